@@ -1,0 +1,1 @@
+"""Commodity price forecasts from vendor workbooks."""

@@ -1,0 +1,1 @@
+"""Walk-forward forecasts, their ensemble, ranges, scores and verdicts."""

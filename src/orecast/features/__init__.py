@@ -1,0 +1,1 @@
+"""What models see: causal transforms of the panel, and choices fitted on a training window."""

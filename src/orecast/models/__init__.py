@@ -1,0 +1,1 @@
+"""One file for each model, and one table of them in `registry`."""

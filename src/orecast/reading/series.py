@@ -1,0 +1,40 @@
+"""What reading hands on: a series' rows, and what was wrong with them."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import pandas as pd
+
+from orecast.messages import Message
+
+Frequency = Literal["daily", "weekly", "ten-day", "monthly", "quarterly", "yearly"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One row of the data-quality table."""
+
+    series: str
+    kind: str
+    file: str
+    row: int | None
+    date: date | None
+    message: Message
+
+
+@dataclass(frozen=True)
+class Series:
+    """One series as its file gives it.
+
+    `rows` is sorted by date and has no missing value. Its columns are `date`, `value` (text for a category) and `row`
+    (as a spreadsheet counts), and where the study names them `contract`, `open_interest`, `release_date` and
+    `delivery_month`. A date repeats only with another contract, delivery month or release date.
+    """
+
+    rows: pd.DataFrame
+    file: str
+    column: str
+    frequency: Frequency
+    unit: str | None = None
+    findings: tuple[Finding, ...] = ()

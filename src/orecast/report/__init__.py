@@ -1,0 +1,1 @@
+"""Charts and the files that a run writes."""

@@ -1,0 +1,35 @@
+"""A whole study."""
+
+from datetime import date, time
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from orecast.study.keys import Keys
+from orecast.study.series import SeriesSpec
+
+
+class Backtest(Keys):
+    start: date | None = None
+    end: date | None = None
+    refit_every: int | None = Field(None, ge=0)
+
+
+class Study(Keys):
+    target: str
+    series: dict[str, SeriesSpec]
+    title: str | None = None
+    horizons: tuple[int, ...] | None = None
+    average: Literal["week", "month"] | None = None
+    timezone: str = "UTC"
+    cutoff: time | None = None
+    calendar: str | None = None
+    backtest: Backtest = Backtest()
+    seed: int = Field(0, ge=0, lt=2**31)
+    simulated: bool = False
+    members: tuple[str, ...] | None = None
+    # Each model validates its own settings.
+    models: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    # "ferrous", "soybean" or a file of the user's.
+    graph: Literal["ferrous", "soybean"] | Path | None = Field(None, union_mode="left_to_right")

@@ -1,0 +1,1 @@
+"""The optimisers: one Adam loop, and Levenberg-Marquardt."""
