@@ -1,0 +1,58 @@
+"""The panel as models see it. Every row is computed from that row and earlier ones only."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from orecast.features import signals
+from orecast.timeline.panel import Column, Panel
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """n origins by k series, the target first. `changes` and `signals` are near unit size, and 0 where unknown."""
+
+    columns: tuple[Column, ...]
+    # [n, k]: roll-free levels, NaN where unknown or stale. For a category, its position in `Column.categories`.
+    level: np.ndarray
+    # [n, k]: the change since the origin before, over the series' own volatility.
+    changes: np.ndarray
+    # [n, k, f]: summaries of each series' recent path, and of its gap to the target.
+    signals: np.ndarray
+    # [n, c]: facts about each origin's date, known in advance.
+    calendar: np.ndarray
+    # [n]: the target's volatility over one step, in its own unit.
+    scale: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.scale)
+
+    def __getitem__(self, rows: slice) -> "Inputs":
+        return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)[1:]})
+
+    def without(self, series: Collection[int]) -> "Inputs":
+        """The same inputs, had these series never been released."""
+        gone = np.isin(np.arange(len(self.columns)), list(series))
+        return replace(
+            self,
+            level=np.where(gone, np.nan, self.level),
+            changes=np.where(gone, 0.0, self.changes),
+            signals=np.where(gone[:, None], 0.0, self.signals),
+        )
+
+    def units(self, steps: int) -> np.ndarray:
+        """[n, steps]: the size of a typical move over 1 to `steps` steps. Models forecast in these units."""
+        return self.scale[:, None] * np.sqrt(np.arange(1, steps + 1))
+
+
+def make_inputs(panel: Panel) -> Inputs:
+    paths = signals.Paths.of(panel)
+    return Inputs(
+        columns=panel.columns,
+        level=panel.level,
+        changes=signals.changes(paths),
+        signals=signals.summaries(paths),
+        calendar=signals.calendar(panel.origins),
+        scale=paths.volatility[:, 0],
+    )
