@@ -1,0 +1,103 @@
+"""Which origins are scored, and where the models are refitted."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from orecast.messages import InputError
+from orecast.reading.series import Frequency
+from orecast.study.study import Backtest
+from orecast.timeline.panel import Panel
+
+# The fewest origins, each with all its outcomes known, that a model is fitted on.
+FEWEST_TRAINING_ROWS = 40
+WARM_UP_REFITS = 6
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Defaults that follow from the distance between origins, each counted in origins."""
+
+    refit_every: int
+    scored: int
+    # Refits before the first scored origin only gather errors for the weights and ranges, so they are further apart.
+    warm_up_every: int
+
+
+PACES: dict[Frequency, Pace] = {
+    "daily": Pace(125, 750, 250),
+    "weekly": Pace(26, 260, 52),
+    "ten-day": Pace(18, 180, 36),
+    "monthly": Pace(12, 120, 36),
+    "quarterly": Pace(4, 60, 12),
+    "yearly": Pace(2, 30, 6),
+}
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Rows `first` to `stop` are forecast by the fit on rows up to and including `refit`, with these drivers."""
+
+    refit: int
+    first: int
+    stop: int
+    usable: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    scored: range
+    refit_every: int
+    segments: tuple[Segment, ...]
+
+    @property
+    def begin(self) -> int:
+        return self.segments[0].first
+
+
+def make_schedule(panel: Panel, backtest: Backtest, steps: int) -> Schedule:
+    pace, count = PACES[panel.step], len(panel.origins)
+    every = pace.refit_every if backtest.refit_every is None else backtest.refit_every
+    earliest = FEWEST_TRAINING_ROWS + steps
+    if count <= earliest:
+        raise InputError("evaluation.too_short", name=panel.names[0], count=count, needed=earliest + 1, steps=steps)
+    scored = _scored(panel, backtest, earliest)
+    refits = _refits(scored.start, count, every, pace, earliest)
+    segments = [part for refit, stop in pairwise([*refits, count]) for part in _segments(panel, refit, stop)]
+    return Schedule(scored, every, tuple(segments))
+
+
+def _scored(panel: Panel, backtest: Backtest, earliest: int) -> range:
+    origins, pace = panel.origins, PACES[panel.step]
+    recent = max(len(origins) - pace.scored, len(origins) // 2)
+    start = max(recent - recent % pace.refit_every, earliest)
+    if backtest.start:
+        start = int(origins.searchsorted(np.datetime64(backtest.start)))
+    if start < earliest:
+        raise InputError("evaluation.start_too_early", start=backtest.start, earliest=origins[earliest])
+    stop = int(origins.searchsorted(np.datetime64(backtest.end), "right")) if backtest.end else len(origins)
+    if stop <= start and start < len(origins):
+        raise InputError("evaluation.end_before_start", start=origins[start], end=backtest.end)
+    # A start that the data has not reached scores nothing yet, and still gives a forecast.
+    return range(start, max(start, stop))
+
+
+def _refits(start: int, count: int, every: int, pace: Pace, earliest: int) -> list[int]:
+    start = min(start, count - 1)
+    if not every:
+        return [max(start - pace.warm_up_every, earliest)]
+    first, apart = start - start % every, max(pace.warm_up_every, every)
+    warm_up = range(0, first, apart)[-WARM_UP_REFITS:]
+    return sorted({max(row, earliest) for row in (*warm_up, *range(first, count, every))})
+
+
+def _segments(panel: Panel, refit: int, stop: int) -> list[Segment]:
+    """A driver that goes stale between refits starts a new segment, whose fit does without it."""
+    known = np.isfinite(panel.level[refit:stop, 1:])
+    usable = known & known[0]
+    edges = [0, *(np.flatnonzero((usable[1:] != usable[:-1]).any(axis=1)) + 1).tolist(), stop - refit]
+    return [
+        Segment(refit, refit + first, refit + last, tuple((np.flatnonzero(usable[first]) + 1).tolist()))
+        for first, last in pairwise(edges)
+    ]
