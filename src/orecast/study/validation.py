@@ -1,0 +1,116 @@
+"""Checking a table of keys, and putting what is wrong with it into plain words."""
+
+import reprlib
+import typing
+from collections.abc import Iterator, Mapping
+from datetime import date, time
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from orecast.messages import InputError, Message
+from orecast.study.keys import Keys
+from orecast.study.names import nearest
+
+K = TypeVar("K", bound=Keys)
+
+# The start of pydantic's error type, and what to ask for in its place.
+_WANTED = {
+    "int_": "study.want_whole",
+    "float_": "study.want_number",
+    "finite_": "study.want_number",
+    "bool_": "study.want_bool",
+    "string_type": "study.want_text",
+    "path_": "study.want_text",
+    "date_": "study.want_date",
+    "datetime_": "study.want_date",
+    "time_": "study.want_time",
+    "tuple_": "study.want_list",
+    "list_": "study.want_list",
+    "dict_": "study.want_table",
+    "model_": "study.want_table",
+    "too_short": "study.want_more",
+    "string_too_short": "study.want_more",
+    "too_long": "study.want_fewer",
+}
+_BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+
+
+def validate(cls: type[K], keys: Mapping[str, Any], where: str) -> K:
+    """`keys` as a `cls`. `where` opens any message: the file, and the table if `keys` is not the whole file."""
+    try:
+        return cls.model_validate(keys)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the spelling is the cause.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError("study.at", where=where, problem=_problem(cls, keys, first)) from None
+    except InputError as error:
+        table = _refusing_table(cls, keys, error)
+        place = f"{where} [{'.'.join(table)}]" if table else where
+        raise InputError("study.at", where=place, problem=error.message) from None
+
+
+def _problem(cls: type[Keys], keys: Mapping[str, Any], error: Any) -> Message:
+    path = _written_part(keys, error["loc"])
+    key = ".".join(path)
+    if error["type"] == "extra_forbidden":
+        owner = next((c for at, c, _ in _tables(cls, keys) if at == path[:-1]), cls)
+        if path[-1] in cls.model_fields:
+            return Message("study.misplaced_key", key=key, name=path[-1])
+        return Message("study.unknown_key", key=key, nearest=nearest(path[-1], owner.model_fields, 1))
+    if error["type"] == "missing":
+        return Message("study.missing_key", key=".".join(map(str, error["loc"])))
+    found = error["input"]
+    shown = str(found) if isinstance(found, date | time) else reprlib.repr(found)
+    return Message("study.wrong_value", key=key, found=shown, wanted=_wanted(error))
+
+
+def _wanted(error: Any) -> Message:
+    context = error.get("ctx", {})
+    if error["type"] in ("literal_error", "enum"):
+        return Message("study.want_one_of", choices=context["expected"].replace(" or ", ", ").replace("'", '"'))
+    for name, sign in _BOUNDS.items():
+        if name in context:
+            return Message("study.want_bound", sign=sign, bound=context[name])
+    known = next((key for start, key in _WANTED.items() if error["type"].startswith(start)), None)
+    return Message(known) if known else Message("study.want_other", detail=error["msg"])
+
+
+def _written_part(keys: Any, location: tuple[int | str, ...]) -> tuple[str, ...]:
+    """The steps of pydantic's location that the user wrote, without its labels for the members of a union."""
+    path = []
+    for step in location:
+        if isinstance(keys, Mapping) and step in keys:
+            keys = keys[step]
+            path.append(str(step))
+    return tuple(path)
+
+
+def _tables(kind: Any, value: Any, at: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], type[Keys], Any]]:
+    """Each table within `value` with its place and class, inner ones first."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is None and isinstance(kind, type) and issubclass(kind, Keys) and isinstance(value, Mapping):
+        for name, field in kind.model_fields.items():
+            yield from _tables(field.annotation, value.get(name), (*at, name))
+        yield at, kind, value
+    elif origin is dict and isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _tables(arguments[1], inner, (*at, str(name)))
+    elif origin is not dict:
+        items = value if origin in (tuple, list) and isinstance(value, list | tuple) else [value]
+        for argument in arguments:
+            for item in items:
+                yield from _tables(argument, item, at)
+
+
+def _refusing_table(cls: type[Keys], keys: Mapping[str, Any], error: InputError) -> tuple[str, ...]:
+    """Where a validator's own error arose: pydantic lets it pass with no location, so each table is tried alone."""
+    for at, kind, value in _tables(cls, keys):
+        try:
+            kind.model_validate(value)
+        except InputError as again:
+            if again.message == error.message:
+                return at
+        except ValidationError:
+            continue
+    return ()
