@@ -95,4 +95,6 @@ def _mark_duplicates(inputs: Inputs, tested: list[Screened]) -> list[Screened]:
     changes = inputs.changes[:, [0, *(result.driver for result in tested)]]
     directions = changes / np.maximum(np.linalg.norm(changes, axis=0), 1e-12)
     repeats = (np.triu(np.abs(directions.T @ directions), 1) > SAME_SERIES).any(axis=0)[1:]
-    return [Screened(r.driver, "duplicate", r.p_value) if again else r for r, again in zip(tested, repeats, strict=True)]
+    return [
+        Screened(r.driver, "duplicate", r.p_value) if again else r for r, again in zip(tested, repeats, strict=True)
+    ]

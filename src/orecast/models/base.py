@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,13 @@ Arrays = dict[str, np.ndarray]
 
 
 class Model(Keys, ABC):
+    # The settings that tuning may vary, each with the values to try.
+    space: ClassVar[dict[str, tuple]] = {}
+
+    def available(self) -> bool:
+        """False while it needs an extra that is not installed."""
+        return True
+
     @abstractmethod
     def fit(self, window: Window, seed: int) -> "Fitted":
         """The same window, settings and seed always give the same result."""

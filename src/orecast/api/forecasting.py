@@ -1,0 +1,85 @@
+"""Running a study."""
+
+import warnings
+from collections.abc import Sequence
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orecast.messages import Language, say, speaking
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from orecast.api.studies import Data, StudyLike
+    from orecast.evaluation.walk import Progress
+    from orecast.pipeline.result import Result
+
+
+def run(
+    study: "StudyLike",
+    *,
+    data: "Data | None" = None,
+    target: str | None = None,
+    models: str | Sequence[str] | None = None,
+    as_of: str | date | None = None,
+    out: str | PathLike[str] | None = None,
+    lang: Language | None = None,
+    progress: "Progress | None" = None,
+) -> "Result":
+    """Backtest a study and forecast from its latest origin.
+
+    Args:
+        study: A study file; a dictionary of its keys; or a data file or pandas object, all of whose series are used.
+        data: Pandas objects that stand in for files, by the name of the series or of the file.
+        target: The series to forecast, where the study names none or another.
+        models: The ensemble's members, or "all".
+        as_of: Use only what was known on this date.
+        out: A folder for the report and tables. Without it nothing is written.
+        lang: The report's language. The default is the system's.
+        progress: Called with the fits done and their total.
+    """
+    from orecast.api.studies import as_date, open_study
+    from orecast.pipeline.forecast import forecast_study, read_series
+    from orecast.report.files import run_files
+    from orecast.report.folder import check_writable, write_files
+
+    with speaking(lang):
+        spec, sources = open_study(study, data, target, models)
+        series, day = read_series(spec, sources), as_date(as_of)
+        if out is not None:
+            check_writable(Path(out))
+        result = forecast_study(spec, series, day, progress=progress)
+        for held in write_files(Path(out), run_files(result)) if out is not None else ():
+            warnings.warn(str(held), stacklevel=2)
+    return result
+
+
+def demo(
+    name: str = "scrap",
+    *,
+    out: str | PathLike[str] | None = None,
+    lang: Language | None = None,
+    progress: "Progress | None" = None,
+) -> "Result":
+    """Write an example study with its data to `out` (by default `orecast-demo-NAME`), and run it there."""
+    from orecast.demos import write_demo
+
+    folder = demo_folder(name) if out is None else Path(out)
+    with speaking(lang):
+        return run(write_demo(name, folder), out=folder, progress=progress)
+
+
+def demo_folder(name: str) -> Path:
+    return Path(f"orecast-demo-{name}")
+
+
+def models() -> "pd.DataFrame":
+    """Each model's name, what it is, and its settings with their defaults."""
+    import pandas as pd
+
+    from orecast.models.registry import MODELS
+
+    rows = [(name, say(f"models.{name}"), model.model_dump(mode="json")) for name, model in MODELS.items()]
+    return pd.DataFrame(rows, columns=["name", "description", "settings"])

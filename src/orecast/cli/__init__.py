@@ -1,0 +1,31 @@
+"""The `orecast` command: a thin shell over the API."""
+
+import io
+import sys
+import warnings
+
+import typer
+
+from orecast.cli import files, forecasting
+from orecast.messages import say
+
+# Rich's help pages would triple the time that --help takes.
+app = typer.Typer(
+    help=say("cli.about"),
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+for command in (forecasting.demo, files.inspect, files.init, forecasting.run, forecasting.models):
+    app.command(help=say(f"cli.{command.__name__}"))(command)
+
+
+def main() -> None:
+    # Windows gives a pipe the system's code page, which may hold no Chinese.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
+    app()

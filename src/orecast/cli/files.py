@@ -1,0 +1,40 @@
+"""`inspect` and `init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orecast.api import files as api
+from orecast.cli.common import Lang, Target, plainly
+from orecast.messages import say
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(help=say("cli.file"))],
+    json: Annotated[bool, typer.Option("--json", help=say("cli.json"))] = False,
+    encoding: Annotated[str | None, typer.Option(help=say("cli.encoding"))] = None,
+    date_format: Annotated[str | None, typer.Option(help=say("cli.date_format"))] = None,
+    decimal: Annotated[str | None, typer.Option(help=say("cli.decimal"))] = None,
+    lang: Lang = None,
+) -> None:
+    with plainly(lang):
+        table = api.inspect(file, encoding=encoding, date_format=date_format, decimal=decimal)
+        if json:
+            typer.echo(table.to_json(orient="records", force_ascii=False, indent=2))
+            return
+        for sheet, rows in table.fillna({"sheet": "", "unit": ""}).groupby("sheet", sort=False):
+            if sheet:
+                typer.secho(say("cli.sheet", sheet=sheet), bold=True)
+            for row in rows.to_dict("records"):
+                typer.echo(say("cli.series_line", **{**row, "frequency": say(f"frequency.{row['frequency']}")}))
+
+
+def init(
+    files: Annotated[list[Path], typer.Argument(help=say("cli.file"))],
+    target: Target = None,
+    out: Annotated[Path, typer.Option(help=say("cli.study_out"), metavar="FILE")] = Path("study.toml"),
+    lang: Lang = None,
+) -> None:
+    with plainly(lang):
+        typer.echo(say("output.study_written", file=api.init(*files, target=target, out=out)))

@@ -1,0 +1,116 @@
+"""A model's forecasts in the target's quoted price, and the long table that holds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from orecast.evaluation.distribution import LEVELS, PUBLISHED, distribution
+from orecast.evaluation.walk import History
+from orecast.timeline.panel import OpenPeriod, Timeline
+
+QUANTILES = [f"q{round(100 * level):02d}" for level in PUBLISHED]
+CHANCES = ["p_fall", "p_flat", "p_rise"]
+COLUMNS = ["model", "origin", "horizon", "date", "last", "forecast", *QUANTILES, "actual"]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """r origins, from panel row `first` to the latest, by s horizons."""
+
+    first: int
+    horizons: tuple[int, ...]
+    # [r]
+    origins: np.ndarray
+    last: np.ndarray
+    # [r, s]. `unit` is the size of a typical move; `actual` is NaN until it is known.
+    dates: np.ndarray
+    unit: np.ndarray
+    forecast: np.ndarray
+    actual: np.ndarray
+    # [r, s, len(LEVELS)]
+    quantiles: np.ndarray
+    # [r, s, 3]: of a fall, no change and a rise.
+    chances: np.ndarray
+
+    def table(self, model: str, horizons: Sequence[int]) -> pd.DataFrame:
+        """`COLUMNS`, the chances and `unit`, indexed by panel row."""
+        shown = [self.horizons.index(horizon) for horizon in horizons]
+        published = self.quantiles[:, shown][..., np.isin(LEVELS, PUBLISHED)]
+        columns = {
+            "model": model,
+            "origin": self.origins.repeat(len(shown)),
+            "horizon": np.tile(horizons, len(self.origins)),
+            "date": self.dates[:, shown].ravel(),
+            "last": self.last.repeat(len(shown)),
+            "forecast": self.forecast[:, shown].ravel(),
+            **dict(zip(QUANTILES, published.reshape(-1, len(QUANTILES)).T, strict=True)),
+            "actual": self.actual[:, shown].ravel(),
+            **dict(zip(CHANCES, self.chances[:, shown].reshape(-1, 3).T, strict=True)),
+            "unit": self.unit[:, shown].ravel(),
+        }
+        rows = self.first + np.arange(len(self.origins)).repeat(len(shown))
+        return pd.DataFrame(columns, rows).dropna(subset="forecast")
+
+
+def make_outlook(
+    timeline: Timeline, history: History, moves: np.ndarray, horizons: Sequence[int], first: int
+) -> Outlook:
+    """Turn a model's scaled moves, [n, steps], into prices with their ranges."""
+    panel, steps = timeline.panel, np.array(horizons) - 1
+    last, unit = panel.quoted[first:, :1], history.inputs.units(history.steps)[first:, steps]
+    spreads = [distribution(np.nan_to_num(moves[:, h - 1]), history, h, first) for h in horizons]
+    scaled, chances = (np.stack(parts, axis=1) for parts in zip(*spreads, strict=True))
+    if timeline.open_period:
+        centre = moves[-1, steps, None]
+        scaled[-1] = centre + (scaled[-1] - centre) * _widening(timeline.open_period, steps)[:, None]
+    # A price that has always been positive is not expected to turn negative.
+    floor = np.where(np.minimum.accumulate(panel.quoted[:, :1])[first:] > 0, 0, -np.inf)
+    return Outlook(
+        first=first,
+        horizons=tuple(horizons),
+        origins=panel.origins[first:],
+        last=last[:, 0],
+        dates=_dates(timeline)[np.arange(first, len(moves))[:, None] + horizons],
+        unit=unit,
+        forecast=np.maximum(last + unit * moves[first:, steps], floor),
+        actual=_tidy(last + unit * history.moves[first:, steps]),
+        quantiles=np.maximum(last[..., None] + unit[..., None] * scaled, floor[..., None]),
+        chances=chances,
+    )
+
+
+def this_period(latest: pd.DataFrame, period: OpenPeriod) -> pd.DataFrame:
+    """Horizon 0, the mean of the period under way, from the rows of horizon 1: only its days left are uncertain."""
+    days = period.days_known + period.days_left
+    left, whole = np.arange(1, period.days_left + 1) / days, np.arange(1, days + 1) / days
+    last, ahead = latest["last"], latest.forecast
+    centre = (period.days_known * period.mean + period.days_left * last) / days
+    centre += (ahead - last) * left.sum() / whole.sum()
+    narrowing = np.sqrt(np.sum(left**2) / (period.days_left + np.sum(whole**2)))
+    quantiles = latest[QUANTILES].sub(ahead, axis=0).mul(narrowing).add(centre, axis=0)
+    fall = np.array([np.interp(price, row, PUBLISHED) for price, row in zip(last, quantiles.to_numpy(), strict=True)])
+    return latest.assign(
+        horizon=0, date=pd.Timestamp(period.end), forecast=centre, **quantiles, p_fall=fall, p_flat=0.0, p_rise=1 - fall
+    )
+
+
+def _widening(period: OpenPeriod, steps: np.ndarray) -> np.ndarray:
+    """Past errors are from the ends of periods. Mid-period, the days left add their variance, as in a random walk."""
+    days = period.days_known + period.days_left
+    variance = steps * days + np.sum((np.arange(1, days + 1) / days) ** 2)
+    return np.sqrt(1 + period.days_left / variance)
+
+
+def _dates(timeline: Timeline) -> np.ndarray:
+    dates = np.concatenate([timeline.panel.origins, timeline.ahead["date"].to_numpy("datetime64[D]")])
+    if timeline.open_period:
+        dates[len(timeline.panel.origins) - 1] = timeline.open_period.end
+    return dates
+
+
+def _tidy(prices: np.ndarray) -> np.ndarray:
+    """Twelve significant digits, which takes off the rounding that scaling there and back leaves."""
+    digits = 10.0 ** (11 - np.floor(np.log10(np.fmax(np.abs(prices), 1e-3))))
+    return np.round(prices * digits) / digits

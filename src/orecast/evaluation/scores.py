@@ -1,0 +1,122 @@
+"""Scores of the long table. Each stands beside no-change's on the same origins."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from orecast.evaluation.distribution import PUBLISHED
+from orecast.evaluation.outlook import CHANCES, QUANTILES
+from orecast.evaluation.significance import direction_p_value, verdict
+
+SCORES = ["rmse", "mae", "mape", "accuracy", "skill", "pinball", "coverage", "direction"]
+CHANCE_BINS = 10
+
+
+def pinball(rows: pd.DataFrame) -> float:
+    misses, levels = rows[["actual"]].to_numpy() - rows[QUANTILES].to_numpy(), np.array(PUBLISHED)
+    return float(np.maximum(levels * misses, (levels - 1) * misses).mean())
+
+
+def skill(rows: pd.DataFrame) -> float:
+    """One minus the RMSE over no-change's."""
+    ours, naive = (np.mean((rows[column] - rows.actual) ** 2) for column in ("forecast", "last"))
+    return float(1 - np.sqrt(ours / naive)) if naive else 0.0
+
+
+def direction(rows: pd.DataFrame) -> float:
+    """The share of right directions, where the price moved and a direction was called."""
+    product = (rows.forecast - rows["last"]) * (rows.actual - rows["last"])
+    return float((product[product != 0] > 0).mean())
+
+
+def score_table(backtest: pd.DataFrame) -> pd.DataFrame:
+    """One row for each model and horizon."""
+    groups = backtest.dropna(subset="actual").groupby(["model", "horizon"], sort=False)
+    rows = [{"model": model, "horizon": horizon, **_scores(group)} for (model, horizon), group in groups]
+    return pd.DataFrame(rows, columns=["model", "horizon", "count", *SCORES])
+
+
+def _scores(rows: pd.DataFrame) -> dict[str, float]:
+    errors = (rows.forecast - rows.actual).abs()
+    # Percentages of a price that reaches zero mean nothing.
+    mape = (errors / rows.actual).mean() if rows[["actual", "last"]].min(axis=None) > 0 else np.nan
+    return {
+        "count": len(rows),
+        "rmse": np.sqrt((errors**2).mean()),
+        "mae": errors.mean(),
+        "mape": mape,
+        "accuracy": 1 - mape,
+        "skill": skill(rows),
+        "pinball": pinball(rows),
+        "coverage": rows.actual.between(rows.q10, rows.q90).mean(),
+        "direction": direction(rows),
+    }
+
+
+def _ensemble(backtest: pd.DataFrame, horizons: Sequence[int]) -> Iterator[tuple[int, pd.DataFrame]]:
+    known = backtest[backtest.model == "ensemble"].dropna(subset="actual")
+    return ((horizon, known[known.horizon == horizon]) for horizon in horizons)
+
+
+def verdict_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.DataFrame:
+    """The ensemble against no-change and against base rates, one row for each horizon."""
+    return pd.DataFrame([_judge(rows, horizon) for horizon, rows in _ensemble(backtest, horizons)])
+
+
+def _judge(rows: pd.DataFrame, horizon: int) -> dict[str, object]:
+    forecast, actual = ((rows[column] - rows["last"]).to_numpy() for column in ("forecast", "actual"))
+    word, p_value = verdict(forecast, actual, rows.unit.to_numpy(), horizon)
+    # 0, 1 and 2 for a fall, no change and a rise, as in the chances.
+    came = pd.Series(np.sign(actual) + 1)
+    return {
+        "horizon": horizon,
+        "verdict": word,
+        "count": len(rows),
+        "skill": skill(rows) if len(rows) else np.nan,
+        "p_value": p_value,
+        "coverage": rows.actual.between(rows.q10, rows.q90).mean(),
+        "direction": direction(rows),
+        "direction_base_rate": came[came != 1].value_counts(normalize=True).max(),
+        "direction_p_value": direction_p_value(forecast, actual, horizon),
+        "three_way": (came == rows[CHANCES].to_numpy().argmax(axis=1)).mean(),
+        "three_way_base_rate": came.value_counts(normalize=True).max(),
+    }
+
+
+def yearly_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.DataFrame:
+    """The ensemble's skill by horizon and year of origin."""
+    rows = [
+        (horizon, year, len(group), skill(group))
+        for horizon, known in _ensemble(backtest, horizons)
+        for year, group in known.groupby(known.origin.dt.year)
+    ]
+    return pd.DataFrame(rows, columns=["horizon", "year", "count", "skill"])
+
+
+def reliability_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.DataFrame:
+    """How often things came to pass, beside the chance that the ensemble gave them.
+
+    `kind` is "quantile", or one of the three chances, which are grouped in tenths.
+    """
+    rows = [
+        (horizon, *row)
+        for horizon, known in _ensemble(backtest, horizons)
+        if len(known)
+        for row in (*_quantile_reliability(known), *_chance_reliability(known))
+    ]
+    return pd.DataFrame(rows, columns=["horizon", "kind", "stated", "observed", "count"])
+
+
+def _quantile_reliability(rows: pd.DataFrame) -> Iterator[tuple[str, float, float, int]]:
+    for level, column in zip(PUBLISHED, QUANTILES, strict=True):
+        # A sticky price often lands on a quantile, which is right if its level lies between the two counts.
+        below, at_or_below = (rows.actual < rows[column]).mean(), (rows.actual <= rows[column]).mean()
+        yield "quantile", level, float(np.clip(level, below, at_or_below)), len(rows)
+
+
+def _chance_reliability(rows: pd.DataFrame) -> Iterator[tuple[str, float, float, int]]:
+    for sign, column in enumerate(CHANCES, -1):
+        pairs = pd.DataFrame({"stated": rows[column], "came": np.sign(rows.actual - rows["last"]) == sign})
+        for _, group in pairs.groupby((pairs.stated * CHANCE_BINS).astype(int).clip(upper=CHANCE_BINS - 1)):
+            yield column, group.stated.mean(), group.came.mean(), len(group)

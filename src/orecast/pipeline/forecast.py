@@ -1,0 +1,54 @@
+"""Series in, result out."""
+
+import hashlib
+import platform
+from collections.abc import Mapping
+from datetime import date
+from importlib.metadata import version
+
+import pandas as pd
+
+from orecast.evaluation.cache import Cache
+from orecast.evaluation.evaluate import evaluate
+from orecast.evaluation.members import choose_members
+from orecast.evaluation.schedule import make_schedule
+from orecast.evaluation.walk import History, Progress
+from orecast.features.inputs import make_inputs
+from orecast.pipeline.result import Provenance, Result
+from orecast.reading.series import Series
+from orecast.reading.sources import Sources
+from orecast.study.study import Study
+from orecast.timeline.build import build_timeline
+from orecast.timeline.panel import Timeline
+
+LIBRARIES = ("orecast", "numpy", "pandas", "scipy", "jax", "lightgbm", "statsmodels")
+
+
+def read_series(study: Study, sources: Sources) -> dict[str, Series]:
+    return {name: sources.series(name, spec) for name, spec in study.series.items() if not spec.derived}
+
+
+def make_history(study: Study, timeline: Timeline) -> History:
+    return History(make_inputs(timeline.panel), timeline.panel.outcome, max(timeline.horizons))
+
+
+def forecast_study(
+    study: Study,
+    series: Mapping[str, Series],
+    as_of: date | None = None,
+    cache: Cache | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    timeline = build_timeline(study, series, as_of)
+    members = choose_members(study, timeline.panel)
+    schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons))
+    evaluation = evaluate(timeline, make_history(study, timeline), schedule, members, study.seed, cache, progress)
+    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    return Result(study, evaluation, Provenance(study.seed, _data_hash(timeline), versions))
+
+
+def _data_hash(timeline: Timeline) -> str:
+    """Of what the models could see, so that the same data in another file or layout has the same hash."""
+    panel = timeline.panel
+    rows = pd.util.hash_pandas_object(pd.DataFrame(panel.quoted, panel.origins.astype(str)))
+    return hashlib.sha256(rows.to_numpy().tobytes()).hexdigest()

@@ -1,0 +1,63 @@
+"""The files of a run, as bytes."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from orecast.pipeline.result import Result
+from orecast.report.html import render_html
+
+# What makes a spreadsheet take a cell for a formula.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """With a byte-order mark, without which Chinese Excel garbles UTF-8."""
+    texts = {name: table[name].map(_as_text) for name in table if table[name].dtype.kind == "O"}
+    text = table.assign(**texts).to_csv(index=False, date_format="%Y-%m-%d", float_format="%.12g")
+    return text.encode("utf-8-sig")
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows as JSON holds them: dates as YYYY-MM-DD, and null where a value is missing."""
+    dates = {name: table[name].dt.strftime("%Y-%m-%d") for name in table.select_dtypes("datetime")}
+    return json.loads(table.assign(**dates).to_json(orient="records"))
+
+
+def json_bytes(content: object) -> bytes:
+    return json.dumps(content, ensure_ascii=False, indent=2).encode()
+
+
+def summary(result: Result) -> dict[str, Any]:
+    return {
+        "title": result.title,
+        "target": result.study.target,
+        "unit": result.unit,
+        "simulated": result.study.simulated,
+        "origin": str(result.timeline.panel.origins[-1]),
+        "horizons": records(result.verdicts),
+        "forecast": records(result.forecast.query("model == 'ensemble'").drop(columns=["model", "actual"])),
+        "scores": records(result.scores),
+        "weights": records(result.weights),
+        "drivers": records(result.drivers),
+        "explanation": records(result.explanation),
+        "failures": [str(failure) for failure in result.failures],
+        **asdict(result.provenance),
+    }
+
+
+def run_files(result: Result) -> dict[str, bytes | None]:
+    return {
+        "backtest.csv": csv_bytes(result.backtest),
+        "forecast.csv": csv_bytes(result.forecast),
+        "quality.csv": csv_bytes(result.quality),
+        "rolls.csv": csv_bytes(result.rolls) if len(result.rolls) else None,
+        "summary.json": json_bytes(summary(result)),
+        "report.html": render_html(result).encode(),
+    }
