@@ -1,0 +1,117 @@
+"""The tables of one file, and the columns that a study's names mean."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from orecast.messages import InputError
+from orecast.reading.grid import Grid, text
+from orecast.reading.layouts import find_tables
+from orecast.reading.offers import Offer, holds_numbers, offers
+from orecast.reading.table import Column, Table
+from orecast.study.names import folded, nearest
+from orecast.study.source import Source
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    file: str
+    tables: tuple[Table, ...]
+
+    @classmethod
+    def of(cls, file: str, grids: Sequence[Grid], options: Source) -> "Book":
+        found = (table for grid in _on_sheet(grids, options.sheet, file) for table in find_tables(grid, options))
+        tables = tuple(table for table in found if options.kind == "category" or any(map(holds_numbers, table.columns)))
+        if tables:
+            return cls(file, tables)
+        if options.date_column:
+            raise InputError("reading.no_date_column", file=file, name=options.date_column)
+        rows = (grid.cells[row] for grid in grids for row in np.flatnonzero(grid.filled.any(axis=1))[:3])
+        start = " / ".join(", ".join(text(cell)[:30] for cell in row[:4]) for row in list(rows)[:3])
+        raise (
+            InputError("reading.no_table", file=file, start=start) if start else InputError("reading.empty", file=file)
+        )
+
+    @cached_property
+    def whole_columns(self) -> list[Offer]:
+        return [Offer(table, column, np.arange(0)) for table in self.tables for column in table.columns]
+
+    def matches(self, name: str) -> list[Offer]:
+        """The columns with that header; or else the parts of a long table with that listed name, or that code."""
+        found = _matching(name, self.whole_columns, lambda one: one.name, lambda one: one.column.heading.aliases)
+        if found:
+            return [Offer(one.table, one.column, np.arange(len(one.table.rows))) for one in found]
+        return _matching(name, self.listed, lambda offer: offer.name, lambda offer: offer.codes.values())
+
+    @cached_property
+    def listed(self) -> list[Offer]:
+        return [offer for table in self.tables for offer in offers(table)]
+
+    def find(self, name: str, *, or_only: bool = False) -> Offer:
+        found = self.matches(name)
+        if not found and or_only:
+            only = [offer for table in self.tables for offer in offers(table, split=False)]
+            found = only if len(only) == 1 else []
+        if not found:
+            names = [offer.name for offer in self.listed + self.whole_columns]
+            raise InputError("reading.no_column", file=self.file, name=name, nearest=_quoted(nearest(name, names)))
+        if len(sheets := dict.fromkeys(str(offer.table.grid.sheet) for offer in found)) > 1:
+            raise InputError("reading.several_sheets", file=self.file, name=name, sheets=_quoted(sheets))
+        if len(found) > 1:
+            names = [offer.name for offer in found[:8]]
+            raise InputError("reading.several_columns", file=self.file, name=name, names=_quoted(names))
+        return found[0]
+
+
+def companion(table: Table, name: str) -> Column:
+    """Another column of the same table."""
+    found = _matching(name, table.columns, lambda column: column.name, lambda column: column.heading.aliases)
+    if len(found) > 1:
+        names = _quoted(column.name for column in found[:8])
+        raise InputError("reading.several_columns", file=table.grid.place, name=name, names=names)
+    if not found:
+        names = _quoted(nearest(name, [column.name for column in table.columns]))
+        raise InputError("reading.no_column", file=table.grid.place, name=name, nearest=names)
+    return found[0]
+
+
+def rows_where(offer: Offer, where: dict[str, str] | None) -> np.ndarray:
+    chosen = offer.chosen
+    for name, wanted in (where or {}).items():
+        codes = companion(offer.table, name).texts[chosen]
+        present = list(dict.fromkeys(codes.tolist()))
+        # A spreadsheet turns the code 0909 into the number 909.
+        found = _matching(wanted, present, str, lambda code: [code.zfill(len(wanted))] if code.isdigit() else [])
+        if not found:
+            names = _quoted(nearest(wanted, present[:2000]))
+            raise InputError("reading.no_code", file=offer.table.grid.place, column=name, code=wanted, nearest=names)
+        same = {code for code in present if folded(code) == folded(found[0])}
+        chosen = chosen[[code in same for code in codes]]
+    return chosen
+
+
+def _on_sheet(grids: Sequence[Grid], sheet: str | None, file: str) -> Sequence[Grid]:
+    if sheet is None or not any(grid.sheet for grid in grids):
+        return grids
+    if found := _matching(sheet, grids, lambda grid: str(grid.sheet), lambda _: ()):
+        return found
+    raise InputError("reading.no_sheet", file=file, name=sheet, sheets=_quoted(str(grid.sheet) for grid in grids))
+
+
+def _matching(name: str, items: Sequence[T], own: Callable[[T], str], others: Callable[[T], Iterable[str]]) -> list[T]:
+    """The items with exactly that name; failing that, loosely; failing that, by another of their names."""
+    wanted = folded(name)
+    return (
+        [item for item in items if own(item) == name]
+        or [item for item in items if folded(own(item)) == wanted]
+        or [item for item in items if wanted in map(folded, others(item))]
+    )
+
+
+def _quoted(names: Iterable[str]) -> list[str]:
+    return [f'"{name}"' for name in names]

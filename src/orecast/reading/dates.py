@@ -1,0 +1,122 @@
+"""A column of dates. What one cell leaves open, such as whether the day comes first, the others settle."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from orecast.messages import InputError
+from orecast.reading.grid import plain, text
+from orecast.reading.series import Frequency
+from orecast.reading.stamps import EPOCH, FIRST_YEAR, LAST_YEAR, stamp
+
+# Monthly rows read month first leave gaps of one day and of a year; no real calendar is as uneven.
+_UNEVEN = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Dates:
+    """`days` has each cell's three readings (see `Stamp`), and zeros for a cell that is no date."""
+
+    cells: np.ndarray
+    days: np.ndarray
+    period: Frequency | None
+
+    @property
+    def dated(self) -> np.ndarray:
+        return self.days.any(axis=1)
+
+    @property
+    def distinct(self) -> int:
+        return len(np.unique(self.days.max(axis=1)[self.dated]))
+
+    def at(self, rows: np.ndarray) -> "Dates":
+        return Dates(self.cells[rows], self.days[rows], self.period)
+
+    def settled(self, place: str, rows: np.ndarray) -> np.ndarray:
+        """Each cell's date, or NaT. `rows` are the cells' numbers, for messages."""
+        dated = self.dated
+        for index in np.flatnonzero(~dated):
+            if re.fullmatch(r"\d+([-/.年]\d+)[-/.月]\d+日?|\d{4}\.\d|\d{8}", plain(text(self.cells[index]))):
+                raise InputError("reading.bad_date", file=place, row=int(rows[index]), found=text(self.cells[index]))
+        result = np.full(len(dated), "NaT", dtype="datetime64[D]")
+        if dated.any():
+            result[dated] = _one_reading(self.at(dated), place, rows[dated]) - EPOCH
+        return result
+
+
+def read_dates(cells: np.ndarray, date_format: str | None = None) -> Dates:
+    listed = cells.tolist()
+    days = np.array([cell.toordinal() if isinstance(cell, date) else 0 for cell in listed], dtype=np.int64)
+    days[(days < date(FIRST_YEAR, 1, 1).toordinal()) | (days >= date(LAST_YEAR, 1, 1).toordinal())] = 0
+    others = np.flatnonzero(days == 0).tolist()
+    stamps = {cell: stamp(cell, numbers=True, date_format=date_format) for cell in {listed[row] for row in others}}
+    found = {row: one for row in others if (one := stamps[listed[row]])}
+    # Among months, a year is a subtotal; among days, so is a month.
+    periods = Counter(one.period for one in found.values())
+    periods[None] += len(listed) - len(others)
+    period = periods.most_common(1)[0][0]
+    readings = np.repeat(days[:, None] * (period is None), 3, axis=1)
+    if kept := {row: one.days for row, one in found.items() if one.period == period}:
+        readings[list(kept)] = list(kept.values())
+    return Dates(cells, readings, period)
+
+
+def _one_reading(dates: Dates, place: str, rows: np.ndarray) -> np.ndarray:
+    readings = list({days.tobytes(): days for days in dates.days.T if days.all()}.values())
+    if not readings:
+        first, second = (int(np.argmin(days)) for days in dates.days.T[:2])
+        found = {"first": text(dates.cells[first]), "second": text(dates.cells[second])}
+        raise InputError("reading.mixed_dates", file=place, row=int(rows[first]), other=int(rows[second]), **found)
+    for fits in (in_order, _even):
+        if len(readings) > 1:
+            readings = [days for days in readings if fits(days)] or readings
+    if len(readings) > 1:
+        index = int(np.argmax(readings[0] != readings[1]))
+        one, other = (date.fromordinal(days[index]) for days in readings[:2])
+        found = {"found": text(dates.cells[index]), "formats": _formats(text(dates.cells[index]))}
+        raise InputError("reading.ambiguous_dates", file=place, row=int(rows[index]), one=one, other=other, **found)
+    _refuse_half_converted(dates.cells, readings[0], place, rows)
+    return readings[0]
+
+
+def _formats(written: str) -> list[str]:
+    match = re.search(r"\d+ ?([-/.]) ?\d+\D+(\d+)", plain(written))
+    mark, year = (match[1], "%Y" if len(match[2]) == 4 else "%y") if match else ("/", "%Y")
+    return [f'date_format = "{mark.join(order)}"' for order in (("%d", "%m", year), ("%m", "%d", year))]
+
+
+def _refuse_half_converted(cells: np.ndarray, days: np.ndarray, place: str, rows: np.ndarray) -> None:
+    """Excel, opening dates written in another country's order, swaps those that it can and leaves the rest as text."""
+    if in_order(days):
+        return
+    converted = [index for index, cell in enumerate(cells) if isinstance(cell, date)]
+    if 0 < len(converted) < len(cells) and all(cells[index].day <= 12 for index in converted):
+        swapped = days.copy()
+        swapped[converted] = [date(cell.year, cell.day, cell.month).toordinal() for cell in cells[converted]]
+        if in_order(swapped):
+            index = int(np.argmax(swapped != days))
+            raise InputError("reading.swapped_dates", file=place, row=int(rows[index]), found=text(cells[index]))
+
+
+def in_order(days: np.ndarray) -> bool:
+    steps = np.diff(days)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _even(days: np.ndarray) -> bool:
+    gaps = np.diff(np.unique(days))
+    return not len(gaps) or bool(gaps.max() <= _UNEVEN * np.median(gaps))
+
+
+def frequency_of(days: np.ndarray) -> Frequency:
+    """The frequency that sorted dates suggest."""
+    gaps = np.diff(days).astype(int)
+    gaps = np.sort(gaps[gaps > 0])
+    usual = gaps[(len(gaps) - 1) // 2] if len(gaps) else 1
+    longest: dict[Frequency, int] = {"daily": 4, "weekly": 8, "ten-day": 12, "monthly": 45, "quarterly": 135}
+    if 12 < usual <= 20:
+        return "weekly"  # A fortnightly row is released like a weekly one, not at the month's end.
+    return next((name for name, gap in longest.items() if usual <= gap), "yearly")

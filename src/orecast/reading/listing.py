@@ -1,0 +1,67 @@
+"""What a file holds, for `orecast inspect`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from orecast.reading.book import Book, rows_where
+from orecast.reading.extraction import frequency_in, unit_in
+from orecast.reading.offers import Offer, offers
+from orecast.reading.opening import FRAME, file_grids, frame_grid
+from orecast.study.source import Source
+
+COLUMNS = ["name", "sheet", "frequency", "unit", "count", "first_date", "first_value", "last_date", "last_value"]
+_NO_OPTIONS = Source()
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """An offer's values in order of date, one for each date. `disputed` says that some date had several."""
+
+    offer: Offer
+    days: np.ndarray
+    values: np.ndarray
+    disputed: bool
+
+
+def list_series(source: Path | pd.DataFrame | pd.Series, options: Source = _NO_OPTIONS) -> pd.DataFrame:
+    """One row for each series. Its `name`, with its `sheet` if another has the same, is a study's `column`."""
+    rows = []
+    for one in listed(open_book(source, options), options):
+        offer, days, values = one.offer, one.days, one.values
+        about = (offer.name, offer.table.grid.sheet, frequency_in(offer, days), unit_in(offer, offer.chosen))
+        rows.append((*about, len(days), str(days[0]), float(values[0]), str(days[-1]), float(values[-1])))
+    # As objects, so that an absent sheet or unit stays None, which JSON can hold.
+    columns = zip(COLUMNS, zip(*rows, strict=True) if rows else [()] * len(COLUMNS), strict=True)
+    return pd.DataFrame(
+        {name: pd.Series(cells, dtype=object) if name in ("sheet", "unit") else list(cells) for name, cells in columns}
+    )
+
+
+def open_book(source: Path | pd.DataFrame | pd.Series, options: Source = _NO_OPTIONS) -> Book:
+    if isinstance(source, Path):
+        return Book.of(source.name, file_grids(source, options.encoding), options)
+    return Book.of(FRAME, [frame_grid(source, FRAME)], options)
+
+
+def listed(book: Book, options: Source = _NO_OPTIONS) -> Iterator[Listed]:
+    converted = {}
+    for offer in book.listed if not options.where else _filtered(book, options):
+        if offer.column not in converted:
+            converted[offer.column] = offer.table.numbers(offer.column, options.decimal).values
+        days, values = offer.table.days[offer.chosen], converted[offer.column][offer.chosen]
+        known = ~(np.isnat(days) | np.isnan(values))
+        order = np.argsort(days[known].view(np.int64), kind="stable")
+        days, values = days[known][order], values[known][order]
+        if len(days):
+            new = days[1:] != days[:-1]
+            kept = np.append(new, True) if options.repeated == "last" else np.append(True, new)
+            yield Listed(offer, days[kept], values[kept], bool((values[1:] != values[:-1])[~new].any()))
+
+
+def _filtered(book: Book, options: Source) -> list[Offer]:
+    whole = (offer for table in book.tables for offer in offers(table, split=False))
+    return [replace(offer, chosen=rows_where(offer, options.where)) for offer in whole]

@@ -1,0 +1,174 @@
+"""The dates that one cell could mean."""
+
+import calendar
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from orecast.reading.grid import plain, text
+from orecast.reading.series import Frequency
+
+# Years outside this range are slips, or numbers that only look like dates.
+FIRST_YEAR, LAST_YEAR = 1700, 2200
+EPOCH = date(1970, 1, 1).toordinal()
+_EXCEL_EPOCH = date(1899, 12, 30).toordinal()
+
+_MONTH_NAMES = (
+    "january janeiro 一月,february fevereiro 二月,march março marco 三月,april abril 四月,may maio 五月,june junho 六月,"
+    "july julho 七月,august agosto 八月,september setembro sept 九月,october outubro 十月,november novembro 十一月,"
+    "december dezembro 十二月"
+)
+MONTHS = {
+    spelling: number
+    for number, names in enumerate(_MONTH_NAMES.split(","), 1)
+    for name in names.split()
+    for spelling in (name, name[:3])
+}
+_QUARTERS = dict(zip("1234一二三四", (3, 6, 9, 12) * 2, strict=True))
+
+
+class Stamp(NamedTuple):
+    """A cell's day as an ordinal, read day first, month first and year first; 0 where that reading is impossible.
+
+    A cell that names a whole period is dated at its last day.
+    """
+
+    days: tuple[int, int, int]
+    period: Frequency | None = None
+
+
+def stamp(cell: Any, *, numbers: bool = False, date_format: str | None = None) -> Stamp | None:
+    """With `numbers`, also what is a date only where one is expected: 2024, 202401, a serial day, a Unix time."""
+    if isinstance(cell, date):
+        return _on(cell.year, cell.month, cell.day)
+    if date_format and (formatted := _by_format(text(cell), date_format)):
+        return formatted
+    if isinstance(cell, float) and not cell.is_integer():
+        cell = f"{cell:.2f}" if cell < LAST_YEAR else int(cell)
+    if len(written := text(cell)) > 60:
+        return None
+    written = _tidied(written)
+    for pattern, read in _FORMS + _NUMBER_FORMS if numbers else _FORMS:
+        if match := pattern.fullmatch(written):
+            found = read(*match.groups())
+            # A stated order is never overruled by another.
+            return None if date_format and read is _either_way else found
+    return None
+
+
+def month_of(cell: Any) -> str | None:
+    """A month or quarter that lacks its year, spelt so that a year can go before it: "m3", "q1"."""
+    written = plain(text(cell)).rstrip(".")
+    if written in MONTHS:
+        return f"m{MONTHS[written]}"
+    if month := re.fullmatch(r"m?(0?[1-9]|1[0-2])(?:月份?)?", written):
+        return f"m{int(month[1])}"
+    quarter = re.fullmatch(r"(?:q|qtr ?)0?([1-4])|第?([1-4一二三四])季度?", written)
+    return f"q{quarter[1] or quarter[2]}" if quarter else None
+
+
+_WEEKDAY = r"\(?(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b\.?|(?:星期|周)[一二三四五六日天])\)?,?"
+_CLOCK = r"(?:t|,? +(?:[上下]午 ?)?)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)? ?(?:[a-z]{1,4})? ?(?:[+-][\d:]{2,5})?$"
+_NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}|(?<=\d)(?:st|nd|rd|th)\b|\bde |\*+$|\([pre]\)$")
+
+
+def _tidied(written: str) -> str:
+    return " ".join(_NOISE.sub("", plain(written)).split())
+
+
+def _ordinal(year: int | str, month: int | str, day: int | str) -> int:
+    if isinstance(year, str) and len(year) == 2:
+        year = int(year) + (2000 if int(year) < 50 else 1900)
+    try:
+        return date(int(year), int(month), int(day)).toordinal() if FIRST_YEAR <= int(year) < LAST_YEAR else 0
+    except ValueError:
+        return 0
+
+
+def _sure(day: int, period: Frequency | None = None) -> Stamp | None:
+    return Stamp((day, day, day), period) if day else None
+
+
+def _on(year: int | str, month: int | str, day: int | str) -> Stamp | None:
+    return _sure(_ordinal(year, month, day))
+
+
+def _month(year: int | str, month: int | str, period: Frequency = "monthly") -> Stamp | None:
+    if not (first := _ordinal(year, month, 1)):
+        return None
+    return _sure(first + calendar.monthrange(date.fromordinal(first).year, int(month))[1] - 1, period)
+
+
+def _either_way(first: str, second: str, third: str) -> Stamp | None:
+    year_first = _ordinal(first, second, third) if len(first) == 2 and len(third) <= 2 else 0
+    days = (_ordinal(third, second, first), _ordinal(third, first, second), year_first)
+    return Stamp(days) if any(days) else None
+
+
+def _week(year: str, week: str) -> Stamp | None:
+    try:
+        return _sure(date.fromisocalendar(int(year), int(week), 7).toordinal(), "weekly")
+    except ValueError:
+        return None
+
+
+def _ten_days(year: str, month: str, part: str) -> Stamp | None:
+    if part == "下":
+        return _month(year, month, "ten-day")
+    return _sure(_ordinal(year, month, 10 if part == "上" else 20), "ten-day")
+
+
+def _by_format(written: str, date_format: str) -> Stamp | None:
+    for attempt in (written, _tidied(written[:60])):
+        try:
+            day = datetime.strptime(attempt, date_format)
+        except (ValueError, re.error):
+            continue
+        if re.search("%[djuwaA]", date_format):
+            return _on(day.year, day.month, day.day)
+        return _month(day.year, day.month) if re.search("%[mbB]", date_format) else _month(day.year, 12, "yearly")
+    return None
+
+
+def _compiled(
+    forms: dict[str, Callable[..., Stamp | None]],
+) -> list[tuple[re.Pattern[str], Callable[..., Stamp | None]]]:
+    parts = {"Y": r"((?:1[7-9]|2[01])\d\d)", "Z": r"(\d{4}|\d\d)", "N": r"(\d\d?)", "_": r"[-/., ]*", "~": " ?[-/.] ?"}
+    parts["M"] = f"({'|'.join(MONTHS)})"
+    return [(re.compile(form.translate(str.maketrans(parts))), read) for form, read in forms.items()]
+
+
+# Y is a year, Z a year of two digits or four, N a small number, M a month's name; ~ is a separator, _ any or none.
+_FORMS = _compiled(
+    {
+        r"Y[-/. ] ?N[-/. ] ?N\.?": _on,
+        r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?": _on,
+        r"N~N~Z": _either_way,
+        r"Z ?年 ?N ?月 ?N ?[日号]?": _on,
+        r"Y(?:[-/]|[-: ]?m)N": _month,
+        r"Y ?年 ?(?:1[-至])?N ?月份?": _month,
+        r"Y年N月([上中下])旬": _ten_days,
+        r"N[-/]Y": lambda month, year: _month(year, month),
+        r"N_M_Z": lambda day, month, year: _on(year, MONTHS[month], day),
+        r"N-N月-Z": lambda day, month, year: _on(year, month, day),
+        r"M_'?Z": lambda month, year: _month(year, MONTHS[month]),
+        r"M_N[-/., ]+Z": lambda month, day, year: _on(year, MONTHS[month], day),
+        r"Y年?_M": lambda year, month: _month(year, MONTHS[month]),
+        r"Y_M_N": lambda year, month, day: _on(year, MONTHS[month], day),
+        r"Y[-: ]?q0?([1-4一二三四])": lambda year, quarter: _month(year, _QUARTERS[quarter], "quarterly"),
+        r"Y年第?([1-4一二三四])季度?": lambda year, quarter: _month(year, _QUARTERS[quarter], "quarterly"),
+        r"q([1-4])[-/ ]?Z": lambda quarter, year: _month(year, _QUARTERS[quarter], "quarterly"),
+        r"([1-4])[qt][-/ ]?Z": lambda quarter, year: _month(year, _QUARTERS[quarter], "quarterly"),
+        r"Y(?:[- ]?w|年第?)N周?": _week,
+        r"Y(?:年| \[yr\d+\])": lambda year: _month(year, 12, "yearly"),
+    }
+)
+_NUMBER_FORMS = _compiled(
+    {
+        r"Y(?:\.0+)?": lambda year: _month(year, 12, "yearly"),
+        r"Y\.?(\d\d)": _month,
+        r"([1-6]\d{4})(?:[.,]\d+)?": lambda serial: _sure(_EXCEL_EPOCH + int(serial)),
+        r"([1-9]\d{8}|[1-3]\d{9})(?:\d{3})?": lambda seconds: _sure(EPOCH + int(seconds) // 86_400),
+    }
+)

@@ -1,0 +1,76 @@
+"""A dated table: named columns of cells, not yet converted, beside one column of dates."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from orecast.messages import InputError
+from orecast.reading import words
+from orecast.reading.dates import Dates
+from orecast.reading.grid import Grid, text
+from orecast.reading.numbers import Numbers, amount, mark_shown, read_numbers
+from orecast.reading.series import Frequency
+
+
+@dataclass(frozen=True)
+class Heading:
+    """`aliases` are the other texts above a column, by which a study may also name it."""
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    unit: str | None = None
+    frequency: Frequency | None = None
+    # False for a column with no header, which is named by its letter.
+    titled: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    heading: Heading
+    cells: np.ndarray
+    rows: np.ndarray
+
+    @property
+    def name(self) -> str:
+        return self.heading.name
+
+    @cached_property
+    def texts(self) -> np.ndarray:
+        return np.array([text(cell) for cell in self.cells.tolist()], dtype=object)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    grid: Grid
+    dates: Dates
+    rows: np.ndarray
+    columns: tuple[Column, ...]
+    title: str = ""
+
+    @cached_property
+    def days(self) -> np.ndarray:
+        return self.dates.settled(self.grid.place, self.rows)
+
+    @cached_property
+    def units(self) -> Column | None:
+        """In a long table, the column that gives each row's unit."""
+        return next((column for column in self.columns if words.says(words.UNIT, column.name)), None)
+
+    def numbers(self, column: Column, decimal: str | None) -> Numbers:
+        def ask(index: int) -> str:
+            if self._decimal_mark is None:
+                where = {"file": self.grid.place, "row": int(column.rows[index]), "column": column.name}
+                raise InputError("reading.ambiguous_number", found=text(column.cells[index]), **where)
+            return self._decimal_mark
+
+        return read_numbers(column.cells, decimal, ask)
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """The mark that the other columns show. Failing that a point, unless the file has continental habits."""
+        step = len(self.rows) // 200 + 1
+        shown = mark_shown(amount(cell) for column in self.columns for cell in column.cells[::step])
+        dotted = re.match(r"\d\d?\.\d\d?\.\d", text(self.dates.cells[0]))
+        return shown or (None if self.grid.delimiter == ";" or dotted else ".")

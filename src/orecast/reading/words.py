@@ -1,0 +1,71 @@
+"""What headers call things, in English, Chinese and Portuguese. Each pattern is matched against a folded cell."""
+
+import re
+from typing import Any
+
+from orecast.reading.grid import text
+from orecast.reading.series import Frequency
+from orecast.study.names import folded
+
+YEAR = re.compile(r"year|yr|年|年份|年度|ano|año")
+MONTH = re.compile(r"month|mon?|period|quarter|qtr|月|月份|季度?|m[eê]s|trimestre|per[ií]odo")
+DAY = re.compile(r"day|dy|日|dia")
+DAY_OF_YEAR = re.compile(r"doy|dayofyear")
+DATE = re.compile(
+    rf"(trade|trading|obs|observation|price)?(date|day)|(date)?time(stamp|period)?|week(ending)?|yearmonth|ds|dt"
+    rf"|(交易|统计|数据)?(日期?|时间)|年月日?|周|data|fecha|datum|{YEAR.pattern}|{MONTH.pattern}|{DAY.pattern}"
+)
+# Dates that say something about a row, and are not the row's own.
+RELEASE = re.compile(r".*(releas|publi|vintage|realtimestart|发布|公布|divulga).*")
+OTHER_DATE = re.compile(
+    rf"{RELEASE.pattern}|.*(expir|deliver|matur|prompt|contract|updat|download|realtime|更新|到期|交割|合约|vencim).*"
+)
+CONTRACT = re.compile(r"contract(code|month|id)?|delivery(month)?|expiry|expiration|合约(代码)?|交割月份?|vencimento")
+CODE = re.compile(rf"{CONTRACT.pattern}|.*(code|symbol|ticker|代码|编码|c[oó]digo)|(series|item|product)?id")
+OPEN_INTEREST = re.compile(r"openint(erest)?|oi|hold|持仓量?")
+
+# The labels of header rows.
+NAME = re.compile(r"指标(名称|全称)?|名称|(series|indicator)?(name|title)|indicator")
+UNIT = re.compile(r"units?(ofmeasure)?|(指标)?单位|unidade")
+FREQUENCY = re.compile(r"freq(uency)?|频[率度]|frequ[eê]ncia|periodicidade")
+REMARK = re.compile(r"(data)?source|notes?|.*updated?|.*来源|(更新|起始|开始|结束)时间|时间区间|指标描述|备注|fonte")
+
+_UNIT_TEXT = re.compile(
+    r"[$€£¥%元吨手桶]|\b(usd|cny|rmb|eur|brl|dollars?|cents?|barrels?|tons?|tonnes?|bushels?|mt|kg|percent)\b|=\s?100",
+    re.IGNORECASE,
+)
+_FREQUENCIES: dict[Frequency, str] = {
+    "daily": r"日度?|daily|d|di[aá]ri[ao]",
+    "weekly": r"周度?|weekly|w|semanal",
+    "ten-day": r"旬度?",
+    "monthly": r"月度?|monthly|m|mensal",
+    "quarterly": r"季度?|quarterly|q|trimestral",
+    "yearly": r"年度?|yearly|annual|a|anual",
+}
+
+
+def says(word: re.Pattern[str], cell: Any) -> bool:
+    """Whether the cell is that word, apart from punctuation and a remark in brackets."""
+    if not isinstance(cell, str) or not 0 < len(cell) < 60:
+        return False
+    return bool(word.fullmatch(re.sub(r"\(.*\)|[_:.#-]", "", folded(cell))))
+
+
+def frequency_named(cell: Any) -> Frequency | None:
+    return next((name for name, word in _FREQUENCIES.items() if re.fullmatch(word, text(cell).lower())), None)
+
+
+def is_unit(cell: str) -> bool:
+    """Whether the cell holds a unit and nothing else, as "($/mt)" and "元/吨" do."""
+    if re.fullmatch(r"[(（][^()（）]*[)）]", cell):
+        return True
+    rest = _UNIT_TEXT.sub("", cell)
+    return rest != cell and bool(re.fullmatch(r"[万亿千美]*|(US|R)?\s*(/\s*\w{0,6})?", rest.strip()))
+
+
+def unit_within(name: str) -> str | None:
+    """The unit that ends a name such as "Close (USD/t)", or that a title states as "Unit: USD/t"."""
+    if stated := re.search(r"(?:单位|\bunits?|unidade)\s*[:：]\s*([^\s,;，；)）]+)", name[:300], re.IGNORECASE):
+        return stated[1]
+    bracketed = re.search(r"[(（\[]([^()（）\[\]]+)[)）\]]$", name[-80:])
+    return bracketed[1].strip() if bracketed and _UNIT_TEXT.search(bracketed[1]) else None
