@@ -68,7 +68,7 @@ def _written_dates(grid: Grid, at: int, options: Source) -> Axis | None:
 
 def _numbered_dates(grid: Grid, searched: list[int], found: list[Axis], options: Source) -> list[Axis]:
     """Years, serial days and the like pass for dates under a date's header, or in order in the first column."""
-    axes = []
+    axes: list[Axis] = []
     for at in sorted(set(searched) - {axis.at for axis in found}):
         sample = [cell for cell in grid.sample(at) if amount(cell)]
         if not sample or not all(stamp(cell, numbers=True) for cell in sample):

@@ -28,7 +28,9 @@ class Book:
         found = (table for grid in _on_sheet(grids, options.sheet, file) for table in find_tables(grid, options))
         tables = tuple(table for table in found if options.kind == "category" or any(map(holds_numbers, table.columns)))
         if tables:
-            return cls(file, tables)
+            # A page of contents has dates and numbers too, but few dates.
+            longest = max(table.dates.distinct for table in tables)
+            return cls(file, tuple(table for table in tables if table.labelled or table.dates.distinct * 20 > longest))
         if options.date_column:
             raise InputError("reading.no_date_column", file=file, name=options.date_column)
         rows = (grid.cells[row] for grid in grids for row in np.flatnonzero(grid.filled.any(axis=1))[:3])
@@ -59,12 +61,12 @@ class Book:
             found = only if len(only) == 1 else []
         if not found:
             names = [offer.name for offer in self.listed + self.whole_columns]
-            raise InputError("reading.no_column", file=self.file, name=name, nearest=_quoted(nearest(name, names)))
+            raise InputError("reading.no_column", file=self.file, name=name, nearest=quoted(nearest(name, names)))
         if len(sheets := dict.fromkeys(str(offer.table.grid.sheet) for offer in found)) > 1:
-            raise InputError("reading.several_sheets", file=self.file, name=name, sheets=_quoted(sheets))
+            raise InputError("reading.several_sheets", file=self.file, name=name, sheets=quoted(sheets))
         if len(found) > 1:
             names = [offer.name for offer in found[:8]]
-            raise InputError("reading.several_columns", file=self.file, name=name, names=_quoted(names))
+            raise InputError("reading.several_columns", file=self.file, name=name, names=quoted(names))
         return found[0]
 
 
@@ -72,10 +74,10 @@ def companion(table: Table, name: str) -> Column:
     """Another column of the same table."""
     found = _matching(name, table.columns, lambda column: column.name, lambda column: column.heading.aliases)
     if len(found) > 1:
-        names = _quoted(column.name for column in found[:8])
+        names = quoted(column.name for column in found[:8])
         raise InputError("reading.several_columns", file=table.grid.place, name=name, names=names)
     if not found:
-        names = _quoted(nearest(name, [column.name for column in table.columns]))
+        names = quoted(nearest(name, [column.name for column in table.columns]))
         raise InputError("reading.no_column", file=table.grid.place, name=name, nearest=names)
     return found[0]
 
@@ -86,9 +88,9 @@ def rows_where(offer: Offer, where: dict[str, str] | None) -> np.ndarray:
         codes = companion(offer.table, name).texts[chosen]
         present = list(dict.fromkeys(codes.tolist()))
         # A spreadsheet turns the code 0909 into the number 909.
-        found = _matching(wanted, present, str, lambda code: [code.zfill(len(wanted))] if code.isdigit() else [])
+        found = _matching(wanted, present, str) or _matching(wanted.lstrip("0") or "0", present, str)
         if not found:
-            names = _quoted(nearest(wanted, present[:2000]))
+            names = quoted(nearest(wanted, present[:2000]))
             raise InputError("reading.no_code", file=offer.table.grid.place, column=name, code=wanted, nearest=names)
         same = {code for code in present if folded(code) == folded(found[0])}
         chosen = chosen[[code in same for code in codes]]
@@ -98,12 +100,14 @@ def rows_where(offer: Offer, where: dict[str, str] | None) -> np.ndarray:
 def _on_sheet(grids: Sequence[Grid], sheet: str | None, file: str) -> Sequence[Grid]:
     if sheet is None or not any(grid.sheet for grid in grids):
         return grids
-    if found := _matching(sheet, grids, lambda grid: str(grid.sheet), lambda _: ()):
+    if found := _matching(sheet, grids, lambda grid: str(grid.sheet)):
         return found
-    raise InputError("reading.no_sheet", file=file, name=sheet, sheets=_quoted(str(grid.sheet) for grid in grids))
+    raise InputError("reading.no_sheet", file=file, name=sheet, sheets=quoted(str(grid.sheet) for grid in grids))
 
 
-def _matching(name: str, items: Sequence[T], own: Callable[[T], str], others: Callable[[T], Iterable[str]]) -> list[T]:
+def _matching(
+    name: str, items: Sequence[T], own: Callable[[T], str], others: Callable[[T], Iterable[str]] = lambda _: ()
+) -> list[T]:
     """The items with exactly that name; failing that, loosely; failing that, by another of their names."""
     wanted = folded(name)
     return (
@@ -113,5 +117,5 @@ def _matching(name: str, items: Sequence[T], own: Callable[[T], str], others: Ca
     )
 
 
-def _quoted(names: Iterable[str]) -> list[str]:
+def quoted(names: Iterable[str]) -> list[str]:
     return [f'"{name}"' for name in names]

@@ -26,7 +26,7 @@ class Dates:
 
     @property
     def dated(self) -> np.ndarray:
-        return self.days.any(axis=1)
+        return self.days.max(axis=1) > 0
 
     @property
     def distinct(self) -> int:
@@ -76,8 +76,16 @@ def _one_reading(dates: Dates, place: str, rows: np.ndarray) -> np.ndarray:
     if len(readings) > 1:
         index = int(np.argmax(readings[0] != readings[1]))
         one, other = (date.fromordinal(days[index]) for days in readings[:2])
-        found = {"found": text(dates.cells[index]), "formats": _formats(text(dates.cells[index]))}
-        raise InputError("reading.ambiguous_dates", file=place, row=int(rows[index]), one=one, other=other, **found)
+        written = text(dates.cells[index])
+        raise InputError(
+            "reading.ambiguous_dates",
+            file=place,
+            row=int(rows[index]),
+            found=written,
+            one=one,
+            other=other,
+            formats=_formats(written),
+        )
     _refuse_half_converted(dates.cells, readings[0], place, rows)
     return readings[0]
 

@@ -25,7 +25,7 @@ def text_grids(content: str, file: str) -> list[Grid]:
 
 
 def _fit(start: str, delimiter: str) -> int:
-    """How much of the text falls into fields that are dates or numbers. Unlike `csv.Sniffer`, titles do not upset it."""
+    """How much of the text falls into fields that are dates or numbers. Titles upset `csv.Sniffer`, but not this."""
     lines = [line[:1000] for line in start.splitlines()]
     lines = lines[:5] + lines[5:][-25:]
     fields = [field for line in lines for field in islice(next(_reader([line], delimiter), []), 30)]

@@ -29,8 +29,8 @@ def headings(rows: list[HeaderRow], fallbacks: list[str]) -> list[Heading]:
     found = []
     for n, name in enumerate(names):
         name = "" if re.fullmatch(r"Unnamed: \d+", name) else name
-        unit = unit_row.cells[n].strip("()（） ") if unit_row else ""
-        unit = (None if is_missing(unit) else unit) or words.unit_within(name) or stated
+        given = unit_row.cells[n].strip("()（） ") if unit_row else ""
+        unit = words.unit_within(name) or stated if is_missing(given) else given
         aliases = tuple(row.cells[n] for row in block if row.cells[n] and row is not unit_row)
         found.append(Heading(name or fallbacks[n], aliases, unit, words.frequency_named(frequencies[n]), bool(name)))
     return found

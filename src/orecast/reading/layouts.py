@@ -52,7 +52,8 @@ def _tables(grid: Grid, axis: Axis) -> Iterator[Table]:
             Column(heading, grid.cells[rows, at], grid.row_numbers(rows, at))
             for at, heading in zip(axis.columns, headings(above, fallbacks), strict=True)
         )
-        yield Table(grid, axis.dates.at(rows), grid.row_numbers(rows, axis.at), columns, title(above))
+        labelled = any(words.says(words.DATE, row.label) or words.says(words.NAME, row.label) for row in above)
+        yield Table(grid, axis.dates.at(rows), grid.row_numbers(rows, axis.at), columns, title(above), labelled)
 
 
 def _header_rows(grid: Grid, axis: Axis, rows: range) -> list[HeaderRow]:
@@ -78,10 +79,10 @@ def _blocks(grid: Grid, axis: Axis) -> Iterator[tuple[int, np.ndarray]]:
         cells = [cell for cell in grid.cells[row, columns] if cell != ""]
         if any(map(amount, cells)):
             kept[row] = True  # Reported, as a value with no date, by the series that it belongs to.
-        elif tuple(grid.cells[row, columns]) not in seen and _is_header(grid, axis, row):
-            if len(rows := start + np.flatnonzero(kept[start:row])):
-                yield start, rows
-                start, seen = int(rows[-1]) + 1, set()
+        elif tuple(grid.cells[row, columns]) not in seen and _is_header(grid, axis, row) and kept[start:row].any():
+            rows = start + np.flatnonzero(kept[start:row])
+            yield start, rows
+            start, seen = int(rows[-1]) + 1, set()
     if dated[start:][kept[start:]].any():
         yield start, start + np.flatnonzero(kept[start:])
 

@@ -1,6 +1,6 @@
 """What a file holds, for `orecast inspect`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,23 +14,22 @@ from orecast.reading.opening import FRAME, file_grids, frame_grid
 from orecast.study.source import Source
 
 COLUMNS = ["name", "sheet", "frequency", "unit", "count", "first_date", "first_value", "last_date", "last_value"]
-_NO_OPTIONS = Source()
+NO_OPTIONS = Source()
 
 
 @dataclass(frozen=True, eq=False)
 class Listed:
-    """An offer's values in order of date, one for each date. `disputed` says that some date had several."""
+    """An offer's values in order of date, one for each date."""
 
     offer: Offer
     days: np.ndarray
     values: np.ndarray
-    disputed: bool
 
 
-def list_series(source: Path | pd.DataFrame | pd.Series, options: Source = _NO_OPTIONS) -> pd.DataFrame:
+def list_series(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTIONS) -> pd.DataFrame:
     """One row for each series. Its `name`, with its `sheet` if another has the same, is a study's `column`."""
     rows = []
-    for one in listed(open_book(source, options), options):
+    for one in listed(_offers(open_book(source, options), options), options):
         offer, days, values = one.offer, one.days, one.values
         about = (offer.name, offer.table.grid.sheet, frequency_in(offer, days), unit_in(offer, offer.chosen))
         rows.append((*about, len(days), str(days[0]), float(values[0]), str(days[-1]), float(values[-1])))
@@ -41,15 +40,15 @@ def list_series(source: Path | pd.DataFrame | pd.Series, options: Source = _NO_O
     )
 
 
-def open_book(source: Path | pd.DataFrame | pd.Series, options: Source = _NO_OPTIONS) -> Book:
+def open_book(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTIONS) -> Book:
     if isinstance(source, Path):
         return Book.of(source.name, file_grids(source, options.encoding), options)
     return Book.of(FRAME, [frame_grid(source, FRAME)], options)
 
 
-def listed(book: Book, options: Source = _NO_OPTIONS) -> Iterator[Listed]:
+def listed(found: Iterable[Offer], options: Source) -> Iterator[Listed]:
     converted = {}
-    for offer in book.listed if not options.where else _filtered(book, options):
+    for offer in found:
         if offer.column not in converted:
             converted[offer.column] = offer.table.numbers(offer.column, options.decimal).values
         days, values = offer.table.days[offer.chosen], converted[offer.column][offer.chosen]
@@ -59,9 +58,11 @@ def listed(book: Book, options: Source = _NO_OPTIONS) -> Iterator[Listed]:
         if len(days):
             new = days[1:] != days[:-1]
             kept = np.append(new, True) if options.repeated == "last" else np.append(True, new)
-            yield Listed(offer, days[kept], values[kept], bool((values[1:] != values[:-1])[~new].any()))
+            yield Listed(offer, days[kept], values[kept])
 
 
-def _filtered(book: Book, options: Source) -> list[Offer]:
+def _offers(book: Book, options: Source) -> list[Offer]:
+    if not options.where:
+        return book.listed
     whole = (offer for table in book.tables for offer in offers(table, split=False))
     return [replace(offer, chosen=rows_where(offer, options.where)) for offer in whole]

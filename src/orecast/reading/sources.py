@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from orecast.reading.opening import FRAME, file_grids, frame_grid
 from orecast.reading.series import Series
 from orecast.study.source import Source
 
-Data = Mapping[str, pd.Series | pd.DataFrame] | pd.DataFrame
+Data: TypeAlias = Mapping[str, pd.Series | pd.DataFrame] | pd.DataFrame
 
 
 class Sources:

@@ -15,9 +15,9 @@ EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal()
 
 _MONTH_NAMES = (
-    "january janeiro 一月,february fevereiro 二月,march março marco 三月,april abril 四月,may maio 五月,june junho 六月,"
-    "july julho 七月,august agosto 八月,september setembro sept 九月,october outubro 十月,november novembro 十一月,"
-    "december dezembro 十二月"
+    "january janeiro 一月,february fevereiro 二月,march março marco 三月,april abril 四月,may maio 五月,"
+    "june junho 六月,july julho 七月,august agosto 八月,september setembro sept 九月,october outubro 十月,"
+    "november novembro 十一月,december dezembro 十二月"
 )
 MONTHS = {
     spelling: number
@@ -69,8 +69,9 @@ def month_of(cell: Any) -> str | None:
 
 
 _WEEKDAY = r"\(?(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b\.?|(?:星期|周)[一二三四五六日天])\)?,?"
-_CLOCK = r"(?:t|,? +(?:[上下]午 ?)?)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)? ?(?:[a-z]{1,4})? ?(?:[+-][\d:]{2,5})?$"
-_NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}|(?<=\d)(?:st|nd|rd|th)\b|\bde |\*+$|\([pre]\)$")
+_CLOCK = r"(?:t|,? +(?:[上下]午 ?)?)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"
+_ZONE = r" ?[a-z]{0,4} ?(?:[+-][\d:]{2,5})?"
+_NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}{_ZONE}$|(?<=\d)(?:st|nd|rd|th)\b|\bde |\*+$|\([pre]\)$")
 
 
 def _tidied(written: str) -> str:

@@ -48,6 +48,8 @@ class Table:
     rows: np.ndarray
     columns: tuple[Column, ...]
     title: str = ""
+    # Whether the header calls the dates dates.
+    labelled: bool = True
 
     @cached_property
     def days(self) -> np.ndarray:

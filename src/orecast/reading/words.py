@@ -23,6 +23,7 @@ OTHER_DATE = re.compile(
 CONTRACT = re.compile(r"contract(code|month|id)?|delivery(month)?|expiry|expiration|合约(代码)?|交割月份?|vencimento")
 CODE = re.compile(rf"{CONTRACT.pattern}|.*(code|symbol|ticker|代码|编码|c[oó]digo)|(series|item|product)?id")
 OPEN_INTEREST = re.compile(r"openint(erest)?|oi|hold|持仓量?")
+VOLUME = re.compile(r"vol(ume)?|amount|turnover|成交[量额]|成交金额")
 
 # The labels of header rows.
 NAME = re.compile(r"指标(名称|全称)?|名称|(series|indicator)?(name|title)|indicator")
