@@ -1,0 +1,78 @@
+"""ARIMA(p, 1, q) of the target alone, with no constant: the scrap study's baseline, at (3, 1, 1).
+
+statsmodels estimates it. The forecast from the last `MEMORY` changes is a fixed weighted sum of them, the very one
+that a Kalman filter over those changes gives. So `weights` [MEMORY, steps] is found once, and serves every origin.
+
+The published form models the price's differences. The default form models them over their volatility, and shrinks
+its forecasts towards no change by as much as the fit could be chance.
+"""
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg import solve_toeplitz
+
+from orecast.features.inputs import Inputs
+from orecast.features.screen import lagged
+from orecast.features.window import Window
+from orecast.models.base import Fitted, Model
+
+if TYPE_CHECKING:
+    from statsmodels.tsa.arima.model import ARIMA
+
+MEMORY = 250
+
+
+class Arima(Model):
+    space: ClassVar[dict[str, tuple]] = {"ar": (1, 2, 3, 5), "ma": (0, 1, 2)}
+
+    form: Literal["changes", "levels"] = "changes"
+    ar: int = Field(3, ge=1, le=12)
+    ma: int = Field(1, ge=0, le=12)
+    # The latest rows that it is estimated on.
+    rows: int = Field(2000, ge=40)
+
+    def fit(self, window: Window, seed: int) -> Fitted:
+        changes = self._changes(window.inputs)[1:][-self.rows :]
+        coefficients, trust = self._estimate(changes) if changes.any() else (np.zeros(self.ar + self.ma), 0.0)
+        weights = _weights(coefficients[: self.ar], coefficients[self.ar :], window.steps)
+        return Fitted(self, (), {"coefficients": coefficients, "weights": trust * weights})
+
+    def forecast(self, fitted: Fitted, inputs: Inputs, first: int) -> np.ndarray:
+        weights = fitted.arrays["weights"]
+        moves = np.nan_to_num(lagged(self._changes(inputs), MEMORY)[first:]) @ weights
+        units = inputs[first:].units(weights.shape[1])
+        return moves / units if self.form == "levels" else moves * units[:, :1] / units
+
+    def _changes(self, inputs: Inputs) -> np.ndarray:
+        if self.form == "levels":
+            return np.nan_to_num(np.diff(inputs.level[:, 0], prepend=np.nan))
+        return inputs.changes[:, 0]
+
+    def _estimate(self, changes: np.ndarray) -> tuple[np.ndarray, float]:
+        """The AR and then the MA coefficients, and the factor by which to shrink the forecasts."""
+        from statsmodels.tsa.arima.model import ARIMA
+
+        size = np.sqrt(np.mean(changes**2))
+        model = ARIMA(changes / size, order=(self.ar, 0, self.ma), trend="n", concentrate_scale=True)
+        # White noise is always a valid start, which statsmodels' own guess is not.
+        noise = np.zeros(self.ar + self.ma)
+        found = model.fit(noise, return_params=True, method_kwargs={"warn_convergence": False})
+        return found, 1.0 if self.form == "levels" else _trust(model, found)
+
+
+def _trust(model: "ARIMA", coefficients: np.ndarray) -> float:
+    """Positive-part shrinkage: 0 where Akaike's criterion prefers white noise, and near 1 on strong evidence."""
+    evidence = 2 * (model.loglike(coefficients) - model.loglike(np.zeros_like(coefficients)))
+    chance = 2 * len(coefficients)
+    return 1 - chance / evidence if evidence > chance else 0.0
+
+
+def _weights(ar: np.ndarray, ma: np.ndarray, steps: int) -> np.ndarray:
+    """The best linear forecast of the sum of the next 1 to `steps` changes, from the past ones, oldest first."""
+    from statsmodels.tsa.arima_process import arma_acovf
+
+    covariance = arma_acovf(np.append(1, -ar), np.append(1, ma), MEMORY + steps)
+    with_future = covariance[np.arange(MEMORY)[::-1, None] + np.arange(1, steps + 1)]
+    return solve_toeplitz(covariance[:MEMORY], with_future.cumsum(axis=1))
