@@ -1,13 +1,72 @@
 """One `[series.NAME]` table: its source, its timing and what is done to it."""
 
-from datetime import time
+from datetime import date, time
+from typing import Self
 
+from pydantic import Field, model_validator
+
+from orecast.messages import InputError
 from orecast.study.source import Source
+
+_FORMULAS = ("sum", "ratio", "convert")
+_FLOWS = ("per_day", "year_to_date")
+_ROLL_RULE = ("roll_months_before", "roll_day")
+_FUTURES = ("contract", "open_interest", "delivery_months", "roll_dates", *_ROLL_RULE)
+# All that a derived series may say besides its formula: the rest belongs to its parts.
+_OF_DERIVED = ("rate", "scale", "market", "unit", "breaks", "drop")
 
 
 class SeriesSpec(Source):
     released: time = time(23, 59)
     timezone: str | None = None
-    lag_days: int | None = None
+    lag_days: int | None = Field(None, ge=0, le=3660)
     market: str | None = None
     unit: str | None = None
+
+    roll_dates: tuple[date, ...] = ()
+    roll_months_before: int | None = Field(None, ge=0, le=24)
+    roll_day: int | None = Field(None, ge=1, le=28)
+    breaks: tuple[date, ...] = ()
+    drop: tuple[date, ...] = ()
+    per_day: bool = False
+    year_to_date: bool = False
+
+    sum: dict[str, float] | None = Field(None, min_length=1)
+    ratio: tuple[str, ...] | None = Field(None, min_length=2, max_length=2)
+    convert: str | None = None
+    rate: str | None = None
+    scale: float = Field(1.0, gt=0)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The series that this one is derived from."""
+        return tuple(self.sum or self.ratio or filter(None, (self.convert, self.rate)))
+
+    @property
+    def derived(self) -> bool:
+        """It has no source to read."""
+        return bool(self.parts)
+
+    @model_validator(mode="after")
+    def _keys_fit_together(self) -> Self:
+        self._needs(("convert",), ("rate",))
+        self._needs(("rate",), ("convert",))
+        self._needs(("scale",), _FORMULAS)
+        self._needs(_ROLL_RULE, ("contract", "delivery_months"))
+        self._excludes(("roll_dates",), ("contract", "delivery_months"))
+        self._excludes(_FLOWS, _FUTURES)
+        self._excludes(("kind",), (*_FUTURES, *_FLOWS, "breaks"))
+        for formula in _FORMULAS:
+            self._excludes((formula,), tuple(k for k in type(self).model_fields if k not in (formula, *_OF_DERIVED)))
+        return self
+
+    def _stated(self, keys: tuple[str, ...]) -> list[str]:
+        return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
+
+    def _needs(self, keys: tuple[str, ...], others: tuple[str, ...]) -> None:
+        if (stated := self._stated(keys)) and not self._stated(others):
+            raise InputError("timeline.key_needs", key=stated[0], others=list(others))
+
+    def _excludes(self, keys: tuple[str, ...], others: tuple[str, ...]) -> None:
+        if (stated := self._stated(keys)) and (clashing := self._stated(others)):
+            raise InputError("timeline.keys_clash", key=stated[0], other=clashing[0])

@@ -1,0 +1,121 @@
+"""From a study's series to its timeline."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from orecast.messages import InputError, Message
+from orecast.reading.series import Finding, Series
+from orecast.study.study import Study
+from orecast.timeline.clock import zone_named
+from orecast.timeline.contracts import by_date_rule
+from orecast.timeline.derived import derive, parts_first
+from orecast.timeline.origins import Origins, make_origins
+from orecast.timeline.panel import Column, Panel, Timeline
+from orecast.timeline.periods import PACES
+from orecast.timeline.prepare import prepare
+from orecast.timeline.prepared import Prepared
+from orecast.timeline.quality import Review, digest
+from orecast.timeline.rolls import marks_rolls
+from orecast.timeline.timings import Timings
+from orecast.timeline.track import Track, picked
+
+
+def build_timeline(study: Study, series: Mapping[str, Series], as_of: date | None = None) -> Timeline:
+    """`series` holds those that are not derived; a driver that is absent from it has no values.
+
+    With `as_of`, the timeline as it stood at the cutoff of the last origin on or before that date.
+    """
+    timings = Timings(study, series)
+    prepared = _prepared(timings)
+    target = prepared[0]
+    origins = make_origins(study, target, as_of)
+    panel = _panel(prepared, origins)
+    if len(panel.origins) > 1 and np.ptp(panel.level[:, 0]) == 0:
+        raise InputError("timeline.constant", name=study.target, value=f"{panel.quoted[-1, 0]:.10g}")
+    return Timeline(
+        panel=panel,
+        horizons=origins.horizons,
+        ahead=origins.ahead,
+        open_period=origins.open_period,
+        calendar=origins.calendar.name,
+        contracts=None if target.track.contracts is None else target.track.contracts[origins.positions],
+        rolls=_rolls(prepared, origins.cutoffs[-1]),
+        timings=timings.table(),
+        assumptions=(*timings.assumptions(), *_assumed_rolls(study, prepared)),
+        findings=_findings(timings, prepared, panel.origins[-1], origins.cutoffs[-1], as_of),
+    )
+
+
+def _prepared(timings: Timings) -> list[Prepared]:
+    """Every series, the target first and then in the study's order."""
+    study, order = timings.study, parts_first(timings.study)
+    zone_named(study.timezone)
+    if study.series[study.target].kind == "category":
+        raise InputError("timeline.category_target", name=study.target)
+    if absent := [name for name in timings.target_sources if name not in timings.series]:
+        raise InputError("timeline.no_values", name=absent[0])
+    done: dict[str, Prepared] = {}
+    for name in order:
+        spec = study.series[name]
+        if spec.derived:
+            done[name] = derive(name, spec, [done[part] for part in spec.parts])
+        elif name in timings.series:
+            done[name] = prepare(name, spec, timings.series[name], timings.clock(name), timings.origin_releases)
+        else:
+            done[name] = Prepared(Column(name, "daily", spec.unit, spec.market, marks_rolls(spec)), Track.empty())
+    return [done[name] for name in dict.fromkeys([study.target, *study.series])]
+
+
+def _panel(prepared: list[Prepared], origins: Origins) -> Panel:
+    cutoffs, shape = origins.cutoffs, (len(origins.cutoffs), len(prepared))
+    back = np.arange(1, PACES[origins.step].depth + 1)
+    quoted, level, recent = np.empty(shape), np.empty(shape), np.empty((*shape, len(back)))
+    dated, stale = np.empty(shape, "datetime64[D]"), np.empty(shape, bool)
+    for index, track in enumerate(each.track for each in prepared):
+        rows = track.latest(cutoffs)
+        dated[:, index] = picked(track.dates, rows, "NaT")
+        stale[:, index] = track.stale(rows, cutoffs) & (index > 0)
+        rows = np.where(stale[:, index], -1, rows)
+        quoted[:, index], level[:, index] = track.values.known(rows, cutoffs), track.level(rows, cutoffs)
+        recent[:, index] = track.level(rows[:, None] - back, cutoffs[:, None])
+    columns = tuple(_column(each, cutoffs[-1]) for each in prepared)
+    return Panel(columns, origins.step, dated[:, 0].copy(), quoted, level, recent, dated, stale, origins.outcome)
+
+
+def _column(prepared: Prepared, cutoff: np.datetime64) -> Column:
+    track = prepared.track
+    if not track.categories:
+        return prepared.column
+    count = int(track.values.value[track.values.at <= cutoff].max(initial=-1)) + 1
+    return replace(prepared.column, categories=track.categories[:count])
+
+
+def _rolls(prepared: list[Prepared], cutoff: np.datetime64) -> pd.DataFrame:
+    columns = ["series", "date", "from", "to", "gap"]
+    tables = [p.rolls[p.rolls["at"] <= cutoff].assign(series=p.column.name) for p in prepared if p.rolls is not None]
+    return pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
+
+
+def _assumed_rolls(study: Study, prepared: list[Prepared]) -> list[Message]:
+    specs = {each.column.name: study.series[each.column.name] for each in prepared if each.chosen}
+    unstated = [n for n, s in specs.items() if by_date_rule(s) and s.roll_months_before is None and s.roll_day is None]
+    return [Message("timeline.assumed_roll", names=unstated)] if unstated else []
+
+
+def _findings(
+    timings: Timings, prepared: list[Prepared], origin: np.datetime64, cutoff: np.datetime64, as_of: date | None
+) -> tuple[Finding, ...]:
+    found: list[Finding] = []
+    for each in prepared:
+        name = each.column.name
+        series = timings.series.get(name)
+        until = np.datetime64(as_of or date.max) if name in (timings.study.target, *timings.target_sources) else None
+        review = Review(each, series.file if series else "", origin, cutoff, until)
+        found += review.findings()
+        if series and series.findings:
+            found += review.from_reading(series, timings.clock(name))
+    return digest(found)

@@ -1,0 +1,127 @@
+"""On which days a market is open, and the dates of a target's next rows."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from orecast.messages import InputError
+from orecast.reading.series import Frequency
+from orecast.study.names import folded, nearest
+from orecast.timeline.periods import DAY, PACES, days, month_number, month_start, period_end, weekday
+
+# Our names for the calendars of the `holidays` package. Any other of its exchange and country codes may be set.
+_CODES = {"china-exchange": "XSHG", "china-workdays": "CN", "us-exchange": "XNYS", "us-workdays": "US"}
+_PLAIN = {"weekdays": 5, "six-day": 6, "every-day": 7}
+_COMMODITY_EXCHANGES = dict.fromkeys(["shfe", "dce", "czce", "ine", "gfex"], "china-exchange")
+_COMMODITY_EXCHANGES |= dict.fromkeys(["cbot", "nymex", "comex"], "us-exchange") | {"lme": "XLON"}
+_INFERRED = (*_PLAIN, *_CODES, "XLON", "BVMF", "XJPX", "XSES", "XETR", "XBOM", "XKLS", "XASX", "XKRX", "XTAI")
+# What a short history that fits several calendars is taken to follow.
+_OF_ZONE = {
+    "Asia/Shanghai": "china-exchange",
+    "America/Chicago": "us-exchange",
+    "America/New_York": "us-exchange",
+    "Europe/London": "XLON",
+    "America/Sao_Paulo": "BVMF",
+    "Asia/Tokyo": "XJPX",
+}
+_EVIDENCE_DAYS = 730
+# A calendar that is wrong about more of the recent days than this is only a guess.
+_TOLERANCE = 0.015
+
+
+@dataclass(frozen=True)
+class Calendar:
+    name: str
+    # The target's own dates bear it out, or the study sets it.
+    sure: bool = True
+
+    def is_open(self, dates: np.ndarray) -> np.ndarray:
+        if self.name in _PLAIN:
+            return weekday(dates) < _PLAIN[self.name]
+        years = np.unique(dates.astype("datetime64[Y]").astype(int)) + 1970
+        return np.isin(dates, np.concatenate([_open_days(self._code, int(year)) for year in years]))
+
+    def provisional(self, dates: np.ndarray) -> np.ndarray:
+        """China announces each year's holidays late in the year before; the others follow rules."""
+        if self._code in ("CN", "XSHG", "XSHE", "SSE", "SZSE"):
+            return (dates >= _china_unknown_from()) | (not self.sure)
+        return np.full(len(dates), not self.sure)
+
+    @property
+    def _code(self) -> str:
+        return _CODES.get(self.name, self.name)
+
+
+@cache
+def _open_days(code: str, year: int) -> np.ndarray:
+    import holidays
+
+    # The package has each market and country under its code.
+    known = getattr(holidays, code)(years=year)
+    dates = np.arange(np.datetime64(f"{year:04}-01-01"), np.datetime64(f"{year + 1:04}-01-01"))
+    usual = ~np.isin(weekday(dates), list(known.weekend)) & ~np.isin(dates, days(list(known)))
+    # Exchanges stay shut on make-up workdays.
+    made_up = [] if getattr(known, "market", None) else list(known.weekend_workdays)
+    return dates[usual | np.isin(dates, days(made_up))]
+
+
+@cache
+def _china_unknown_from() -> np.datetime64:
+    import holidays
+
+    return np.datetime64(f"{max(holidays.country_holidays('CN').special_public_holidays) + 1}-01-01")
+
+
+def calendar_named(name: str) -> Calendar:
+    from holidays.registry import COUNTRIES, FINANCIAL
+
+    names = {own: own for own in (*_PLAIN, *_CODES)} | _COMMODITY_EXCHANGES
+    codes = {folded(code): entry[1] for entry in (*COUNTRIES.values(), *FINANCIAL.values()) for code in entry[1:]}
+    if found := (codes | names).get(folded(name)):
+        return Calendar(found)
+    raise InputError("timeline.no_calendar", name=name, nearest=nearest(name, names, 4))
+
+
+def inferred_calendar(dates: np.ndarray, zone: str) -> Calendar:
+    """The calendar that is wrong about the fewest of the last two years' days."""
+    span = np.arange(max(dates[0], dates[-1] - _EVIDENCE_DAYS * DAY), dates[-1] + DAY)
+    was_open = np.isin(span, dates)
+    errors: dict[str, float] = {}
+    for name in (_OF_ZONE.get(zone, "weekdays"), *_INFERRED):
+        is_open = Calendar(name).is_open(span)
+        # Files often lack a day, and seldom have a row for a closed one.
+        errors[name] = np.mean(is_open & ~was_open) + 2 * np.mean(was_open & ~is_open)
+        if not errors[name]:
+            break
+    best = min(errors, key=errors.__getitem__)
+    # Until a holiday has passed, nothing says which holidays are kept.
+    tested = len(span) > 300 or not np.array_equal(was_open, weekday(span) < 5)
+    return Calendar(best, sure=bool(tested and errors[best] <= _TOLERANCE))
+
+
+def next_dates(dates: np.ndarray, frequency: Frequency, calendar: Calendar, count: int) -> np.ndarray:
+    """The dates of the next `count` rows, labelled as the recent ones are."""
+    last, recent, steps = dates[-1:], dates[-12:], np.arange(1, count + 1)
+    if frequency == "daily":
+        span = last + np.arange(1, 2 * count + 40) * DAY
+        return span[calendar.is_open(span)][:count]
+    if frequency == "weekly":
+        usual = np.bincount(weekday(recent)).argmax()
+        return last + ((usual - weekday(last) + 3) % 7 - 3 + 7 * steps) * DAY
+    if frequency == "ten-day":
+        return _next_ten_days(recent, count)
+    months = month_number(last) + steps * PACES[frequency].months
+    day = int(np.median((recent - month_start(month_number(recent))) / DAY))
+    ends = month_start(months + 1) - DAY
+    return ends if day >= 26 else month_start(months) + day * DAY
+
+
+def _next_ten_days(recent: np.ndarray, count: int) -> np.ndarray:
+    spacing = np.diff(recent)
+    if len(spacing) and np.median(spacing / DAY) > 12:
+        # Fortnightly rows are nearest to this frequency, but keep their own spacing.
+        return recent[-1] + np.arange(1, count + 1) * round(np.median(spacing / DAY)) * DAY
+    ends = np.unique(period_end(recent[-1] + np.arange(11 * (count + 1)) * DAY, "ten-day"))
+    by_start = np.mean(period_end(recent - DAY, "ten-day") == recent - DAY) > 0.5
+    return ends[:count] + DAY if by_start else ends[1 : count + 1]

@@ -1,0 +1,69 @@
+"""When a row becomes known."""
+
+from dataclasses import dataclass
+from datetime import time
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
+import pandas as pd
+
+from orecast.messages import InputError
+from orecast.reading.series import Frequency
+from orecast.study.names import nearest
+from orecast.timeline.periods import DAY, FREQUENCIES, PACES, counted_from, days, paces_so_far
+
+
+@cache
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        known = sorted(available_timezones())
+        raise InputError("timeline.no_zone", name=name, nearest=nearest(name, known, 3)) from None
+
+
+def instants(dates: np.ndarray, at: time, zone: ZoneInfo) -> np.ndarray:
+    """That clock time on each date. Where the clocks change, a time that is skipped or repeated is the later one."""
+    since_midnight = np.timedelta64(3600 * at.hour + 60 * at.minute + at.second, "s")
+    local = pd.DatetimeIndex(dates + since_midnight)
+    aware = local.tz_localize(zone, ambiguous=np.zeros(len(local), bool), nonexistent="shift_forward")
+    return aware.tz_convert(None).to_numpy("datetime64[s]")
+
+
+def local_dates(moments: np.ndarray, zone: ZoneInfo) -> np.ndarray:
+    return days(pd.DatetimeIndex(moments).tz_localize("UTC").tz_convert(zone).tz_localize(None))
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A series' schedule of releases."""
+
+    frequency: Frequency
+    released: time
+    zone: ZoneInfo
+    # None: the safe lag of each row's frequency.
+    lag_days: int | None
+    # The frequency holds for every row. Otherwise each row's is judged from the rows before it.
+    steady: bool = False
+
+    @property
+    def usual_lag(self) -> int:
+        return PACES[self.frequency].assumed_lag if self.lag_days is None else self.lag_days
+
+    def paces(self, dates: np.ndarray) -> np.ndarray:
+        if self.steady:
+            return np.full(len(dates), FREQUENCIES.index(self.frequency))
+        return paces_so_far(dates, self.frequency)
+
+    def on(self, dates: np.ndarray) -> np.ndarray:
+        return instants(dates, self.released, self.zone)
+
+    def scheduled(self, dates: np.ndarray, paces: np.ndarray) -> np.ndarray:
+        """The release of rows with these dates and frequencies."""
+        due = dates.copy()
+        for pace in np.unique(paces):
+            frequency, rows = FREQUENCIES[pace], paces == pace
+            lag = PACES[frequency].assumed_lag if self.lag_days is None else self.lag_days
+            due[rows] = counted_from(dates[rows], frequency) + lag * DAY
+        return self.on(due)

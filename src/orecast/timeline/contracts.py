@@ -1,0 +1,116 @@
+"""Which futures contract is held on each day, when a table has several."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from orecast.messages import InputError
+from orecast.study.series import SeriesSpec
+from orecast.timeline.periods import DAY, days, month_number, month_start
+
+_MONTH_LETTERS = "FGHJKMNQUVXZ"
+# A held contract with no row for more days than this has ended.
+_PATIENCE = 5
+
+
+def name_delivery_months(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of one column for each delivery month, with contracts named like 2024-05.
+
+    In its own month such a column passes from the expiring contract to next year's on a day that it does not mark, so
+    those rows are left out.
+    """
+    month = month_number(days(rows["date"]))
+    wait = (rows["delivery_month"].to_numpy(int) - 1 - month) % 12
+    return rows.assign(contract=(month + wait).astype("datetime64[M]").astype(str))[wait > 0]
+
+
+def delivery(code: str, listed: np.datetime64) -> int | None:
+    """The month number of a code such as rb2405, SR405, ZSK24 or 2024-05, whose first row is dated `listed`."""
+    code = re.sub(r"\.[A-Z]+$| (COMDTY|INDEX)$", "", code.strip().upper())
+    if found := re.fullmatch(r"\D*((?:19|20)\d\d)\D?(\d\d?)(?:\D?\d\d?\D?)?(?: .*)?", code):
+        year, month = found[1], int(found[2])
+        if len(re.sub(r"\D", "", code)) > 4 and 1 <= month <= 12:
+            return _soonest(year, month, listed)
+    if found := re.fullmatch(r"\D*(\d\d?)(0[1-9]|1[0-2])", code):
+        return _soonest(found[1], int(found[2]), listed)
+    if found := re.fullmatch(rf".*([{_MONTH_LETTERS}])(\d{{4}}|\d\d?)", code):
+        return _soonest(found[2], _MONTH_LETTERS.index(found[1]) + 1, listed)
+    return None
+
+
+def _soonest(digits: str, month: int, listed: np.datetime64) -> int:
+    """That month of the first year, from the listing on, that ends in these digits."""
+    first = listed.astype("datetime64[Y]").astype(int) + 1970
+    year = int(digits) if len(digits) == 4 else first + (int(digits) - first) % 10 ** len(digits)
+    return (year - 1970) * 12 + month - 1
+
+
+def by_date_rule(spec: SeriesSpec) -> bool:
+    return spec.open_interest is None or spec.roll_months_before is not None or spec.roll_day is not None
+
+
+def held_rows(name: str, spec: SeriesSpec, rows: pd.DataFrame) -> np.ndarray:
+    """Positions of the held contract's rows, among rows with one entry for each date and contract."""
+    dates = days(rows["date"])
+    codes, first, which = np.unique(rows["contract"].to_numpy(str), return_index=True, return_inverse=True)
+    months = [delivery(code, dates[row]) for code, row in zip(codes, first, strict=True)]
+    # Codes that name no month are taken in their order of listing.
+    order = np.argsort(dates[first] if None in months else np.array(months), kind="stable")
+    by_day: dict[int, dict[int, int]] = {}
+    for row, (day, rank) in enumerate(zip(dates.astype(int).tolist(), np.argsort(order)[which].tolist(), strict=True)):
+        by_day.setdefault(day, {})[rank] = row
+    if not by_date_rule(spec):
+        return _walk(by_day, _Interest(rows["open_interest"].fillna(-1).tolist()))
+    if None in months:
+        raise InputError("timeline.no_delivery", name=name, code=str(codes[months.index(None)]))
+    before = 1 if spec.roll_months_before is None else spec.roll_months_before
+    last_days = month_start(np.array(months, int)[order] - before) + ((spec.roll_day or 1) - 2) * DAY
+    return _walk(by_day, _DateRule(last_days.astype(int).tolist()))
+
+
+# A day's rows, by their contract's place in the order of delivery.
+_Day = dict[int, int]
+
+
+@dataclass(frozen=True)
+class _Interest:
+    """The largest open interest of the day before, as a trader who rolls at the open has it."""
+
+    of_row: list[float]
+
+    def wanted(self, held: int, day: int, yesterday: _Day, today: _Day) -> int:
+        later = sorted(rank for rank in yesterday if rank >= held)
+        if held >= 0 and held not in yesterday:
+            return held
+        return max(later, key=lambda rank: self.of_row[yesterday[rank]], default=held)
+
+
+@dataclass(frozen=True)
+class _DateRule:
+    """The nearest contract whose roll date has not come."""
+
+    last_day: list[int]
+
+    def wanted(self, held: int, day: int, yesterday: _Day, today: _Day) -> int:
+        if held >= 0 and day <= self.last_day[held]:
+            return held
+        return min((rank for rank in today if rank > held and day <= self.last_day[rank]), default=held)
+
+
+def _walk(by_day: dict[int, _Day], rule: _Interest | _DateRule) -> np.ndarray:
+    """No roll goes backwards, so a day or two with no row is waited out."""
+    chosen, held, absent = [], -1, 0
+    yesterday: _Day = {}
+    for day, today in by_day.items():
+        if (wanted := rule.wanted(held, day, yesterday, today)) in today:
+            held = wanted
+        absent = 0 if held in today else absent + 1
+        if absent and (held < 0 or absent > _PATIENCE):
+            later = {rank: row for rank, row in today.items() if rank > held}
+            held = max(held, rule.wanted(-1, day, later, later))
+        if held in today:
+            chosen.append(today[held])
+        yesterday = today
+    return np.array(chosen, int)

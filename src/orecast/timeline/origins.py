@@ -1,0 +1,107 @@
+"""The origins of a target, the cutoff of each, and the dates that lie ahead."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from orecast.messages import InputError
+from orecast.reading.series import Frequency
+from orecast.study.study import Study
+from orecast.timeline.calendars import Calendar, calendar_named, inferred_calendar, next_dates
+from orecast.timeline.clock import instants, local_dates, zone_named
+from orecast.timeline.panel import OpenPeriod
+from orecast.timeline.periods import DAY, FREQUENCIES, PACES, period_end, run_ends
+from orecast.timeline.prepared import Prepared
+
+_AVERAGES: dict[str, Frequency] = {"week": "weekly", "month": "monthly"}
+
+
+@dataclass(frozen=True)
+class Origins:
+    step: Frequency
+    horizons: tuple[int, ...]
+    # [n]: the target's row, the instant of the forecast, and what is forecast.
+    positions: np.ndarray
+    cutoffs: np.ndarray
+    outcome: np.ndarray
+    calendar: Calendar
+    ahead: pd.DataFrame
+    open_period: OpenPeriod | None
+
+
+def make_origins(study: Study, target: Prepared, as_of: date | None) -> Origins:
+    frequency, track = target.column.frequency, target.track
+    step = _step(study, frequency)
+    horizons = tuple(sorted(set(study.horizons or PACES[step].horizons)))
+    # Of rows that came out together, only the last was ever the latest value.
+    rows = np.flatnonzero(run_ends(track.released) & (track.dates <= np.datetime64(as_of or date.max)))
+    if not len(rows):
+        raise InputError("timeline.no_origin" if as_of else "timeline.no_values", name=study.target, date=as_of)
+    past = target.open_days[target.open_days <= track.dates[rows[-1]]]
+    calendar = _calendar(study, past, frequency)
+    # Enough rows for every period ahead, even if some of those are holidays from end to end.
+    future = next_dates(past, frequency, calendar, 31 * (horizons[-1] + 2) if study.average else horizons[-1])
+    following = np.append(target.open_days, future[0])[np.searchsorted(target.open_days, track.dates[rows], "right")]
+    cutoffs = _cutoffs(study, target, rows, following)
+    outcome, open_period = track.level(rows, cutoffs), None
+    if study.average:
+        last = run_ends(period_end(track.dates[rows], step))
+        rows, cutoffs = rows[last], cutoffs[last]
+        outcome = _means(target, step, rows, cutoffs)
+        open_period = _open_period(target, step, rows[-1], outcome[-1], following[-1], future)
+        outcome[-1] = np.nan if open_period else outcome[-1]
+        ends = period_end(future, step)
+        future = future[run_ends(ends) & (ends > period_end(past[-1:], step))][: horizons[-1]]
+    provisional = calendar.provisional(future) & (frequency == "daily")
+    ahead = pd.DataFrame({"date": future, "provisional": provisional})
+    return Origins(step, horizons, rows, cutoffs, outcome, calendar, ahead, open_period)
+
+
+def _step(study: Study, frequency: Frequency) -> Frequency:
+    if not study.average:
+        return frequency
+    step = _AVERAGES[study.average]
+    if FREQUENCIES.index(frequency) >= FREQUENCIES.index(step):
+        raise InputError("timeline.nothing_to_average", name=study.target, average=study.average)
+    return step
+
+
+def _calendar(study: Study, dates: np.ndarray, frequency: Frequency) -> Calendar:
+    named = calendar_named(study.calendar) if study.calendar else None
+    if frequency != "daily":
+        return Calendar(frequency)
+    return named or inferred_calendar(dates, study.series[study.target].timezone or study.timezone)
+
+
+def _cutoffs(study: Study, target: Prepared, rows: np.ndarray, following: np.ndarray) -> np.ndarray:
+    track, zone = target.track, zone_named(study.timezone)
+    released = track.released[rows]
+    if study.cutoff is None:
+        return released
+    day = local_dates(released, zone)
+    wait = following - track.dates[rows] if target.column.frequency == "daily" else DAY
+    same_day = instants(day, study.cutoff, zone)
+    cutoffs = np.where(same_day >= released, same_day, instants(day + wait, study.cutoff, zone))
+    # With uneven release dates, a cutoff must still come before the next value.
+    return np.minimum(cutoffs, np.append(track.released, np.datetime64("9999"))[rows + 1] - np.timedelta64(1, "s"))
+
+
+def _means(target: Prepared, step: Frequency, rows: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+    """The mean level of each origin's period, as known at its cutoff."""
+    ends = period_end(target.track.dates[: rows[-1] + 1], step)
+    origin = np.searchsorted(rows, np.arange(len(ends)))
+    inside = np.flatnonzero(ends == ends[rows][origin])
+    level = target.track.level(inside, cutoffs[origin[inside]])
+    return np.bincount(origin[inside], level) / np.bincount(origin[inside])
+
+
+def _open_period(
+    target: Prepared, step: Frequency, row: int, mean: float, following: np.datetime64, future: np.ndarray
+) -> OpenPeriod | None:
+    ends = period_end(target.track.dates[: row + 1], step)
+    if following > ends[-1]:
+        return None
+    left = future[future <= ends[-1]] if future[0] <= ends[-1] else np.array([following])
+    return OpenPeriod(left[-1].item(), float(mean + target.track.offset[row]), int(np.sum(ends == ends[-1])), len(left))

@@ -1,0 +1,23 @@
+"""A series ready for the panel, with all that was noticed on the way."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from orecast.timeline.panel import Column
+from orecast.timeline.track import Track
+
+
+@dataclass(frozen=True)
+class Prepared:
+    column: Column
+    track: Track
+    # The dates on which the market was open, which include those of rows left out.
+    open_days: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
+    # Rows left out: `fault` ("zero", "slip", "dropped" or "late"), `date`, `at`, `row`, `value`.
+    left_out: pd.DataFrame | None = None
+    # `date`, `at`, `from`, `to`, `gap`.
+    rolls: pd.DataFrame | None = None
+    # Its contracts were chosen from several on each day.
+    chosen: bool = False

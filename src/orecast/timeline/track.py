@@ -1,0 +1,105 @@
+"""One series, cleaned and timed, which can say what it showed at any instant."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orecast.timeline.periods import PACES, changes
+
+_STALE_AFTER = np.array([pace.stale for pace in PACES.values()], "timedelta64[D]")
+
+
+@dataclass(frozen=True)
+class Values:
+    """Every release of every row's value, sorted by row and then by instant."""
+
+    position: np.ndarray
+    at: np.ndarray
+    value: np.ndarray
+
+    @classmethod
+    def of(cls, position: np.ndarray, at: np.ndarray, value: np.ndarray) -> "Values":
+        order = np.argsort(_keys(position, at), kind="stable")
+        return cls(position[order], at[order], value[order])
+
+    def known(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        """The value of each row at an instant by which it was out. NaN for a negative position."""
+        if not len(self.value):
+            return np.full(positions.shape, np.nan)
+        revised = len(self.value) > self.position[-1] + 1
+        found = positions
+        if revised:
+            found = np.searchsorted(_keys(self.position, self.at), _keys(positions, moments), "right") - 1
+        return np.where(positions < 0, np.nan, self.value[np.maximum(found, 0)])
+
+    def revisions(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each revision of a row among the sorted `positions`: where that row is in them, and the instant."""
+        later = np.flatnonzero(~changes(self.position))[1:]
+        first, stop = (np.searchsorted(positions, self.position[later], side) for side in _SIDES)
+        counts = stop - first
+        within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+        return np.repeat(first, counts) + within, np.repeat(self.at[later], counts)
+
+
+_SIDES: tuple = ("left", "right")
+
+
+def _keys(positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """One sortable integer for a row and an instant: 39 bits hold every second of the years 1 to 9999."""
+    return (positions.astype(np.int64) << 39) + moments.astype("datetime64[s]").astype(np.int64) + (1 << 37)
+
+
+@dataclass(frozen=True)
+class Track:
+    """Arrays with one entry for each date. Dates rise, and first releases never fall."""
+
+    dates: np.ndarray
+    released: np.ndarray
+    # Positions in FREQUENCIES.
+    paces: np.ndarray
+    # As a spreadsheet counts; 0 for a derived series.
+    rows: np.ndarray
+    # Every roll gap and declared break so far.
+    offset: np.ndarray
+    values: Values
+    contracts: np.ndarray | None = None
+    categories: tuple[str, ...] = ()
+
+    @classmethod
+    def empty(cls) -> "Track":
+        whole, moments = np.zeros(0, int), np.zeros(0, "datetime64[s]")
+        return cls(
+            np.zeros(0, "datetime64[D]"), moments, whole, whole, np.zeros(0), Values(whole, moments, np.zeros(0))
+        )
+
+    def latest(self, moments: np.ndarray) -> np.ndarray:
+        """The position of the latest row out at each instant; -1 before the first."""
+        return np.searchsorted(self.released, moments, "right") - 1
+
+    def level(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        return self.values.known(positions, moments) - picked(self.offset, positions, np.nan)
+
+    def stale(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        return moments > picked(self.released + _STALE_AFTER[self.paces], positions, np.datetime64("NaT", "s"))
+
+
+def picked(values: np.ndarray, positions: np.ndarray, missing: object) -> np.ndarray:
+    """`values[positions]`, with `missing` for a negative position."""
+    return np.append(values, np.array([missing], values.dtype))[np.maximum(positions, -1)]
+
+
+def combined(
+    parts: Sequence[tuple[Values, np.ndarray]], released: np.ndarray, formula: Callable[..., np.ndarray]
+) -> Values:
+    """Rows made from rows of other series, first at `released` and again whenever one of those is revised.
+
+    Each part comes with the position that each new row takes from it. `formula` gets the new rows' positions, and then
+    each part's values.
+    """
+    revisions = [values.revisions(positions) for values, positions in parts]
+    rows = np.concatenate([np.arange(len(released)), *(row[at > released[row]] for row, at in revisions)])
+    moments = np.concatenate([released, *(at[at > released[row]] for row, at in revisions)])
+    result = formula(rows, *(values.known(positions[rows], moments) for values, positions in parts))
+    sound = np.isfinite(result)
+    return Values.of(rows[sound], moments[sound], result[sound])
