@@ -28,13 +28,13 @@ class Arima(Model):
     space: ClassVar[dict[str, tuple]] = {"ar": (1, 2, 3, 5), "ma": (0, 1, 2)}
 
     form: Literal["changes", "levels"] = "changes"
-    ar: int = Field(3, ge=1, le=12)
-    ma: int = Field(1, ge=0, le=12)
+    ar: int = Field(default=3, ge=1, le=12)
+    ma: int = Field(default=1, ge=0, le=12)
     # The latest rows that it is estimated on.
-    rows: int = Field(2000, ge=40)
+    history: int = Field(default=2000, ge=40)
 
     def fit(self, window: Window, seed: int) -> Fitted:
-        changes = self._changes(window.inputs)[1:][-self.rows :]
+        changes = self._changes(window.inputs)[1:][-self.history :]
         coefficients, trust = self._estimate(changes) if changes.any() else (np.zeros(self.ar + self.ma), 0.0)
         weights = _weights(coefficients[: self.ar], coefficients[self.ar :], window.steps)
         return Fitted(self, (), {"coefficients": coefficients, "weights": trust * weights})
@@ -58,8 +58,10 @@ class Arima(Model):
         model = ARIMA(changes / size, order=(self.ar, 0, self.ma), trend="n", concentrate_scale=True)
         # White noise is always a valid start, which statsmodels' own guess is not.
         noise = np.zeros(self.ar + self.ma)
-        found = model.fit(noise, return_params=True, method_kwargs={"warn_convergence": False})
-        return found, 1.0 if self.form == "levels" else _trust(model, found)
+        # The search may try coefficients whose likelihood is not a number, and then steps back.
+        with np.errstate(all="ignore"):
+            found = model.fit(noise, return_params=True, method_kwargs={"warn_convergence": False})
+            return found, 1.0 if self.form == "levels" else _trust(model, found)
 
 
 def _trust(model: "ARIMA", coefficients: np.ndarray) -> float:

@@ -26,14 +26,14 @@ SMALLEST_MU = 1e-20
 class Rules(Keys):
     """The damping and the five reasons to stop, as published."""
 
-    mu: float = Field(1e-3, gt=0)
-    mu_decrease: float = Field(0.1, gt=0, lt=1)
-    mu_increase: float = Field(10.0, ge=1.1)
-    goal: float = Field(1e-3, ge=0)
-    epochs: int = Field(1000, ge=1)
-    validation_failures: int = Field(6, ge=1)
-    min_gradient: float = Field(1e-7, ge=0)
-    max_mu: float = Field(1e10, gt=0)
+    mu: float = Field(default=1e-3, gt=0)
+    mu_decrease: float = Field(default=0.1, gt=0, lt=1)
+    mu_increase: float = Field(default=10.0, ge=1.1)
+    goal: float = Field(default=1e-3, ge=0)
+    epochs: int = Field(default=1000, ge=1)
+    validation_failures: int = Field(default=6, ge=1)
+    min_gradient: float = Field(default=1e-7, ge=0)
+    max_mu: float = Field(default=1e10, gt=0)
 
 
 @dataclass(frozen=True)

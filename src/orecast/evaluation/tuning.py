@@ -1,0 +1,70 @@
+"""Choosing a model's settings by cross-validation in time order, on rows before the backtest only."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+
+import numpy as np
+import pandas as pd
+
+from orecast.evaluation.cache import Cache
+from orecast.evaluation.schedule import FEWEST_TRAINING_ROWS, Segment
+from orecast.evaluation.walk import Fold, History, Progress, walk
+from orecast.models.base import Model
+
+MOST_CANDIDATES = 12
+FOLDS = 3
+FEWEST_FOLD_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Tuned:
+    model: Model
+    # One row for each candidate, the given model first: its value of each setting in `Model.space`, `score` and
+    # `chosen`. The score is the RMSE of scaled moves over no-change's, at all steps together. It is NaN if a fit
+    # failed, or if there was nothing to compare or too few rows to do it on; the given model then stands.
+    table: pd.DataFrame
+
+
+def tune(
+    model: Model, history: History, before: int, seed: int, cache: Cache | None = None, progress: Progress | None = None
+) -> Tuned:
+    """The best of `model` and its variants. Nothing from panel row `before` on is seen, not even as an outcome."""
+    past = replace(history, inputs=history.inputs[:before], outcome=history.outcome[:before])
+    models, segments = candidates(model, seed), gapped_folds(past)
+    scores = np.full(len(models), np.nan)
+    if segments and len(models) > 1:
+        folds = walk({str(place): each for place, each in enumerate(models)}, past, segments, seed, cache, progress)
+        scores = np.array([_score(each, past) for each in folds.values()])
+    best = int(np.nan_to_num(scores, nan=np.inf).argmin())
+    settings = pd.DataFrame([{name: getattr(each, name) for name in model.space} for each in models])
+    return Tuned(models[best], settings.assign(score=scores, chosen=np.arange(len(models)) == best))
+
+
+def candidates(model: Model, seed: int) -> list[Model]:
+    """The model itself, then its whole space if that is small, and otherwise a seeded sample of it."""
+    given = model.model_dump()
+    grid = [dict(zip(model.space, values, strict=True)) for values in product(*model.space.values())]
+    others = [settings for settings in grid if {**given, **settings} != given]
+    drawn = np.random.default_rng(seed).permutation(len(others))[: MOST_CANDIDATES - 1]
+    return [model, *(model.model_validate({**given, **others[place]}) for place in sorted(drawn))]
+
+
+def gapped_folds(history: History) -> list[Segment]:
+    """The later half of the origins, in equal parts. Each is forecast by a fit that ends a longest horizon earlier."""
+    gap, stop = history.steps, len(history.inputs) - history.steps
+    begin = max(stop // 2, FEWEST_TRAINING_ROWS + history.steps + gap)
+    if stop - begin < FOLDS * FEWEST_FOLD_ROWS:
+        return []
+    known = np.isfinite(history.inputs.level[:, 1:])
+    return [
+        Segment(first - gap, first, last, tuple((np.flatnonzero(known[first - gap]) + 1).tolist()))
+        for first, last in pairwise(np.linspace(begin, stop, FOLDS + 1, dtype=int).tolist())
+    ]
+
+
+def _score(folds: list[Fold], history: History) -> float:
+    forecast = np.concatenate([fold.moves for fold in folds])
+    actual = history.moves[folds[0].segment.first : folds[-1].segment.stop]
+    known = np.isfinite(actual)
+    naive = np.sum(actual[known] ** 2)
+    return float(np.sqrt(np.sum((forecast - actual)[known] ** 2) / naive)) if naive else np.nan
