@@ -13,6 +13,7 @@ from orecast.evaluation.evaluate import evaluate
 from orecast.evaluation.members import choose_members
 from orecast.evaluation.schedule import make_schedule
 from orecast.evaluation.walk import History, Progress
+from orecast.features.graph import load_graph
 from orecast.features.inputs import make_inputs
 from orecast.pipeline.result import Provenance, Result
 from orecast.reading.series import Series
@@ -29,7 +30,8 @@ def read_series(study: Study, sources: Sources) -> dict[str, Series]:
 
 
 def make_history(study: Study, timeline: Timeline) -> History:
-    return History(make_inputs(timeline.panel), timeline.panel.outcome, max(timeline.horizons))
+    graph = load_graph(study.graph, study.series, study.target)
+    return History(make_inputs(timeline.panel), timeline.panel.outcome, max(timeline.horizons), graph)
 
 
 def forecast_study(
