@@ -1,9 +1,11 @@
 """One `[series.NAME]` table: its source, its timing and what is done to it."""
 
+import re
+import unicodedata
 from datetime import date, time
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from orecast.messages import InputError
 from orecast.study.source import Source
@@ -16,8 +18,24 @@ _FUTURES = ("contract", "open_interest", "delivery_months", "roll_dates", *_ROLL
 _OF_DERIVED = ("rate", "scale", "market", "unit", "breaks", "drop")
 
 
+def _as_typed(value: Any) -> Any:
+    """People write 9:30, and on a Chinese keyboard with a full-width colon."""
+    if isinstance(value, int | float):
+        raise InputError("timeline.not_a_clock_time", found=str(value))
+    return re.sub(r"^(?=\d:)", "0", unicodedata.normalize("NFKC", value).strip()) if isinstance(value, str) else value
+
+
+def _without_offset(value: time) -> time:
+    if value.tzinfo:
+        raise InputError("timeline.not_a_clock_time", found=value.isoformat("minutes"))
+    return value
+
+
+ClockTime = Annotated[time, BeforeValidator(_as_typed), AfterValidator(_without_offset)]
+
+
 class SeriesSpec(Source):
-    released: time = time(23, 59)
+    released: ClockTime = time(23, 59)
     timezone: str | None = None
     lag_days: int | None = Field(None, ge=0, le=3660)
     market: str | None = None
@@ -58,6 +76,8 @@ class SeriesSpec(Source):
         self._excludes(("kind",), (*_FUTURES, *_FLOWS, "breaks"))
         for formula in _FORMULAS:
             self._excludes((formula,), tuple(k for k in type(self).model_fields if k not in (formula, *_OF_DERIVED)))
+        if self.delivery_months and self.roll_months_before == 0:
+            raise InputError("timeline.roll_in_delivery_month")
         return self
 
     def _stated(self, keys: tuple[str, ...]) -> list[str]:

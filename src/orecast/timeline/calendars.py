@@ -108,7 +108,8 @@ def next_dates(dates: np.ndarray, frequency: Frequency, calendar: Calendar, coun
         return span[calendar.is_open(span)][:count]
     if frequency == "weekly":
         usual = np.bincount(weekday(recent)).argmax()
-        return last + ((usual - weekday(last) + 3) % 7 - 3 + 7 * steps) * DAY
+        weeks = max(1, round(np.median(np.diff(recent) / DAY) / 7)) if len(recent) > 1 else 1
+        return last + ((usual - weekday(last) + 3) % 7 - 3 + 7 * weeks * steps) * DAY
     if frequency == "ten-day":
         return _next_ten_days(recent, count)
     months = month_number(last) + steps * PACES[frequency].months
@@ -118,10 +119,6 @@ def next_dates(dates: np.ndarray, frequency: Frequency, calendar: Calendar, coun
 
 
 def _next_ten_days(recent: np.ndarray, count: int) -> np.ndarray:
-    spacing = np.diff(recent)
-    if len(spacing) and np.median(spacing / DAY) > 12:
-        # Fortnightly rows are nearest to this frequency, but keep their own spacing.
-        return recent[-1] + np.arange(1, count + 1) * round(np.median(spacing / DAY)) * DAY
     ends = np.unique(period_end(recent[-1] + np.arange(11 * (count + 1)) * DAY, "ten-day"))
     by_start = np.mean(period_end(recent - DAY, "ten-day") == recent - DAY) > 0.5
     return ends[:count] + DAY if by_start else ends[1 : count + 1]

@@ -28,7 +28,7 @@ def instants(dates: np.ndarray, at: time, zone: ZoneInfo) -> np.ndarray:
     since_midnight = np.timedelta64(3600 * at.hour + 60 * at.minute + at.second, "s")
     local = pd.DatetimeIndex(dates + since_midnight)
     aware = local.tz_localize(zone, ambiguous=np.zeros(len(local), bool), nonexistent="shift_forward")
-    return aware.tz_convert(None).to_numpy("datetime64[s]")
+    return aware.tz_convert(None).to_numpy("datetime64[s]", copy=True)
 
 
 def local_dates(moments: np.ndarray, zone: ZoneInfo) -> np.ndarray:
@@ -46,10 +46,17 @@ class Clock:
     lag_days: int | None
     # The frequency holds for every row. Otherwise each row's is judged from the rows before it.
     steady: bool = False
+    # Rows of this frequency are taken to come out with the target's, with no lag.
+    beside_target: bool = False
+
+    def lag(self, frequency: Frequency) -> int:
+        if self.lag_days is not None:
+            return self.lag_days
+        return 0 if self.beside_target and frequency == self.frequency else PACES[frequency].assumed_lag
 
     @property
     def usual_lag(self) -> int:
-        return PACES[self.frequency].assumed_lag if self.lag_days is None else self.lag_days
+        return self.lag(self.frequency)
 
     def paces(self, dates: np.ndarray) -> np.ndarray:
         if self.steady:
@@ -64,6 +71,5 @@ class Clock:
         due = dates.copy()
         for pace in np.unique(paces):
             frequency, rows = FREQUENCIES[pace], paces == pace
-            lag = PACES[frequency].assumed_lag if self.lag_days is None else self.lag_days
-            due[rows] = counted_from(dates[rows], frequency) + lag * DAY
+            due[rows] = counted_from(dates[rows], frequency) + self.lag(frequency) * DAY
         return self.on(due)

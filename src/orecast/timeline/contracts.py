@@ -1,6 +1,7 @@
 """Which futures contract is held on each day, when a table has several."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,9 @@ from orecast.study.series import SeriesSpec
 from orecast.timeline.periods import DAY, days, month_number, month_start
 
 _MONTH_LETTERS = "FGHJKMNQUVXZ"
+_MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 # A held contract with no row for more days than this has ended.
-_PATIENCE = 5
+_PATIENCE = 3
 
 
 def name_delivery_months(rows: pd.DataFrame) -> pd.DataFrame:
@@ -27,14 +29,17 @@ def name_delivery_months(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def delivery(code: str, listed: np.datetime64) -> int | None:
-    """The month number of a code such as rb2405, SR405, ZSK24 or 2024-05, whose first row is dated `listed`."""
-    code = re.sub(r"\.[A-Z]+$| (COMDTY|INDEX)$", "", code.strip().upper())
+    """The month number of a code such as rb2405, SR405, ZSK24, May-24 or 2024-05, whose first row is dated `listed`."""
+    # Terminals add the exchange or the asset class. No code is long, and the patterns must stay quick.
+    code = re.sub(r"\.[A-Z]+$| (COMDTY|INDEX)$", "", code.strip().upper()[-40:])
     if found := re.fullmatch(r"\D*((?:19|20)\d\d)\D?(\d\d?)(?:\D?\d\d?\D?)?(?: .*)?", code):
         year, month = found[1], int(found[2])
         if len(re.sub(r"\D", "", code)) > 4 and 1 <= month <= 12:
             return _soonest(year, month, listed)
     if found := re.fullmatch(r"\D*(\d\d?)(0[1-9]|1[0-2])", code):
         return _soonest(found[1], int(found[2]), listed)
+    if found := re.fullmatch(rf".*({'|'.join(_MONTH_NAMES)})[A-Z]*\W?(\d{{4}}|\d\d)", code):
+        return _soonest(found[2], _MONTH_NAMES.index(found[1]) + 1, listed)
     if found := re.fullmatch(rf".*([{_MONTH_LETTERS}])(\d{{4}}|\d\d?)", code):
         return _soonest(found[2], _MONTH_LETTERS.index(found[1]) + 1, listed)
     return None
@@ -44,7 +49,7 @@ def _soonest(digits: str, month: int, listed: np.datetime64) -> int:
     """That month of the first year, from the listing on, that ends in these digits."""
     first = listed.astype("datetime64[Y]").astype(int) + 1970
     year = int(digits) if len(digits) == 4 else first + (int(digits) - first) % 10 ** len(digits)
-    return (year - 1970) * 12 + month - 1
+    return int(year - 1970) * 12 + month - 1
 
 
 def by_date_rule(spec: SeriesSpec) -> bool:
@@ -103,14 +108,18 @@ def _walk(by_day: dict[int, _Day], rule: _Interest | _DateRule) -> np.ndarray:
     """No roll goes backwards, so a day or two with no row is waited out."""
     chosen, held, absent = [], -1, 0
     yesterday: _Day = {}
+    seen: Counter[int] = Counter()
     for day, today in by_day.items():
         if (wanted := rule.wanted(held, day, yesterday, today)) in today:
             held = wanted
         absent = 0 if held in today else absent + 1
-        if absent and (held < 0 or absent > _PATIENCE):
+        # Contracts that have only just come into the table are there to take over.
+        if absent and (absent > _PATIENCE or all(seen[rank] < 2 for rank in today)):
             later = {rank: row for rank, row in today.items() if rank > held}
-            held = max(held, rule.wanted(-1, day, later, later))
+            wanted = rule.wanted(-1, day, later, later)
+            held = wanted if wanted in later else min(later, default=held)
         if held in today:
             chosen.append(today[held])
+        seen.update(today.keys())
         yesterday = today
     return np.array(chosen, int)

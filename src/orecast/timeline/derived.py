@@ -38,13 +38,20 @@ def derive(name: str, spec: SeriesSpec, parts: list[Prepared]) -> Prepared:
     first = [track.values.known(found, released) for track, found in zip(tracks, positions, strict=True)]
     whole, dropped = np.isfinite(_formula(spec, *first)), np.isin(lead.track.dates, days(spec.drop))
     track = _track(spec, tracks, [found[whole & ~dropped] for found in positions], released[whole & ~dropped])
-    # Before its parts have all begun, the series has not begun.
-    lost = (~whole | dropped) & np.logical_or.accumulate(whole)
-    faults = np.where(dropped, "dropped", "part")
-    left_out = pd.DataFrame({"fault": faults, "date": lead.track.dates, "at": released, "row": 0, "value": np.nan})
     rolled = any(part.column.rolled for part in parts)
     column = Column(name, lead.column.frequency, spec.unit or _shared_unit(spec, parts), spec.market, rolled)
-    return Prepared(column, with_breaks(track, spec), track.dates, left_out[lost])
+    # Until its parts have all begun, nothing is lost.
+    lost = (~whole | dropped) & np.logical_or.accumulate(whole)
+    left_out = _left_out(track, lead.track.dates[lost], dropped[lost])
+    return Prepared(column, with_breaks(track, spec), lead.open_days, left_out)
+
+
+def _left_out(track: Track, dates: np.ndarray, dropped: np.ndarray) -> pd.DataFrame:
+    """That a row is missing, and not merely late, is known when the next one comes out."""
+    at = np.append(track.released, np.datetime64("NaT", "s"))[np.searchsorted(track.dates, dates)]
+    return pd.DataFrame(
+        {"fault": np.where(dropped, "dropped", "part"), "date": dates, "at": at, "row": 0, "value": 0.0}
+    )
 
 
 def _formula(spec: SeriesSpec, *values: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def _slips(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
         return held
     rough = np.cumsum(((step > np.log10(_CALM)) & ~decimal & ~expected) | (values < 0))
     accepted = 0
-    for row in np.flatnonzero(decimal):
+    for row in np.flatnonzero(decimal).tolist():
         accepted = accepted if held[row - 1] else row - 1
         calm = row >= 3 and rough[row] == (rough[row - _MEMORY] if row >= _MEMORY else 0)
         held[row] = calm and _decimal(abs(size[row] - size[accepted]))

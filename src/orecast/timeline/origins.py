@@ -1,6 +1,6 @@
 """The origins of a target, the cutoff of each, and the dates that lie ahead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -45,18 +45,25 @@ def make_origins(study: Study, target: Prepared, as_of: date | None) -> Origins:
     future = next_dates(past, frequency, calendar, 31 * (horizons[-1] + 2) if study.average else horizons[-1])
     following = np.append(target.open_days, future[0])[np.searchsorted(target.open_days, track.dates[rows], "right")]
     cutoffs = _cutoffs(study, target, rows, following)
-    outcome, open_period = track.level(rows, cutoffs), None
-    if study.average:
-        last = run_ends(period_end(track.dates[rows], step))
-        rows, cutoffs = rows[last], cutoffs[last]
-        outcome = _means(target, step, rows, cutoffs)
-        open_period = _open_period(target, step, rows[-1], outcome[-1], following[-1], future)
-        outcome[-1] = np.nan if open_period else outcome[-1]
-        ends = period_end(future, step)
-        future = future[run_ends(ends) & (ends > period_end(past[-1:], step))][: horizons[-1]]
-    provisional = calendar.provisional(future) & (frequency == "daily")
-    ahead = pd.DataFrame({"date": future, "provisional": provisional})
-    return Origins(step, horizons, rows, cutoffs, outcome, calendar, ahead, open_period)
+    outcome = track.level(rows, cutoffs)
+    each_row = Origins(step, horizons, rows, cutoffs, outcome, calendar, _ahead(calendar, future), None)
+    return _by_period(each_row, target, following[-1], future) if study.average else each_row
+
+
+def _by_period(each_row: Origins, target: Prepared, following: np.datetime64, future: np.ndarray) -> Origins:
+    """Only the last origin of each period, with the period's mean as its outcome."""
+    step, ends = each_row.step, period_end(target.track.dates[each_row.positions], each_row.step)
+    rows, cutoffs = each_row.positions[run_ends(ends)], each_row.cutoffs[run_ends(ends)]
+    outcome = _means(target, step, rows, cutoffs)
+    if open_period := _open_period(target, step, rows[-1], outcome[-1], following, future):
+        outcome[-1] = np.nan
+    later = period_end(future, step)
+    ahead = _ahead(each_row.calendar, future[run_ends(later) & (later > ends[-1])][: each_row.horizons[-1]])
+    return replace(each_row, positions=rows, cutoffs=cutoffs, outcome=outcome, ahead=ahead, open_period=open_period)
+
+
+def _ahead(calendar: Calendar, dates: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"date": dates, "provisional": calendar.provisional(dates)})
 
 
 def _step(study: Study, frequency: Frequency) -> Frequency:

@@ -31,7 +31,7 @@ class Pace:
 PACES: dict[Frequency, Pace] = {
     "daily": Pace(4, 0, 14, 21, (1, 5, 20), 0),
     "weekly": Pace(8, 7, 22, 35, (1, 2, 4), 10),
-    "ten-day": Pace(20, 15, 32, 45, (1, 2, 3), 10),
+    "ten-day": Pace(12, 15, 32, 45, (1, 2, 3), 10),
     "monthly": Pace(50, 31, 45, 80, (1, 2, 3), 25, months=1),
     "quarterly": Pace(200, 92, 135, 200, (1, 2), 25, months=3),
     "yearly": Pace(np.inf, 366, 550, 550, (1,), 25, months=12),
@@ -79,11 +79,15 @@ def paces_so_far(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
     """Each row's frequency, as a position in FREQUENCIES, by the spacing of the ten dates up to its own.
 
     A series that was monthly before it became daily must not have its monthly rows released like daily ones. The first
-    few rows have only `frequency` to go by.
+    few rows go by `frequency`, unless they are all a month or more apart.
     """
     distinct, positions = np.unique(dates, return_inverse=True)
-    spacing = pd.Series(distinct.astype(np.int64)).diff().rolling(9, min_periods=5).median().to_numpy()
+    apart = pd.Series(distinct.astype(np.int64)).diff()
+    least = apart.iloc[:5].cummin()
+    spacing = apart.rolling(9, min_periods=5).median().fillna(least.where(least > 27)).to_numpy()
     judged = np.searchsorted([pace.spacing for pace in PACES.values()], spacing)
+    # Fortnightly rows are released like weekly ones.
+    judged[(spacing > 12) & (spacing <= 20)] = FREQUENCIES.index("weekly")
     return np.where(np.isnan(spacing), FREQUENCIES.index(frequency), judged)[positions]
 
 

@@ -20,28 +20,30 @@ from orecast.timeline.rolls import legs, marks_rolls, passed, roll_gaps
 from orecast.timeline.track import Track, Values
 
 # The instant at which the target's value for each date came out.
-Origins = Callable[[np.ndarray], np.ndarray]
+OriginReleases = Callable[[np.ndarray], np.ndarray]
 
 
-def prepare(name: str, spec: SeriesSpec, series: Series, clock: Clock, origins: Origins) -> Prepared:
+def prepare(name: str, spec: SeriesSpec, series: Series, clock: Clock, origins: OriginReleases) -> Prepared:
     if spec.year_to_date and not PACES[series.frequency].months:
         raise InputError("timeline.not_monthly", name=name)
     rows = timed(spec, series.rows, clock, origins)
-    rows, table = _held(name, spec, name_delivery_months(rows) if "delivery_month" in rows else rows)
+    every = name_delivery_months(rows) if "delivery_month" in rows else rows
+    rows, table = _held(name, spec, every)
     # A release that comes after a later date's can revise history, but is never the latest value.
     leads = days(rows["date"]) == np.maximum.accumulate(days(rows["date"]))
     latest, late = _judged(spec, series.frequency, rows[leads]), rows[~leads]
     sound = latest[latest["fault"].to_numpy() == ""]
     gaps = roll_gaps(sound, table)
     track = _with_flows(_track(spec, sound, late, gaps), spec, series.frequency)
-    column = Column(name, series.frequency, spec.unit or series.unit, spec.market, marks_rolls(spec))
-    left_out, rolls = _left_out(latest, late), _roll_table(sound, gaps)
+    unit = spec.unit or (f"{series.unit}/d" if series.unit and spec.per_day else series.unit)
+    column = Column(name, series.frequency, unit, spec.market, marks_rolls(spec))
+    left_out, rolls = _left_out(every, latest, late), _roll_table(sound, gaps)
     return Prepared(
         column, with_breaks(track, spec), np.unique(days(latest["date"])), left_out, rolls, table is not None
     )
 
 
-def timed(spec: SeriesSpec, rows: pd.DataFrame, clock: Clock, origins: Origins) -> pd.DataFrame:
+def timed(spec: SeriesSpec, rows: pd.DataFrame, clock: Clock, origins: OriginReleases) -> pd.DataFrame:
     """The rows in order of release, with its instant `at`. Of two with the same instant, the later stands."""
     if "release_date" in rows:
         rows = rows.sort_values(["date", "release_date"], na_position="first", kind="stable")
@@ -66,7 +68,7 @@ def _held(name: str, spec: SeriesSpec, rows: pd.DataFrame) -> tuple[pd.DataFrame
     if "contract" not in rows:
         return rows, None
     table = rows.dropna(subset="contract").drop_duplicates(["date", "contract"]).sort_values("date", kind="stable")
-    if not (spec.delivery_months or table["date"].duplicated().any()):
+    if not (spec.delivery_months or table.duplicated(["date", "at"]).any()):
         return rows.assign(contract=rows["contract"].ffill()), None
     held = table.iloc[held_rows(name, spec, table)][["date", "contract"]]
     values, sound = table["value"].to_numpy(float), np.ones(len(table), bool)
@@ -133,12 +135,12 @@ def with_breaks(track: Track, spec: SeriesSpec) -> Track:
     return replace(track, offset=track.offset + np.cumsum(gaps))
 
 
-def _left_out(latest: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame:
+def _left_out(every: pd.DataFrame, latest: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame:
     faulty = latest[latest["fault"].to_numpy() != ""]
-    if late.empty:
+    if len(every) == len(latest):
         return faulty
-    never_first = late[~late["date"].isin(latest["date"])].drop_duplicates("date")
-    return pd.concat([faulty, never_first.assign(fault="late")])
+    unused = every[~every["date"].isin(latest["date"])].drop_duplicates("date")
+    return pd.concat([faulty, unused.assign(fault=np.where(unused["date"].isin(late["date"]), "late", "unheld"))])
 
 
 def _roll_table(sound: pd.DataFrame, gaps: np.ndarray) -> pd.DataFrame | None:

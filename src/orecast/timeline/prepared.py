@@ -15,7 +15,7 @@ class Prepared:
     track: Track
     # The dates on which the market was open, which include those of rows left out.
     open_days: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
-    # Rows left out: `fault` ("zero", "slip", "dropped" or "late"), `date`, `at`, `row`, `value`.
+    # Rows left out: `fault` (the kind of its finding), `date`, `at`, `row`, `value`.
     left_out: pd.DataFrame | None = None
     # `date`, `at`, `from`, `to`, `gap`.
     rolls: pd.DataFrame | None = None

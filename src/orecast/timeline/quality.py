@@ -88,7 +88,7 @@ class Review:
     def _finding(self, kind: str, row: int, day: np.datetime64, **values: Any) -> Finding:
         name = self.prepared.column.name
         message = Message(f"timeline.{kind}", name=name, date=str(day), **values)
-        return Finding(name, kind, self.file, int(row) or None, day.item(), message)
+        return Finding(name, kind, self.file, int(row) or None, day.astype(date), message)
 
 
 def _shown(value: object) -> str:

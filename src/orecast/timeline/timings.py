@@ -34,9 +34,8 @@ class Timings:
         spec, frequency = self.study.series[name], self.series[name].frequency
         # For the target a late release is the unsafe guess: it would let in the drivers' later rows.
         beside_target = self._home(name) in {self._home(source) for source in self._dated_sources}
-        lag = 0 if spec.lag_days is None and beside_target else spec.lag_days
         zone = zone_named(spec.timezone or self.study.timezone)
-        return Clock(frequency, spec.released, zone, lag, steady=name in self._dated_sources)
+        return Clock(frequency, spec.released, zone, spec.lag_days, name in self._dated_sources, beside_target)
 
     def origin_releases(self, dates: np.ndarray) -> np.ndarray:
         """When the target's value for each date came out: by that origin's cutoff, and after the one before."""
@@ -56,6 +55,8 @@ class Timings:
         said = [] if "timezone" in self.study.model_fields_set else [Message("timeline.assumed_zone")]
         if self.study.cutoff is None:
             said.append(Message("timeline.assumed_cutoff", name=self.study.target))
+        elif self._cutoff_slips_a_day:
+            said.append(Message("timeline.assumed_next_day", name=self.study.target))
         specs = {name: self.study.series[name] for name in self._read}
         if untimed := [name for name, spec in specs.items() if "released" not in spec.model_fields_set]:
             said.append(Message("timeline.assumed_time", names=untimed))
@@ -66,6 +67,12 @@ class Timings:
         for lag, names in sorted(by_lag.items()):
             said.append(Message("timeline.assumed_lag" if lag else "timeline.assumed_no_lag", names=names, days=lag))
         return said
+
+    @property
+    def _cutoff_slips_a_day(self) -> bool:
+        specs = [self.study.series[name] for name in self._dated_sources]
+        unstated = [spec.released for spec in specs if "released" not in spec.model_fields_set]
+        return bool(unstated and self.study.cutoff and self.study.cutoff < unstated[0])
 
     @property
     def _read(self) -> list[str]:
