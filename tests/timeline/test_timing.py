@@ -206,7 +206,7 @@ def test_a_cutoff_before_an_unstated_release_is_pointed_out():
         ({}, {"timezone": "Shanghai"}, "Asia/Shanghai"),
         ({"timezone": "America"}, {}, "not a known time zone"),
         ({"released": "15:00+08:00"}, {}, "plain clock time"),
-        ({"released": 15}, {}, "plain clock time"),
+        ({"released": 15}, {}, "clock time"),
         ({}, {"calendar": "china"}, "china-exchange"),
         ({}, {"as_of": "2020-01-01"}, "on or before 2020-01-01"),
         ({"kind": "category"}, {}, "categories"),

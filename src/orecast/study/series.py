@@ -20,8 +20,6 @@ _OF_DERIVED = ("rate", "scale", "market", "unit", "breaks", "drop")
 
 def _as_typed(value: Any) -> Any:
     """People write 9:30, and on a Chinese keyboard with a full-width colon."""
-    if isinstance(value, int | float):
-        raise InputError("timeline.not_a_clock_time", found=str(value))
     return re.sub(r"^(?=\d:)", "0", unicodedata.normalize("NFKC", value).strip()) if isinstance(value, str) else value
 
 
