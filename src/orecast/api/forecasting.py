@@ -23,6 +23,7 @@ def run(
     data: "Data | None" = None,
     target: str | None = None,
     models: str | Sequence[str] | None = None,
+    tune: bool = False,
     as_of: str | date | None = None,
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
@@ -35,6 +36,7 @@ def run(
         data: Pandas objects that stand in for files, by the name of the series or of the file.
         target: The series to forecast, where the study names none or another.
         models: The ensemble's members, or "all".
+        tune: Choose each member's settings by cross-validation on the rows before the backtest.
         as_of: Use only what was known on this date.
         out: A folder for the report and tables. Without it nothing is written.
         lang: The report's language. The default is the system's.
@@ -46,7 +48,7 @@ def run(
     from orecast.report.folder import check_writable, write_files
 
     with speaking(lang):
-        spec, sources = open_study(study, data, target, models)
+        spec, sources = open_study(study, data, target, models, tune)
         series, day = read_series(spec, sources), as_date(as_of)
         if out is not None:
             check_writable(Path(out))

@@ -21,7 +21,11 @@ Data = Mapping[str, pd.Series | pd.DataFrame] | pd.DataFrame
 
 
 def open_study(
-    given: StudyLike, data: Data | None = None, target: str | None = None, models: str | Sequence[str] | None = None
+    given: StudyLike,
+    data: Data | None = None,
+    target: str | None = None,
+    models: str | Sequence[str] | None = None,
+    tune: bool = False,
 ) -> tuple[Study, Sources]:
     if isinstance(given, pd.Series | pd.DataFrame):
         data = given.to_frame(given.name or "price") if isinstance(given, pd.Series) else given
@@ -39,7 +43,8 @@ def open_study(
             make_study(tomllib.loads(draft_study([path], target, path.parent)), path.parent, path.name),
             None,
         )
-    return _overridden(study, target, models), Sources(data)
+    study = _overridden(study, target, models)
+    return study.model_copy(update={"tune": tune or study.tune}), Sources(data)
 
 
 def _overridden(study: Study, target: str | None, models: str | Sequence[str] | None) -> Study:

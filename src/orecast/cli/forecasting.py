@@ -19,13 +19,16 @@ def run(
     out: Out = None,
     target: Target = None,
     members: Members = None,
+    tune: Annotated[bool, typer.Option("--tune", help=say("cli.tune"))] = False,
     as_of: Annotated[str | None, typer.Option(help=say("cli.as_of"), metavar="DATE")] = None,
     lang: Lang = None,
 ) -> None:
     folder = out or Path(f"{study.stem}-forecast")
     with plainly(lang):
         with progress_bar() as progress:
-            result = api.run(study, target=target, models=members, as_of=as_of, out=folder, progress=progress)
+            result = api.run(
+                study, target=target, models=members, tune=tune, as_of=as_of, out=folder, progress=progress
+            )
         show(result, folder)
 
 

@@ -1,15 +1,52 @@
-"""The members' weights, learned only from errors already observed."""
+"""The members' weights, learned only from errors already observed.
+
+For each step, the outcomes are regressed on the members' past forecasts, with weights that are not negative and add up
+to 1 at most. What they leave goes to no-change. Shares among near-equal forecasts are hard to learn, so they are held
+close to a prior; their total is easy to learn, and its prior rises from next to nothing as the members prove useful.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit
+
+from orecast.evaluation import running
+from orecast.evaluation.walk import History
+from orecast.features.signals import CLIP, ratio, smooth
+
+HALF_LIFE_YEARS = 4
+# How many separate outcomes of a typical size the prior is worth: for the shares, and for their total.
+SHARE_PENALTY, TOTAL_PENALTY = 30.0, 6.0
 
 
-def weights(forecasts: np.ndarray, moves: np.ndarray, begin: int) -> np.ndarray:
-    """[members, n, steps]. What the weights leave of 1 goes to no-change."""
-    blend = np.nan_to_num(forecasts).mean(axis=0)
-    slope = np.zeros_like(blend)
-    for step in range(moves.shape[1]):
-        h = step + 1
-        agree = np.cumsum(np.nan_to_num(blend[:, step] * moves[:, step].clip(-4, 4)))
-        size = np.cumsum(blend[:, step] ** 2)
-        slope[h:, step] = (agree / (size + 5 * h))[:-h]
-    return np.isfinite(forecasts) * slope.clip(0, 1) / len(forecasts)
+def prior_shares(names: Sequence[str], step: int) -> np.ndarray:
+    """Further ahead there are fewer separate outcomes, which costs flexible models more than it costs ridge.
+
+    A forecast of levels can be far out, so a published preset has only the weight that it earns.
+    """
+    votes = np.array([3 * step**0.5 if name == "ridge" else float(not name.endswith("-published")) for name in names])
+    return ratio(votes, votes.sum())
+
+
+def weights(names: Sequence[str], forecasts: np.ndarray, history: History) -> np.ndarray:
+    """[members, n, steps], from forecasts of that shape, which are NaN where a member failed."""
+    if not names:
+        return forecasts
+    wildness = history.inputs.scale / history.inputs.size
+    counts = ratio(wildness, smooth(wildness, 1000))
+    steps = [_step_weights(names, forecasts[..., h - 1].T, history, counts, h) for h in range(1, history.steps + 1)]
+    return np.stack(steps).T * np.isfinite(forecasts)
+
+
+def _step_weights(
+    names: Sequence[str], forecasts: np.ndarray, history: History, counts: np.ndarray, step: int
+) -> np.ndarray:
+    moves, shares = history.moves[:, step - 1].clip(-CLIP, CLIP), prior_shares(names, step)
+    gram, pull = running.moments(
+        np.nan_to_num(forecasts), moves, counts, step, HALF_LIFE_YEARS * history.inputs.per_year
+    )
+    t_statistic = ratio(pull @ shares, np.sqrt(np.maximum(gram @ shares @ shares, 0)))
+    prior = expit(1.5 * (t_statistic - 1))[:, None] * shares
+    penalty = SHARE_PENALTY * np.eye(len(names)) - (SHARE_PENALTY - TOTAL_PENALTY) / len(names)
+    found = running.solve_non_negative(gram, pull, prior, penalty)
+    return running.by_row(found / np.maximum(found.sum(axis=1, keepdims=True), 1), len(moves))

@@ -84,7 +84,7 @@ def evaluate(
 ) -> Evaluation:
     folds = walk(members, history, schedule.segments, seed, cache, progress)
     moves = np.array([joined(folds[name]) for name in members]).reshape(-1, *history.moves.shape)
-    weights = ensemble.weights(moves, history.moves, schedule.begin)
+    weights = ensemble.weights(list(members), moves, history)
     first = min(schedule.scored.start, len(history.inputs) - 1)
     blend = np.sum(weights * np.nan_to_num(moves), axis=0)
     shown = sorted({1, *timeline.horizons})

@@ -15,7 +15,8 @@ ALWAYS = ("ensemble", "no-change")
 
 
 def default_members(panel: Panel) -> list[str]:
-    return [name for name in ("ridge", "tcn") if name in MODELS]
+    markets = {column.market for column in panel.columns} - {None}
+    return ["ridge", "trees", "sticky", "tcn"] + ["pca-bp"] * (panel.step != "daily") + ["mla"] * (len(markets) > 1)
 
 
 def choose_members(study: Study, panel: Panel) -> dict[str, Model]:

@@ -110,7 +110,7 @@ class _Shelf:
         self.cache = cache
         self.common = key(version("orecast"), seed, history.steps, history.graph)
         self.digests = prefix_digests(
-            [inputs.level, inputs.changes, inputs.signals, inputs.calendar, inputs.scale, history.outcome],
+            [*inputs.arrays.values(), history.outcome],
             [stop for segment in segments for stop in (segment.refit + 1, segment.stop)],
         )
         self.series = [(column.name, column.market, bool(column.categories)) for column in inputs.columns]

@@ -1,12 +1,16 @@
 """The panel as models see it. Every row is computed from that row and earlier ones only."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from orecast.features import signals
+from orecast.features import seasons, signals
+from orecast.reading.series import Frequency
 from orecast.timeline.panel import Column, Panel
+
+PER_YEAR: dict[Frequency, int] = {"daily": 250, "weekly": 52, "ten-day": 36, "monthly": 12, "quarterly": 4, "yearly": 1}
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,27 @@ class Inputs:
     calendar: np.ndarray
     # [n]: the target's volatility over one step, in its own unit.
     scale: np.ndarray
+    # [n]: the target's recent size, against which its moves are relative ones.
+    size: np.ndarray
+    # [n, s]: how active and how wild the target has been.
+    state: np.ndarray
+    # The distance between origins.
+    step: Frequency
 
     def __len__(self) -> int:
         return len(self.scale)
 
     def __getitem__(self, rows: slice) -> "Inputs":
-        return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)[1:]})
+        arrays: dict[str, Any] = {name: array[rows] for name, array in self.arrays.items()}
+        return replace(self, **arrays)
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    @property
+    def per_year(self) -> int:
+        return PER_YEAR[self.step]
 
     def without(self, series: Collection[int]) -> "Inputs":
         """The same inputs, had these series never been released."""
@@ -52,7 +71,10 @@ def make_inputs(panel: Panel) -> Inputs:
         columns=panel.columns,
         level=panel.level,
         changes=signals.changes(paths),
-        signals=signals.summaries(paths),
-        calendar=signals.calendar(panel.origins),
+        signals=signals.summaries(paths, panel),
+        calendar=seasons.calendar(panel),
         scale=paths.volatility[:, 0],
+        size=paths.size[:, 0],
+        state=signals.state(paths),
+        step=panel.step,
     )

@@ -1,7 +1,7 @@
 """Causal summaries of each series' path.
 
 Moves are taken relative to a series' recent size rather than as logarithms, so that one formula serves prices,
-spreads that cross zero and temperatures, and nothing has to be chosen from data.
+spreads that cross zero and temperatures, and nothing has to be chosen from data. Half-lives are counted in origins.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,11 @@ import pandas as pd
 
 from orecast.timeline.panel import Panel
 
-HALF_LIVES = (2, 8, 30)
+MOMENTUM_HALF_LIVES = (1, 4, 16)
+GAP_HALF_LIVES = (20, 250)
+# Where `summaries` puts the momentum of half-life 4: how two series move together over a few steps.
+SWING = 2
+# In units of volatility. Beyond this a value is as likely a slip as news.
 CLIP = 4.0
 
 
@@ -28,40 +32,93 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Paths:
-    """[n, k] each, in the series' own units."""
+    """[n, k] each, in the series' own units. A series of categories is NaN."""
 
     level: np.ndarray
     size: np.ndarray
     moves: np.ndarray
     volatility: np.ndarray
+    usual_volatility: np.ndarray
 
     @classmethod
     def of(cls, panel: Panel) -> "Paths":
-        numeric = np.array([not column.categories for column in panel.columns])
-        level = np.where(numeric, panel.level, np.nan)
+        level = np.where([not column.categories for column in panel.columns], panel.level, np.nan)
         size = np.maximum(np.abs(panel.quoted), smooth(np.abs(panel.quoted), 60) / 2)
         size = np.where(size == 0, 1.0, size)
         moves = np.diff(level, axis=0, prepend=np.nan)
         squares = (moves / size) ** 2
-        variance = 0.7 * smooth(squares, 20) + 0.3 * smooth(squares, 250)
-        return cls(level, size, moves, size * np.sqrt(np.fmax(variance, 1e-10)))
+        # One jump, such as a change of tax, must not pass for a wild year.
+        squares = np.minimum(squares, CLIP**2 * smooth(squares, 250))
+        recent, usual = (np.fmax(smooth(squares, half_life), 1e-10) for half_life in (20, 250))
+        return cls(level, size, moves, size * np.sqrt((recent + usual) / 2), size * np.sqrt(usual))
+
+    def stretch(self, half_life: float) -> np.ndarray:
+        """How far each series stands from its own average."""
+        return self.level - smooth(self.level, half_life)
+
+    @property
+    def moved(self) -> np.ndarray:
+        """[n]: the target changed at this origin."""
+        return np.abs(self.moves[:, 0]) > 1e-9 * self.size[:, 0]
+
+    @property
+    def held_for(self) -> np.ndarray:
+        """[n]: origins since the target last changed."""
+        rows = np.arange(len(self.level))
+        return rows - np.maximum.accumulate(np.where(self.moved, rows, 0))
 
 
 def changes(paths: Paths) -> np.ndarray:
     return ratio(paths.moves, paths.volatility).clip(-CLIP, CLIP)
 
 
-def summaries(paths: Paths) -> np.ndarray:
-    parts = [changes(paths)]
-    for half_life in HALF_LIVES:
-        parts.append(ratio(paths.level - smooth(paths.level, half_life), paths.volatility * np.sqrt(half_life)))
-    stretch = (paths.level - smooth(paths.level, 60)) / paths.size
-    gap = stretch - stretch[:, :1]
-    parts.append(ratio(gap, np.sqrt(smooth(gap**2, 250))))
-    return np.stack(parts, axis=-1).clip(-CLIP, CLIP)
+def summaries(paths: Paths, panel: Panel) -> np.ndarray:
+    """[n, k, f]"""
+    # A random walk stands about sqrt(0.72 h) steps' volatility from its average of half-life h.
+    momentum = [ratio(paths.stretch(h), paths.volatility * np.sqrt(0.72 * h)) for h in MOMENTUM_HALF_LIVES]
+    gaps = [_gap(paths, half_life) for half_life in GAP_HALF_LIVES]
+    parts = [changes(paths), *momentum, *gaps, _unpassed(paths), _since_target_moved(paths), *_last_days(paths, panel)]
+    return np.stack([part.clip(-CLIP, CLIP).astype(np.float32) for part in parts], axis=-1)
 
 
-def calendar(origins: np.ndarray) -> np.ndarray:
-    dates = pd.DatetimeIndex(origins)
-    year = 2 * np.pi * dates.dayofyear.to_numpy() / 365.25
-    return np.column_stack([np.sin(year), np.cos(year), dates.dayofweek == 0, dates.dayofweek >= 4])
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return ratio(values, np.sqrt(smooth(values**2, 250)))
+
+
+def _gap(paths: Paths, half_life: float) -> np.ndarray:
+    """Error correction: a driver's ratio to the target against that ratio's average. For the target, its stretch."""
+    stretch = paths.stretch(half_life) / paths.size
+    return _standardised(np.column_stack([stretch[:, 0], stretch[:, 1:] - stretch[:, :1]]))
+
+
+def _unpassed(paths: Paths) -> np.ndarray:
+    """The same for a driver that the target follows other than in proportion: what its usual slope still owes."""
+    stretch = paths.stretch(60)
+    slope = ratio(smooth(stretch * stretch[:, :1], 500), smooth(stretch**2, 500))
+    owed = (slope * stretch - stretch[:, :1]) / paths.size[:, :1]
+    return _standardised(np.where(np.abs(owed) < 1e-9, 0.0, owed))
+
+
+def _since_target_moved(paths: Paths) -> np.ndarray:
+    """News that a sticky quote has yet to take in. For the target, the direction of that last change."""
+    changed_at = np.arange(len(paths.level)) - paths.held_for
+    since = ratio(paths.level - paths.level[(changed_at - 1).clip(0)], paths.volatility)
+    since[:, 0] = np.sign(np.nan_to_num(paths.moves[changed_at, 0]))
+    return since / np.sqrt(paths.held_for + 1)[:, None]
+
+
+def _last_days(paths: Paths, panel: Panel) -> list[np.ndarray]:
+    """Under a weekly or slower target, how daily series moved at the very end of the step."""
+    if not panel.recent.shape[2]:
+        return []
+    daily = np.array([column.frequency == "daily" for column in panel.columns])
+    days_in_step, spans = (5, (1, 2, 4)) if panel.step in ("weekly", "ten-day") else (21, (3, 6, 12))
+    late = [(paths.level - panel.recent[..., :span].mean(axis=2)) * np.sqrt(2 * days_in_step / span) for span in spans]
+    return [daily * ratio(move, paths.volatility) for move in late]
+
+
+def state(paths: Paths) -> np.ndarray:
+    """[n, 4]: how long the target has held, how often it has moved of late, and how wild it is against its usual."""
+    wildness = np.nan_to_num(np.log(paths.volatility[:, 0] / paths.usual_volatility[:, 0]))
+    moved = paths.moved.astype(float)
+    return np.column_stack([np.log1p(paths.held_for), smooth(moved, 3), smooth(moved, 20), wildness])

@@ -8,12 +8,16 @@ from orecast.models.no_change import NoChange
 from orecast.models.pca_bp import PcaBp
 from orecast.models.recurrent import Recurrent
 from orecast.models.ridge import Ridge
+from orecast.models.sticky import Sticky
 from orecast.models.tcn import Tcn
 from orecast.models.tcn_attention import TcnAttention
+from orecast.models.trees import Trees
 
 MODELS: dict[str, Model] = {
     "no-change": NoChange(),
     "ridge": Ridge(),
+    "trees": Trees(),
+    "sticky": Sticky(),
     "pca-bp": PcaBp(),
     "pca-bp-published": PcaBp(form="levels", hidden=tuple(range(2, 11)), decay=0, epochs=1000),
     "arima": Arima(),

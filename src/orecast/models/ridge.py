@@ -1,27 +1,74 @@
-"""Ridge regression of each step's scaled move on the series' signals."""
+"""Bayesian ridge regression of the scaled move on the series' signals and the calendar.
+
+Each series' coefficients have a prior variance in proportion to its relevance. The overall penalty is not chosen but
+averaged over, by its marginal likelihood (MacKay 1992), so that the model follows a strong lead closely and gives next
+to nothing on a random walk. Each step also reads the forecast of the step before, which is estimated better.
+"""
+
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from orecast.features.inputs import Inputs
+from orecast.features.sample import Sample, take_sample
+from orecast.features.sequences import every_step, spaced_steps
 from orecast.features.window import Window
-from orecast.models.base import Fitted, Model
+from orecast.models.base import Arrays, Fitted, Model
+
+PENALTIES = np.geomspace(0.3, 3e5, 25)[:, None]
+# Prior variances, beside the target's own signals at 1.
+CALENDAR_PRIOR, EARLIER_STEP_PRIOR = 0.3, 50.0
 
 
 class Ridge(Model):
-    penalty: float = Field(100.0, gt=0)
+    space: ClassVar[dict[str, tuple]] = {"half_life_years": (2.0, 4.0, 12.0), "max_drivers": (3, 8, 20)}
+
+    # The age at which a row counts half.
+    half_life_years: float = Field(default=4.0, gt=0)
+    max_drivers: int = Field(default=20, ge=0, le=500)
+    # Steps ahead with a regression of their own. Those between them are interpolated.
+    outputs: int = Field(default=6, ge=2, le=1000)
 
     def fit(self, window: Window, seed: int) -> Fitted:
-        drivers = window.screen.kept
-        rows = np.isfinite(window.moves).all(axis=1)
-        design, moves = _design(window.inputs, drivers)[rows], window.moves[rows].clip(-4, 4)
-        gram, ridge = design.T @ design, self.penalty * np.eye(design.shape[1])
-        weights = [np.linalg.solve(gram + ridge * h, design.T @ y) for h, y in enumerate(moves.T, 1)]
-        return Fitted(self, drivers, {"weights": np.column_stack(weights)})
+        sample = take_sample(window, self.half_life_years, self.max_drivers)
+        return Fitted(self, sample.series[1:], regress(sample, spaced_steps(window.steps, self.outputs)))
 
     def forecast(self, fitted: Fitted, inputs: Inputs, first: int) -> np.ndarray:
-        return _design(inputs[first:], fitted.drivers) @ fitted.arrays["weights"]
+        return every_step(linear_moves(fitted, inputs[first:]), fitted.arrays["ahead"])
 
 
-def _design(inputs: Inputs, drivers: tuple[int, ...]) -> np.ndarray:
-    return inputs.signals[:, [0, *drivers]].reshape(len(inputs), -1)
+def design(inputs: Inputs, drivers: tuple[int, ...]) -> np.ndarray:
+    signals = inputs.signals[:, [0, *drivers]].reshape(len(inputs), -1)
+    return np.column_stack([signals, inputs.calendar, np.ones(len(inputs))])
+
+
+def linear_moves(fitted: Fitted, inputs: Inputs) -> np.ndarray:
+    """[outputs, n]"""
+    return fitted.arrays["coefficients"] @ design(inputs, fitted.drivers).T
+
+
+def regress(sample: Sample, ahead: np.ndarray) -> Arrays:
+    x = design(sample.inputs, sample.series[1:])
+    prior = sample.relevance.repeat(sample.inputs.signals.shape[2])
+    prior = np.r_[prior, np.full(x.shape[1] - len(prior), CALENDAR_PRIOR), EARLIER_STEP_PRIOR]
+    coefficients = [np.zeros(x.shape[1])]
+    for step in ahead:
+        rows, earlier = sample.known(step), coefficients[-1]
+        # Moves over `step` origins overlap, so each holds that many times less evidence.
+        weights = sample.weights[rows] / step
+        found = posterior_mean(np.c_[x, x @ earlier][rows], sample.moves[rows, step - 1], weights, prior)
+        coefficients.append(found[:-1] + found[-1] * earlier)
+    return {"coefficients": np.array(coefficients[1:]), "ahead": ahead}
+
+
+def posterior_mean(x: np.ndarray, y: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Ridge coefficients with prior variances in proportion to `prior`, averaged over `PENALTIES`."""
+    x, y = x * np.sqrt(prior) * np.sqrt(weights)[:, None], y * np.sqrt(weights)
+    strengths, axes = np.linalg.eigh(x.T @ x)
+    strengths, pulls = strengths.clip(0), axes.T @ (x.T @ y)
+    solutions = pulls / (strengths + PENALTIES)
+    unexplained = np.maximum(y @ y - solutions @ pulls, 1e-12)
+    evidence = -(weights.sum() * np.log(unexplained) + np.log1p(strengths / PENALTIES).sum(axis=1)) / 2
+    odds = np.exp(evidence - evidence.max())
+    return np.sqrt(prior) * (axes @ (odds @ solutions)) / odds.sum()

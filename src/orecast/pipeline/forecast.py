@@ -12,6 +12,7 @@ from orecast.evaluation.cache import Cache
 from orecast.evaluation.evaluate import evaluate
 from orecast.evaluation.members import choose_members
 from orecast.evaluation.schedule import make_schedule
+from orecast.evaluation.tuning import tune
 from orecast.evaluation.walk import History, Progress
 from orecast.features.graph import load_graph
 from orecast.features.inputs import make_inputs
@@ -44,7 +45,11 @@ def forecast_study(
     timeline = build_timeline(study, series, as_of)
     members = choose_members(study, timeline.panel)
     schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons))
-    evaluation = evaluate(timeline, make_history(study, timeline), schedule, members, study.seed, cache, progress)
+    history = make_history(study, timeline)
+    if study.tune:
+        before = schedule.scored.start
+        members = {name: tune(m, history, before, study.seed, cache, progress).model for name, m in members.items()}
+    evaluation = evaluate(timeline, history, schedule, members, study.seed, cache, progress)
     versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
     return Result(study, evaluation, Provenance(study.seed, _data_hash(timeline), versions))
 

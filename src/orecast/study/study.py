@@ -1,13 +1,15 @@
 """A whole study."""
 
-from datetime import date, time
+from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from orecast.study.keys import Keys
-from orecast.study.series import SeriesSpec
+from orecast.study.series import ClockTime, SeriesSpec
+
+LONGEST_HORIZON = 260
 
 
 class Backtest(Keys):
@@ -20,15 +22,16 @@ class Study(Keys):
     target: str
     series: dict[str, SeriesSpec]
     title: str | None = None
-    horizons: tuple[int, ...] | None = None
+    horizons: tuple[Annotated[int, Field(ge=1, le=LONGEST_HORIZON)], ...] | None = Field(None, min_length=1)
     average: Literal["week", "month"] | None = None
     timezone: str = "UTC"
-    cutoff: time | None = None
+    cutoff: ClockTime | None = None
     calendar: str | None = None
     backtest: Backtest = Backtest()
     seed: int = Field(0, ge=0, lt=2**31)
     simulated: bool = False
     members: tuple[str, ...] | None = None
+    tune: bool = False
     # Each model validates its own settings.
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     # "ferrous", "soybean" or a file of the user's.

@@ -1,0 +1,79 @@
+"""Small boosted trees (LightGBM) on the closest drivers' signals, for thresholds and uneven pass-through."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from orecast.features.inputs import Inputs
+from orecast.features.sample import take_sample
+from orecast.features.sequences import every_step, spaced_steps
+from orecast.features.window import Window
+from orecast.models.base import Fitted, Model
+from orecast.models.ridge import design
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+
+class Trees(Model):
+    space: ClassVar[dict[str, tuple]] = {"rounds": (50, 100, 200), "leaves": (4, 6, 12), "max_drivers": (2, 4, 8)}
+
+    rounds: int = Field(default=100, ge=1, le=10_000)
+    leaves: int = Field(default=6, ge=2, le=256)
+    learning_rate: float = Field(default=0.04, gt=0, le=1)
+    half_life_years: float = Field(default=4.0, gt=0)
+    max_drivers: int = Field(default=4, ge=0, le=500)
+    outputs: int = Field(default=4, ge=2, le=1000)
+
+    def fit(self, window: Window, seed: int) -> Fitted:
+        import lightgbm
+
+        sample = take_sample(window, self.half_life_years, self.max_drivers)
+        categories = tuple(driver for driver in window.usable if window.inputs.columns[driver].categories)
+        drivers, ahead = (*sample.series[1:], *categories), spaced_steps(window.steps, self.outputs)
+        x, arrays = _features(sample.inputs, drivers), {"ahead": ahead}
+        for step in ahead:
+            rows = sample.known(step)
+            data = lightgbm.Dataset(x[rows], sample.moves[rows, step - 1], weight=sample.weights[rows])
+            text = lightgbm.train(self._parameters(step, seed), data, self.rounds).model_to_string()
+            arrays[f"trees_{step}"] = np.frombuffer(text.encode(), np.uint8)
+        return Fitted(self, drivers, arrays)
+
+    def forecast(self, fitted: Fitted, inputs: Inputs, first: int) -> np.ndarray:
+        x, ahead = _features(inputs[first:], fitted.drivers), fitted.arrays["ahead"]
+        moves = [_booster(fitted.arrays[f"trees_{step}"].tobytes()).predict(x, num_threads=1) for step in ahead]
+        return every_step(np.array(moves), ahead)
+
+    def _parameters(self, step: int, seed: int) -> dict[str, object]:
+        return {
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves,
+            # Moves over `step` origins overlap, so a leaf needs more of them.
+            "min_data_in_leaf": int(20 * step**0.5),
+            "lambda_l2": 10.0 * step**2,
+            "feature_fraction": 0.4,
+            "extra_trees": True,
+            "max_bin": 31,
+            # Start from no-change, not from the window's drift.
+            "boost_from_average": False,
+            "seed": seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": 1,
+            "verbose": -1,
+        }
+
+
+def _features(inputs: Inputs, drivers: tuple[int, ...]) -> np.ndarray:
+    categories = [driver for driver in drivers if inputs.columns[driver].categories]
+    return np.column_stack([design(inputs, drivers), inputs.state, inputs.level[:, categories]])
+
+
+@lru_cache(maxsize=256)
+def _booster(text: bytes) -> "Booster":
+    """Explanations forecast many times from one fit, and parsing costs more than a forecast."""
+    from lightgbm import Booster
+
+    return Booster(model_str=text.decode())
