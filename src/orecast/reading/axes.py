@@ -27,6 +27,20 @@ class Axis:
     header: str
     columns: tuple[int, ...] = ()
 
+    @property
+    def named(self) -> bool:
+        return words.says(words.DATE, self.header)
+
+    @property
+    def own(self) -> bool:
+        """False for a row's expiry, release and the like."""
+        return not words.says(words.OTHER_DATE, self.header)
+
+    @property
+    def sure(self) -> bool:
+        """False also for a stray date, such as one in a title."""
+        return self.own and (self.named or self.dates.distinct > 2)
+
 
 def find_axes(grid: Grid, options: Source) -> list[Axis]:
     used = np.flatnonzero(grid.filled.any(axis=0)).tolist()
@@ -36,7 +50,7 @@ def find_axes(grid: Grid, options: Source) -> list[Axis]:
         named = [at for at in searched if any(folded(text(cell)) == wanted for cell in _top(grid, at))]
         return _shared_out([_axis(grid, at, options) for at in named], used)
     found = [axis for at in searched if (axis := _written_dates(grid, at, options))]
-    if not any(_is_own(axis) and axis.dates.period != "yearly" for axis in found):
+    if not any(axis.sure and axis.dates.period != "yearly" for axis in found):
         if split := _split_dates(grid, searched):
             return [split]
         found = sorted(found + _numbered_dates(grid, searched, found, options), key=lambda axis: axis.at)
@@ -50,8 +64,10 @@ def _top(grid: Grid, at: int) -> list[Any]:
 def _axis(grid: Grid, at: int, options: Source) -> Axis:
     dates = read_dates(grid.cells[:, at], options.date_format)
     dates.days[: grid.header_rows] = 0
-    above = grid.cells[: int(np.argmax(dates.dated)), at]
-    return Axis(at, dates, next((text(cell) for cell in above[::-1] if cell != ""), ""))
+    above = [text(cell) for cell in grid.cells[: int(np.argmax(dates.dated)), at][::-1][:HEADER_DEPTH] if cell != ""]
+    # Where each header row has a label, the lowest may well be "Updated".
+    labels = (cell for cell in above if words.says(words.NAME, cell) or words.says(words.FREQUENCY, cell))
+    return Axis(at, dates, above[0] if above and (words.says(words.DATE, above[0]) or not any(labels)) else "")
 
 
 def _written_dates(grid: Grid, at: int, options: Source) -> Axis | None:
@@ -75,8 +91,8 @@ def _numbered_dates(grid: Grid, searched: list[int], found: list[Axis], options:
             continue
         axis = _axis(grid, at, options)
         days = axis.dates.days[axis.dates.dated, 0]
-        first = not found and not axes and (grid.turned or at == searched[0])
-        if words.says(words.DATE, axis.header) or (first and axis.dates.distinct == len(days) > 2 and in_order(days)):
+        first = not any(other.sure for other in found + axes) and (grid.turned or at == searched[0])
+        if axis.named or (first and axis.dates.distinct == len(days) > 2 and in_order(days)):
             axes.append(axis)
     return axes
 
@@ -92,7 +108,7 @@ def _split_dates(grid: Grid, searched: list[int]) -> Axis | None:
         if year is None or (month is None and count is None):
             continue
         below = grid.cells[row + 1 :]
-        years = filled_down(below[:, year])
+        years = [one.removesuffix("年") for one in filled_down(below[:, year])]
         if month is None:
             written = [f"{y}-{text(n)}" for y, n in zip(years, below[:, count], strict=True)]
         elif day is None:
@@ -111,30 +127,23 @@ def _split_dates(grid: Grid, searched: list[int]) -> Axis | None:
 
 
 def filled_down(cells: np.ndarray) -> list[str]:
-    """A year is often written only beside its first month."""
+    """A year or a contract is often written only in the first of its rows."""
     texts = [""]
     for cell in cells:
-        texts.append(text(cell).removesuffix("年") or texts[-1])
+        texts.append(text(cell) or texts[-1])
     return texts[1:]
-
-
-def _is_own(axis: Axis) -> bool:
-    return not words.says(words.OTHER_DATE, axis.header)
 
 
 def _own_dates(found: list[Axis]) -> list[Axis]:
     """The columns that date a table, without those that give a row's expiry, release or the start of its period."""
-    own = [axis for axis in found if _is_own(axis)] or found
+    own = [axis for axis in found if axis.own] or found
     most = max((axis.dates.distinct for axis in own), default=0)
     kept: list[Axis] = []
     for axis in own:
-        named = words.says(words.DATE, axis.header)
-        if not named and axis.dates.distinct < most and axis.dates.distinct * 2 <= max(axis.dates.dated.sum(), 2):
+        if not axis.named and axis.dates.distinct < most and axis.dates.distinct * 2 <= max(axis.dates.dated.sum(), 2):
             continue
         if kept and kept[-1].at == axis.at - 1:
-            kept[-1] = max(
-                kept[-1], axis, key=lambda one: (one.dates.distinct, words.says(words.DATE, one.header), one.at)
-            )
+            kept[-1] = max(kept[-1], axis, key=lambda one: (one.dates.distinct, one.named, one.at))
         else:
             kept.append(axis)
     return kept

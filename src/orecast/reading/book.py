@@ -85,15 +85,14 @@ def companion(table: Table, name: str) -> Column:
 def rows_where(offer: Offer, where: dict[str, str] | None) -> np.ndarray:
     chosen = offer.chosen
     for name, wanted in (where or {}).items():
-        codes = companion(offer.table, name).texts[chosen]
-        present = list(dict.fromkeys(codes.tolist()))
+        indices = companion(offer.table, name).indices
+        present = list(indices)
         # A spreadsheet turns the code 0909 into the number 909.
         found = _matching(wanted, present, str) or _matching(wanted.lstrip("0") or "0", present, str)
         if not found:
             names = quoted(nearest(wanted, present[:2000]))
             raise InputError("reading.no_code", file=offer.table.grid.place, column=name, code=wanted, nearest=names)
-        same = {code for code in present if folded(code) == folded(found[0])}
-        chosen = chosen[[code in same for code in codes]]
+        chosen = np.intersect1d(chosen, [index for code in found for index in indices[code]], assume_unique=True)
     return chosen
 
 

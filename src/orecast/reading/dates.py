@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
@@ -24,11 +25,11 @@ class Dates:
     days: np.ndarray
     period: Frequency | None
 
-    @property
+    @cached_property
     def dated(self) -> np.ndarray:
         return self.days.max(axis=1) > 0
 
-    @property
+    @cached_property
     def distinct(self) -> int:
         return len(np.unique(self.days.max(axis=1)[self.dated]))
 
@@ -39,12 +40,18 @@ class Dates:
         """Each cell's date, or NaT. `rows` are the cells' numbers, for messages."""
         dated = self.dated
         for index in np.flatnonzero(~dated):
-            if re.fullmatch(r"\d+([-/.年]\d+)[-/.月]\d+日?|\d{4}\.\d|\d{8}", plain(text(self.cells[index]))):
+            if looks_misdated(self.cells[index]):
                 raise InputError("reading.bad_date", file=place, row=int(rows[index]), found=text(self.cells[index]))
         result = np.full(len(dated), "NaT", dtype="datetime64[D]")
         if dated.any():
             result[dated] = _one_reading(self.at(dated), place, rows[dated]) - EPOCH
         return result
+
+
+def looks_misdated(cell: object) -> bool:
+    """Whether a cell that was not read as a date was still meant as one, unlike "Total"."""
+    meant = r"\d+[-/.年]\w+[-/.月]\d+日?( [\d:]+)?|\d{4}\.\d|\d{8}"
+    return bool(re.fullmatch(meant, plain(text(cell)[:60])))
 
 
 def read_dates(cells: np.ndarray, date_format: str | None = None) -> Dates:

@@ -5,21 +5,22 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
-from itertools import islice
 
 from orecast.messages import InputError
 from orecast.reading.grid import Grid, as_cells, check_size
 from orecast.reading.numbers import amount
 from orecast.reading.stamps import stamp
+from orecast.study.files import decoded
 
 
-def text_grids(content: str, file: str) -> list[Grid]:
+def text_grids(raw: bytes, file: str, encoding: str | None) -> list[Grid]:
+    # Counted in bytes, so that too large a file is refused before the slow steps.
+    lines = max(raw.count(b"\n"), raw.count(b"\r"))
+    check_size(lines + max(map(raw.count, (b",", b"\t", b";", b"|", b"<td", b"<TD", b"<Cell"))), file)
+    content = decoded(raw, file, encoding)
     if re.match(r"\s*<", content) and re.search(r"<(ss:)?table\b", content, re.IGNORECASE):
         return _markup_grids(content, file)
     delimiter = max(",\t;| ", key=lambda mark: _fit(content[:50_000], mark))
-    check_size(max(content.count("\n"), content.count("\r")), file)
-    if delimiter != " ":
-        check_size(content.count(delimiter) + content.count("\n"), file)
     rows = _rows(content, delimiter, file)
     return [Grid(file, None, as_cells(rows, file), delimiter, [len(row) for row in rows])]
 
@@ -28,7 +29,8 @@ def _fit(start: str, delimiter: str) -> int:
     """How much of the text falls into fields that are dates or numbers. Titles upset `csv.Sniffer`, but not this."""
     lines = [line[:1000] for line in start.splitlines()]
     lines = lines[:5] + lines[5:][-25:]
-    fields = [field for line in lines for field in islice(next(_reader([line], delimiter), []), 30)]
+    rows = (next(_reader([line], delimiter), []) for line in lines)
+    fields = [field for row in rows if len(row) > 1 for field in row[:30]]
     return sum(len(field.strip()) for field in fields if amount(field.strip()) or stamp(field))
 
 
@@ -41,16 +43,16 @@ def _rows(content: str, delimiter: str, file: str) -> list[list[str]]:
     try:
         for row in _reader(io.StringIO(content.rstrip("\x1a\x00"), newline=None), delimiter):
             # A quote that is never closed swallows the rows after it.
-            if len(row) and re.search(rf"\n\d[-/.\d]{{5,}}[{delimiter}]", row[-1]):
+            if row and "\n" in row[-1] and re.search(rf"\n\d[-/.\d]{{5,}}[{delimiter}]", row[-1]):
                 raise csv.Error
             rows.append([field.strip() for field in row])
+            check_size(len(rows) * len(row), file)
     except csv.Error:
         raise InputError("reading.open_quote", file=file, row=len(rows) + 1) from None
     return rows
 
 
 def _markup_grids(content: str, file: str) -> list[Grid]:
-    check_size(sum(map(content.count, ("<td", "<TD", "<Cell"))), file)
     parser = _Tables(file)
     try:
         parser.feed(content)

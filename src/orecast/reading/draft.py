@@ -5,9 +5,11 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import tomlkit
 
 from orecast.messages import InputError, Message, say
@@ -28,9 +30,10 @@ MAX_DRIVERS = 100
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    path: Path
     book: Book
     data: Listed
+    # The keys that say where its file is, and how to read it.
+    keys: dict[str, Any]
 
     @property
     def name(self) -> str:
@@ -39,31 +42,39 @@ class _Entry:
 
 def draft_study(files: Sequence[Path], target: str | None, folder: Path, options: Source = NO_OPTIONS) -> str:
     """`target` is a column of the first file that has it. Paths start from `folder`; `options` apply to every file."""
-    books = {path: open_book(path, options) for path in dict.fromkeys(files)}
-    entries = [_Entry(path, book, one) for path, book in books.items() for one in listed(_offers(book), options)]
-    chosen = _target(entries, target)
-    others = [entry for entry in entries if entry is not chosen]
-    names = _names([chosen, *others])
-    parts = [
-        _opening(names[chosen]),
-        _comment(say("reading.draft_target")) + _table(names[chosen], _keys(chosen, folder, options)),
+    entries = [
+        one for path in dict.fromkeys(files) for one in _entries(path, options, {"file": _relative(path, folder)})
     ]
-    parts[-1] += _timing_hints(chosen)
-    used = 0
-    for entry in others:
+    chosen = _target(entries, target)
+    names = _names([chosen, *(entry for entry in entries if entry is not chosen)])
+    first = _comment(say("reading.draft_target")) + _table(names[chosen], _keys(chosen)) + _timing_hints(chosen)
+    parts, used = [_opening(names[chosen]), first], 0
+    for entry in list(names)[1:]:
         if used == MAX_DRIVERS:
             parts.append(_comment(say("reading.draft_more", limit=MAX_DRIVERS)))
             break
-        keys = _keys(entry, folder, options)
-        if reason := _left_out(entry, chosen, keys):
-            parts.append(
-                _comment(say("reading.draft_left_out", reason=reason))
-                + re.sub("(?m)^(?=.)", "# ", _table(names[entry], keys))
-            )
+        table = _table(names[entry], _keys(entry))
+        if reason := _left_out(entry, chosen):
+            parts.append(_comment(say("reading.draft_left_out", reason=reason)) + re.sub("(?m)^(?=.)", "# ", table))
         else:
-            parts.append(_table(names[entry], keys))
+            parts.append(table)
             used += 1
     return "\n".join(parts)
+
+
+def draft_keys(data: pd.DataFrame, target: str | None) -> dict[str, Any]:
+    """The same study for a frame that stands in for a file, as keys."""
+    entries = _entries(data, NO_OPTIONS, {})
+    chosen = _target(entries, target)
+    drivers = islice((one for one in entries if one is not chosen and not _left_out(one, chosen)), MAX_DRIVERS)
+    return {"target": chosen.name, "series": {entry.name: _keys(entry) for entry in (chosen, *drivers)}}
+
+
+def _entries(source: Path | pd.DataFrame, options: Source, keys: dict[str, Any]) -> list[_Entry]:
+    book = open_book(source, options)
+    return [
+        _Entry(book, one, keys | options.model_dump(exclude_defaults=True)) for one in listed(_offers(book), options)
+    ]
 
 
 def _offers(book: Book) -> Iterator[Offer]:
@@ -90,7 +101,7 @@ def _target(entries: list[_Entry], name: str | None) -> _Entry:
                 raise InputError(
                     "reading.several_columns", file=book.file, name=name, names=quoted(e.name for e in found[:8])
                 )
-    files = list(dict.fromkeys(entry.path.name for entry in entries))
+    files = list(dict.fromkeys(entry.book.file for entry in entries))
     raise InputError("reading.no_column", file=files, name=name, nearest=quoted(nearest(name, names)))
 
 
@@ -98,18 +109,19 @@ def _names(entries: list[_Entry]) -> dict[_Entry, str]:
     """Each series is called by its header; a header that is taken gets its file's or sheet's name in front."""
     taken: dict[str, _Entry] = {}
     for number, entry in enumerate(entries):
-        places = (entry.path.stem, f"{entry.path.stem} {entry.data.offer.table.grid.sheet or number}", str(number))
+        stem = Path(entry.book.file).stem
+        places = (stem, f"{stem} {entry.data.offer.table.grid.sheet or number}", str(number))
         tried = (" ".join(f"{place} {entry.name}".split()) for place in ("", *places))
         taken[next(name for name in tried if name not in taken)] = entry
     return {entry: name for name, entry in taken.items()}
 
 
-def _keys(entry: _Entry, folder: Path, options: Source) -> dict[str, Any]:
+def _keys(entry: _Entry) -> dict[str, Any]:
     offer = entry.data.offer
-    keys = options.model_dump(exclude_defaults=True) | {"file": _relative(entry.path, folder), "column": offer.name}
-    if len({one.table.grid.sheet for one in entry.book.matches(offer.name)}) > 1:
+    keys = entry.keys | {"column": offer.name}
+    if len({table.grid.sheet for table in entry.book.tables}) > 1:
         keys["sheet"] = offer.table.grid.sheet
-    return {"file": None, "column": None} | _companions(offer) | keys
+    return keys | _companions(offer)
 
 
 def _companions(offer: Offer) -> dict[str, str]:
@@ -131,11 +143,11 @@ def _holds_dates(column: Column) -> bool:
     return bool(read_dates(column.cells).dated.mean() > 0.5)
 
 
-def _left_out(entry: _Entry, target: _Entry, keys: dict[str, Any]) -> Message | None:
+def _left_out(entry: _Entry, target: _Entry) -> Message | None:
     if key := objection(entry.data, target.data):
         return Message(key)
     try:
-        extract(entry.name, entry.data.offer, Source.model_validate(keys))
+        extract(entry.name, entry.data.offer, Source.model_validate(_keys(entry)))
     except InputError as error:
         return error.message
     return None

@@ -122,7 +122,7 @@ class _Reader:
         return rows[~dropped].reset_index(drop=True)
 
     def _conflict(self, column: Column, one: Any, other: Any) -> InputError:
-        found = {"file": self.table.grid.place, "column": column.name, "date": one.date.date()}
+        found = {"file": self.table.grid.place, "column": column.name, "date": other.date.date()}
         found |= {"row": one.row, "other": other.row, "first": text(one.value), "second": text(other.value)}
         for key in code_columns(self.table):
             if key is not column and len(codes := dict.fromkeys(key.texts[self.chosen])) > 1:

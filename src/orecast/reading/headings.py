@@ -61,7 +61,7 @@ def _nearest_block(rows: list[HeaderRow]) -> list[HeaderRow]:
 
 
 def _gives_units(row: HeaderRow, block: list[HeaderRow]) -> bool:
-    cells = [cell for cell in row.cells if cell]
+    cells = [cell for cell in row.cells if not is_missing(cell)]
     if words.says(words.UNIT, row.label):
         return bool(cells)
     return row in block[1:] and 2 * sum(map(words.is_unit, cells)) > len(cells)
@@ -76,7 +76,7 @@ def _naming_rows(block: list[HeaderRow], unit_row: HeaderRow | None) -> list[Hea
 
 def _names(rows: list[HeaderRow], naming: list[HeaderRow]) -> list[str]:
     """The cells of a row that says that it holds the names, if they differ; otherwise all the texts above a column."""
-    dated = [row for row in naming[-1:] if words.says(words.DATE, row.label)]
+    dated = [row for row in reversed(naming) if words.says(words.DATE, row.label)]
     named = [row for row in reversed(rows) if words.says(words.NAME, row.label) and any(row.cells)]
     width = max((sum(map(bool, row.cells)) for row in naming), default=0)
     for row in named + dated:

@@ -47,11 +47,9 @@ def open_book(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTI
 
 
 def listed(found: Iterable[Offer], options: Source) -> Iterator[Listed]:
-    converted = {}
     for offer in found:
-        if offer.column not in converted:
-            converted[offer.column] = offer.table.numbers(offer.column, options.decimal).values
-        days, values = offer.table.days[offer.chosen], converted[offer.column][offer.chosen]
+        days = offer.table.days[offer.chosen]
+        values = offer.table.numbers(offer.column, options.decimal).values[offer.chosen]
         known = ~(np.isnat(days) | np.isnan(values))
         order = np.argsort(days[known].view(np.int64), kind="stable")
         days, values = days[known][order], values[known][order]

@@ -12,7 +12,7 @@ import numpy as np
 
 from orecast.reading.grid import plain
 
-_MISSING = re.compile(r"[-.…_/*?x\\]*|#.*|n[./]?[ad]\.?|nan|nat|null|none|nil|<na>|missing|s/d|无|暂无|无数据|空|缺失")
+_MISSING = re.compile(r"[-.…:_/*?x\\]*|#.*|n[./]?[ad]\.?|nan|nat|null|none|nil|<na>|missing|s/d|无|暂无|无数据|空|缺失")
 _CURRENCY = r"(?:us|r|hk|[ac])?\$|[€£¥¢]|usd|cny|rmb|eur|brl|gbp|jpy|美?元"
 _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?:{_CURRENCY})? ?(?P<inner>[-+(])? ?"

@@ -52,14 +52,14 @@ def _sample(column: Column) -> list[object]:
 
 
 def holds_numbers(column: Column) -> bool:
-    if words.says(words.CODE, column.name):
+    if any(words.says(word, column.name) for word in (words.CODE, words.YEAR, words.MONTH, words.DAY)):
         return False
     sample = _sample(column)
     numbers = [cell for cell in sample if amount(cell)]
     if words.says(words.OTHER_DATE, column.name) and numbers and all(map(stamp, numbers)):
         return False
-    if words_ := sum(map(is_word, sample)):
-        return len(numbers) >= words_
+    if others := sum(map(is_word, sample)):
+        return len(numbers) >= others
     return bool(numbers) or any(map(amount, set(column.cells.tolist())))
 
 
@@ -70,20 +70,21 @@ def code_columns(table: Table) -> list[Column]:
     repeats = first = int(dated.sum()) - table.dates.distinct
     if not repeats:
         return []
-    candidates = {
-        column: pd.factorize(column.texts[dated])[0]
-        for column in table.columns
-        if not holds_numbers(column) and not words.says(words.RELEASE, column.name)
-    }
     # A remark, such as "revised", is on few rows; a code is on all.
-    candidates = {column: codes for column, codes in candidates.items() if (column.texts[dated] != "").mean() > 0.9}
+    texts = [column for column in table.columns if not holds_numbers(column) and (column.cells != "").mean() > 0.9]
+    candidates = {column: pd.factorize(column.texts[dated])[0] for column in texts}
     groups, keys = groups[dated], []
     while repeats > first // 100 and candidates:
         split = {column: pd.factorize(groups * len(groups) + codes)[0] for column, codes in candidates.items()}
-        best = max(split, key=lambda column: (split[column].max(), -candidates[column].max()))
+        best = max(split, key=lambda one: (split[one].max(), _is_release(one), -candidates[one].max()))
         left = len(groups) - int(split[best].max()) - 1
-        if left >= repeats or candidates.pop(best).max() + 1 == len(groups):
+        if left >= repeats or (candidates.pop(best).max() + 1 == len(groups) and not _is_release(best)):
             break
         groups, repeats = split[best], left
         keys.append(best)
-    return keys
+    return [key for key in keys if not _is_release(key)]
+
+
+def _is_release(column: Column) -> bool:
+    """Rows that differ only in this are revisions of one series."""
+    return words.says(words.RELEASE, column.name)

@@ -13,7 +13,7 @@ from orecast.messages import InputError
 from orecast.reading.delimited import text_grids
 from orecast.reading.grid import MAX_MB, Grid, check_size
 from orecast.reading.workbooks import COMPOUND, ZIP, workbook_grids
-from orecast.study.files import decoded, read_bytes
+from orecast.study.files import read_bytes
 
 # What messages call a pandas object that has no name.
 FRAME = "DataFrame"
@@ -24,7 +24,7 @@ def file_grids(path: Path, encoding: str | None = None) -> list[Grid]:
     content = read_bytes(path, MAX_MB)
     if content.startswith((ZIP, COMPOUND)):
         return workbook_grids(content, path.name)
-    return text_grids(decoded(content, path.name, encoding), path.name)
+    return text_grids(content, path.name, encoding)
 
 
 def frame_grid(data: pd.DataFrame | pd.Series, name: str) -> Grid:

@@ -44,7 +44,7 @@ def stamp(cell: Any, *, numbers: bool = False, date_format: str | None = None) -
         return _on(cell.year, cell.month, cell.day)
     if date_format and (formatted := _by_format(text(cell), date_format)):
         return formatted
-    if isinstance(cell, float) and not cell.is_integer():
+    if isinstance(cell, float) and 0 < cell < 1e13 and not cell.is_integer():
         cell = f"{cell:.2f}" if cell < LAST_YEAR else int(cell)
     if len(written := text(cell)) > 60:
         return None

@@ -1,7 +1,7 @@
 """A dated table: named columns of cells, not yet converted, beside one column of dates."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,14 @@ class Column:
     def texts(self) -> np.ndarray:
         return np.array([text(cell) for cell in self.cells.tolist()], dtype=object)
 
+    @cached_property
+    def indices(self) -> dict[str, list[int]]:
+        """Where each text stands."""
+        found: dict[str, list[int]] = {}
+        for index, one in enumerate(self.texts.tolist()):
+            found.setdefault(one, []).append(index)
+        return found
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -50,6 +58,7 @@ class Table:
     title: str = ""
     # Whether the header calls the dates dates.
     labelled: bool = True
+    _converted: dict[tuple[Column, str | None], Numbers] = field(default_factory=dict)
 
     @cached_property
     def days(self) -> np.ndarray:
@@ -67,7 +76,10 @@ class Table:
                 raise InputError("reading.ambiguous_number", found=text(column.cells[index]), **where)
             return self._decimal_mark
 
-        return read_numbers(column.cells, decimal, ask)
+        # The series of a long table share one column.
+        if (column, decimal) not in self._converted:
+            self._converted[column, decimal] = read_numbers(column.cells, decimal, ask)
+        return self._converted[column, decimal]
 
     @cached_property
     def _decimal_mark(self) -> str | None:

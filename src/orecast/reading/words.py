@@ -26,7 +26,7 @@ OPEN_INTEREST = re.compile(r"openint(erest)?|oi|hold|持仓量?")
 VOLUME = re.compile(r"vol(ume)?|amount|turnover|成交[量额]|成交金额")
 
 # The labels of header rows.
-NAME = re.compile(r"指标(名称|全称)?|名称|(series|indicator)?(name|title)|indicator")
+NAME = re.compile(r"指标(名称|全称)?|名称|.*name|(series)?title|indicator|item")
 UNIT = re.compile(r"units?(ofmeasure)?|(指标)?单位|unidade")
 FREQUENCY = re.compile(r"freq(uency)?|频[率度]|frequ[eê]ncia|periodicidade")
 REMARK = re.compile(r"(data)?source|notes?|.*updated?|.*来源|(更新|起始|开始|结束)时间|时间区间|指标描述|备注|fonte")

@@ -22,7 +22,8 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
 def decoded(content: bytes, file: str, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10)
+    if not matches:
         raise InputError("study.not_text", file=file)
-    return str(match)
+    # They come best first, but a column of dashes looks like noise, and valid UTF-8 is hardly ever an accident.
+    return str(max(matches, key=lambda match: "utf_8" in match.could_be_from_charset))

@@ -1,14 +1,16 @@
 """Names as people type them."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable
+
+_UNSEEN = re.compile(r"[\s\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 def folded(name: str) -> str:
     """What is left of a name without case, spaces, invisible marks and full-width forms."""
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(char for char in plain if not char.isspace() and unicodedata.category(char) != "Cf")
+    return _UNSEEN.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
 def nearest(name: str, names: Iterable[str], count: int = 5) -> list[str]:

@@ -1,0 +1,32 @@
+"""Writing small files as users have them, and reading a series back."""
+
+import openpyxl
+
+from orecast.reading.sources import Sources
+from orecast.study.source import Source
+
+
+def write_text(path, content, encoding="utf-8"):
+    path.write_bytes(content.encode(encoding))
+    return path
+
+
+def write_xlsx(path, sheets, merged=()):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        for span in merged:
+            sheet.merge_cells(span)
+    book.save(path)
+    return path
+
+
+def read(path, **keys):
+    return Sources().series("series", Source(file=path, **keys))
+
+
+def values(series):
+    return dict(zip(series.rows["date"].dt.strftime("%Y-%m-%d"), series.rows["value"], strict=True))
