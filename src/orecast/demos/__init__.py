@@ -7,7 +7,7 @@ import pandas as pd
 
 from orecast.demos import markets
 from orecast.messages import InputError, say
-from orecast.report.files import csv_bytes
+from orecast.report.formats import csv_bytes
 from orecast.report.folder import write_files
 
 DEMOS: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {

@@ -8,6 +8,7 @@ import pandas as pd
 from orecast.evaluation import explain, scores
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.outlook import CHANCES, COLUMNS
+from orecast.evaluation.ticks import price_step
 from orecast.messages import Message
 from orecast.study.study import Study
 from orecast.timeline.panel import Timeline
@@ -41,6 +42,11 @@ class Result:
     @property
     def unit(self) -> str:
         return self.timeline.panel.columns[0].unit or ""
+
+    @cached_property
+    def tick(self) -> float:
+        """The step in which the market quotes the target."""
+        return price_step(self.timeline.panel.quoted[:, 0])
 
     @property
     def failures(self) -> tuple[Message, ...]:

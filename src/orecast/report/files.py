@@ -1,37 +1,14 @@
 """The files of a run, as bytes."""
 
-import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
-
 from orecast.pipeline.result import Result
+from orecast.report.contents import report_parts
+from orecast.report.formats import csv_bytes, json_bytes, records
 from orecast.report.html import render_html
-
-# What makes a spreadsheet take a cell for a formula.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """With a byte-order mark, without which Chinese Excel garbles UTF-8."""
-    texts = {name: table[name].map(_as_text) for name in table if table[name].dtype.kind == "O"}
-    text = table.assign(**texts).to_csv(index=False, date_format="%Y-%m-%d", float_format="%.12g")
-    return text.encode("utf-8-sig")
-
-
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows as JSON holds them: dates as YYYY-MM-DD, and null where a value is missing."""
-    dates = {name: table[name].dt.strftime("%Y-%m-%d") for name in table.select_dtypes("datetime")}
-    return json.loads(table.assign(**dates).to_json(orient="records"))
-
-
-def json_bytes(content: object) -> bytes:
-    return json.dumps(content, ensure_ascii=False, indent=2).encode()
+from orecast.report.parts import Part
 
 
 def summary(result: Result) -> dict[str, Any]:
@@ -52,12 +29,14 @@ def summary(result: Result) -> dict[str, Any]:
     }
 
 
-def run_files(result: Result) -> dict[str, bytes | None]:
+def run_files(result: Result, extra: Sequence[Part] = ()) -> dict[str, bytes | None]:
+    parts = report_parts(result, extra)
     return {
         "backtest.csv": csv_bytes(result.backtest),
         "forecast.csv": csv_bytes(result.forecast),
         "quality.csv": csv_bytes(result.quality),
         "rolls.csv": csv_bytes(result.rolls) if len(result.rolls) else None,
         "summary.json": json_bytes(summary(result)),
-        "report.html": render_html(result).encode(),
+        "report.html": render_html(result, parts).encode(),
+        **{name: content for part in parts for name, content in part.files.items()},
     }

@@ -1,0 +1,78 @@
+"""How every chart looks, and how it becomes a picture that needs no script.
+
+A chart is drawn as wide as a phone, so its text is legible there. Wider pages put charts side by side.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import vl_convert
+from altair.utils.schemapi import debug_mode
+from markupsafe import Markup
+
+from orecast.messages import language
+
+INK, MUTED, RULE, BLUE, PALE, AMBER = "#1b2733", "#5d6b7a", "#e3e8ee", "#1f5fa8", "#a9c6e8", "#b96a00"
+RED, GREEN = "#c62f2f", "#157a4a"
+PALETTE = (BLUE, AMBER, "#7a4fa3", "#0f8b8d", MUTED, "#b8447c")
+DASHES = ([1, 0], [5, 3], [2, 2], [8, 3, 2, 3], [10, 4], [1, 3])
+FONT = "Helvetica Neue, Arial, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"
+WIDTH, HEIGHT = 340, 210
+
+THEME = {
+    "font": FONT,
+    "view": {"stroke": None},
+    "axis": {"labelColor": MUTED, "titleColor": MUTED, "titleFontWeight": 400, "gridColor": RULE, "tickCount": 5},
+    "axisX": {"grid": False, "domainColor": MUTED, "tickColor": MUTED, "labelOverlap": True, "labelSeparation": 8},
+    "axisY": {"domain": False, "ticks": False, "labelPadding": 6},
+    "legend": {"orient": "top", "title": None, "labelColor": INK, "columnPadding": 14, "offset": 8},
+    "style": {"guide-label": {"fontSize": 11}, "guide-title": {"fontSize": 11}},
+    "range": {"category": PALETTE},
+    "line": {"strokeWidth": 1.5, "strokeJoin": "round"},
+    "mark": {"color": BLUE},
+}
+
+Chart = Any  # Any of Altair's charts: single, layered or joined.
+
+# Wraps a function that builds a chart. Altair's check of each piece against its schema costs more than the drawing.
+unchecked = debug_mode(False)
+
+
+def way_colours() -> tuple[str, str, str]:
+    """Of a fall, no change and a rise. In China a rise is red."""
+    return (GREEN, MUTED, RED) if language() == "zh" else (RED, MUTED, GREEN)
+
+
+def told_apart(field: str, names: Sequence[str], colours: Sequence[str] = PALETTE) -> dict[str, Any]:
+    """Encodings that tell lines apart by dash as well as by colour."""
+    count = len(names)
+    return {
+        "color": alt.Color(f"{field}:N", scale=alt.Scale(domain=list(names), range=list(colours[:count]))),
+        "strokeDash": alt.StrokeDash(f"{field}:N", scale=alt.Scale(domain=list(names), range=list(DASHES[:count]))),
+    }
+
+
+def date_axis(field: str, days: float) -> alt.X:
+    """Dates that span so many days, in figures, which read the same in both languages and in every time zone."""
+    form = "%Y" if days > 1500 else "%Y-%m" if days > 150 else "%m-%d"
+    ticks: Any = {"interval": "year", "step": 1 + int(days // 2200)} if days > 1500 else 4 if days > 150 else 5
+    return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(format=form, tickCount=ticks))
+
+
+def themed(chart: Chart, height: int = HEIGHT, width: int = WIDTH) -> Chart:
+    """The sizes include the axes and the legend."""
+    size = {"type": "fit", "contains": "padding"}
+    return chart.properties(width=width, height=height, autosize=size, padding=4).configure(**THEME)
+
+
+def specification(chart: Chart) -> dict[str, Any]:
+    with debug_mode(False), alt.data_transformers.enable("default", max_rows=None):
+        return chart.to_dict(validate=False)
+
+
+def svg(chart: Chart) -> Markup:
+    """Vega escapes all text. Its label on each mark would double the size, so the figure's caption speaks for it."""
+    drawn = specification(chart)
+    drawn["config"] = {**drawn.get("config", {}), "aria": False}
+    return Markup(vl_convert.vegalite_to_svg(drawn, allowed_base_urls=[]))
