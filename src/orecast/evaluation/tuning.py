@@ -55,11 +55,12 @@ def gapped_folds(history: History) -> list[Segment]:
     begin = max(stop // 2, FEWEST_TRAINING_ROWS + history.steps + gap)
     if stop - begin < FOLDS * FEWEST_FOLD_ROWS:
         return []
-    known = np.isfinite(history.inputs.level[:, 1:])
-    return [
-        Segment(first - gap, first, last, tuple((np.flatnonzero(known[first - gap]) + 1).tolist()))
-        for first, last in pairwise(np.linspace(begin, stop, FOLDS + 1, dtype=int).tolist())
-    ]
+    edges = np.linspace(begin, stop, FOLDS + 1, dtype=int).tolist()
+    return [Segment(first - gap, first, last, known_drivers(history, first - gap)) for first, last in pairwise(edges)]
+
+
+def known_drivers(history: History, row: int) -> tuple[int, ...]:
+    return tuple((np.flatnonzero(np.isfinite(history.inputs.level[row, 1:])) + 1).tolist())
 
 
 def _score(folds: list[Fold], history: History) -> float:

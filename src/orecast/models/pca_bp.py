@@ -7,11 +7,11 @@ kept. The report forecasts one step. Here a few steps up to the longest get a ne
 interpolated.
 
 The published form maps the series' levels to the price's level. The default form maps their signals to the scaled
-move. Moves are mostly noise, so it also decays the weights, leaves out the window's drift, and shrinks each network's
-forecasts by how well they held on the validation rows.
+move. Moves are mostly noise, so it also decays the weights, leaves out the window's drift, shrinks each network's
+forecasts by how well they held on the validation rows, and then trains on with those rows included.
 """
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -46,6 +46,7 @@ class PcaBp(Rules, Model):
     # Against the sum of squared errors, one step ahead.
     decay: float = Field(default=5.0, ge=0)
     epochs: int = Field(default=30, ge=1)
+    min_gradient: float = Field(default=1e-4, ge=0)
 
     def fit(self, window: Window, seed: int) -> Fitted:
         drivers = self._drivers(window)
@@ -77,7 +78,7 @@ class PcaBp(Rules, Model):
     def factors(self, inputs: Inputs, drivers: tuple[int, ...]) -> np.ndarray:
         """[n, f]: the target's, then each driver's."""
         values = inputs.level if self.form == "levels" else inputs.signals
-        return values[:, [0, *drivers]].reshape(len(inputs), -1)
+        return values[:, [0, *drivers]].reshape(len(inputs), -1).astype(float)
 
     def _drivers(self, window: Window) -> tuple[int, ...]:
         if self.screen:
@@ -95,9 +96,13 @@ class PcaBp(Rules, Model):
         if self.form == "levels":
             return self._train(scores, 2 * values - 1, split, step, seed), (0.5, 0.5)
         moves = values.clip(-LARGEST_MOVE, LARGEST_MOVE)
-        solution = self._train(scores, (moves - moves.mean()) / LARGEST_MOVE, split, step, seed)
-        held_out = LARGEST_MOVE * perceptron.outputs(solution.weights, scores[:, split:])
-        return solution, (LARGEST_MOVE * _trust(held_out, moves[split:], step), 0.0)
+        targets = (moves - moves.mean()) / LARGEST_MOVE
+        solution = self._train(scores, targets, split, step, seed)
+        trust = _trust(perceptron.outputs(solution.weights, scores[:, split:]), targets[split:], step)
+        # On noise, validation picks an epoch by luck. Training on lets the decay remove what the rows do not support.
+        whole = perceptron.least_squares(scores, targets)
+        weights = solve(whole, solution.weights, self, decay=self.decay * step / len(targets)).weights
+        return replace(solution, weights=weights), (LARGEST_MOVE * trust, 0.0)
 
     def _train(self, scores: np.ndarray, targets: np.ndarray, split: int, step: int, seed: int) -> Solution:
         def validation(weights: np.ndarray) -> float:

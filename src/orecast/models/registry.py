@@ -19,7 +19,7 @@ MODELS: dict[str, Model] = {
     "trees": Trees(),
     "sticky": Sticky(),
     "pca-bp": PcaBp(),
-    "pca-bp-published": PcaBp(form="levels", hidden=tuple(range(2, 11)), decay=0, epochs=1000),
+    "pca-bp-published": PcaBp(form="levels", hidden=tuple(range(2, 11)), decay=0, epochs=1000, min_gradient=1e-7),
     "arima": Arima(),
     "arima-published": Arima(form="levels"),
     "tcn": Tcn(),
