@@ -41,6 +41,7 @@ def priced(tmp_path, prices, delimiter=","):
         "25. March 2024",
         "25-3月-24",
         "45376",
+        "2024-03-19～2024-03-25",
     ],
 )
 def test_a_day_is_read_however_it_is_spelt(tmp_path, written):

@@ -36,6 +36,12 @@ def test_merged_cells_hold_for_all_that_they_span(tmp_path):
     assert values(read(path, column="Ask", where={"Metal": "b"})) == {"2024-01-02": 4, "2024-01-03": 6}
 
 
+def test_a_table_away_from_the_corner_keeps_its_row_numbers_and_letters(tmp_path):
+    rows = [[], [], [None, None, date(2024, 1, 2), 1], [None, None, date(2024, 1, 3), 2]]
+    series = read(write_xlsx(tmp_path / "a.xlsx", {"s": rows}))
+    assert (series.column, series.rows["row"].tolist()) == ("D", [3, 4])
+
+
 def test_a_page_of_contents_is_no_table(tmp_path):
     contents = [["Sheet", "Series", "Latest"], ["Data", 1, "5/8/2024"]]
     data = [["Date", "zinc"], *([date(2024, 1, day), day] for day in range(1, 30))]

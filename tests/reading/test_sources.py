@@ -109,6 +109,11 @@ def test_text_is_a_series_only_as_a_category(tmp_path):
         read(path, column="sky")
 
 
+def test_a_pandas_series_of_categories_needs_no_column():
+    sky = pd.Series(["sun", "rain", "none"], DAYS, name="observed", dtype="category")
+    assert Sources({"sky": sky}).series("sky", Source(kind="category")).rows["value"].tolist() == sky.tolist()
+
+
 def test_a_wrong_name_gets_the_nearest(tmp_path):
     with pytest.raises(InputError, match='nearest names are: "settle"'):
         read(write_text(tmp_path / "a.csv", "date,open,settle\n2024-01-02,1,2"), column="setle")

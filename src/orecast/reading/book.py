@@ -41,14 +41,12 @@ class Book:
 
     @cached_property
     def whole_columns(self) -> list[Offer]:
-        return [Offer(table, column, np.arange(0)) for table in self.tables for column in table.columns]
+        return [Offer(table, column, table.every_row) for table in self.tables for column in table.columns]
 
     def matches(self, name: str) -> list[Offer]:
         """The columns with that header; or else the parts of a long table with that listed name, or that code."""
         found = _matching(name, self.whole_columns, lambda one: one.name, lambda one: one.column.heading.aliases)
-        if found:
-            return [Offer(one.table, one.column, np.arange(len(one.table.rows))) for one in found]
-        return _matching(name, self.listed, lambda offer: offer.name, lambda offer: offer.codes.values())
+        return found or _matching(name, self.listed, lambda offer: offer.name, lambda offer: offer.codes.values())
 
     @cached_property
     def listed(self) -> list[Offer]:
@@ -58,6 +56,7 @@ class Book:
         found = self.matches(name)
         if not found and or_only:
             only = [offer for table in self.tables for offer in offers(table, split=False)]
+            only = only or self.whole_columns
             found = only if len(only) == 1 else []
         if not found:
             names = [offer.name for offer in self.listed + self.whole_columns]

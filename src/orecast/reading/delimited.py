@@ -38,14 +38,14 @@ def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _rows(content: str, delimiter: str, file: str) -> list[list[str]]:
-    rows: list[list[str]] = []
+def _rows(content: str, delimiter: str, file: str) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
     try:
         for row in _reader(io.StringIO(content.rstrip("\x1a\x00"), newline=None), delimiter):
             # A quote that is never closed swallows the rows after it.
             if row and "\n" in row[-1] and re.search(rf"\n\d[-/.\d]{{5,}}[{delimiter}]", row[-1]):
                 raise csv.Error
-            rows.append([field.strip() for field in row])
+            rows.append(tuple(map(str.strip, row)))
             check_size(len(rows) * len(row), file)
     except csv.Error:
         raise InputError("reading.open_quote", file=file, row=len(rows) + 1) from None

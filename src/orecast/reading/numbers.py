@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -44,6 +45,11 @@ def amount(cell: Any) -> Amount | None:
         return None
     if _SIMPLE.fullmatch(cell):
         return Amount(float(cell), math.nan if "." in cell else float(cell))
+    return _spelt_out(cell)
+
+
+@lru_cache(maxsize=256)
+def _spelt_out(cell: str) -> Amount | None:
     if not (match := _NUMBER.fullmatch(plain(cell))):
         return None
     found = Amount(_value(match, "."), _value(match, ","))
@@ -59,6 +65,7 @@ def _value(match: re.Match[str], mark: str) -> float:
     return -value if bracketed or "-" in (match["sign"], match["inner"], match["after"]) else value
 
 
+@lru_cache(maxsize=256)
 def is_missing(cell: Any) -> bool:
     return isinstance(cell, str) and bool(_MISSING.fullmatch(plain(cell)))
 
@@ -68,10 +75,15 @@ def is_word(cell: Any) -> bool:
     return isinstance(cell, str) and amount(cell) is None and not is_missing(cell)
 
 
-def mark_shown(amounts: Iterable[Amount | None]) -> str | None:
-    """The decimal mark that more of these cells prove."""
-    lead = sum(math.isnan(one.comma) - math.isnan(one.point) for one in amounts if one)
-    return "." if lead > 0 else "," if lead < 0 else None
+def amounts(cells: Iterable[Any]) -> np.ndarray:
+    """Each cell's `Amount` as a row, with two NaNs for a cell that is no number."""
+    return np.fromiter((amount(cell) or (math.nan, math.nan) for cell in cells), dtype=(float, 2))
+
+
+def mark_shown(both: np.ndarray) -> str | None:
+    """The decimal mark that more of these `amounts` prove."""
+    not_point, not_comma = np.isnan(both).sum(axis=0)
+    return "." if not_comma > not_point else "," if not_point > not_comma else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,20 +98,17 @@ def read_numbers(cells: np.ndarray, mark: str | None, ask: Callable[[int], str])
     """`ask` is given the index of a cell such as "2,850" when the column does not show its decimal mark."""
     listed = cells.tolist()
     values = np.array([cell if type(cell) is float else math.nan for cell in listed], dtype=float)
-    others = np.flatnonzero(~np.isfinite(values) & (cells != "")).tolist()
-    if not others:
+    others = np.flatnonzero(~np.isfinite(values) & (cells != ""))
+    if not len(others):
         return Numbers(values, np.array([], dtype=int))
-    amounts = {cell: amount(cell) for cell in {listed[index] for index in others}}
-    nothing = Amount(math.nan, math.nan)
-    both = np.array([amounts[listed[index]] or nothing for index in others])
-    mark = mark or mark_shown(amounts.values())
+    both = amounts(cells[others])
+    mark = mark or mark_shown(both)
     if not mark and (open_ := np.abs(both[:, 0] - both[:, 1]) > 0).any():
         sure = np.concatenate([values, both[~open_, 0]])
-        mark = _mark_by_size(both[open_], sure) or ask(others[int(np.argmax(open_))])
+        mark = _mark_by_size(both[open_], sure) or ask(int(others[np.argmax(open_)]))
     values[others] = both[:, int(mark == ",")]
     values[~np.isfinite(values)] = math.nan
-    missing = {cell for cell, one in amounts.items() if one is None and is_missing(cell)}
-    unread = [index for index in np.array(others)[np.isnan(values[others])] if listed[index] not in missing]
+    unread = [index for index in others[np.isnan(values[others])].tolist() if not is_missing(listed[index])]
     return Numbers(values, np.array(unread, dtype=int))
 
 

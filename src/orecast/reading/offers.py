@@ -32,7 +32,7 @@ def offers(table: Table, *, split: bool = True) -> Iterator[Offer]:
     columns = [column for column in table.columns if column not in keys and holds_numbers(column)]
     # Beside columns with headers, one without is somebody's scratch work.
     columns = [column for column in columns if column.heading.titled] or columns
-    groups = _groups(keys) if keys and split else [({}, np.arange(len(table.rows)))]
+    groups = _groups(keys) if keys and split else [({}, table.every_row)]
     for codes, chosen in groups:
         for column in columns:
             yield Offer(table, column, chosen, codes)

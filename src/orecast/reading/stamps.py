@@ -145,6 +145,7 @@ _FORMS = _compiled(
     {
         r"Y[-/. ] ?N[-/. ] ?N\.?": _on,
         r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?": _on,
+        r"\d{4}~\d+~\d+ ?(?:[-/\x7e至]|to) ?Y~N~N": _on,
         r"N~N~Z": _either_way,
         r"Z ?年 ?N ?月 ?N ?[日号]?": _on,
         r"Y(?:[-/]|[-: ]?m)N": _month,

@@ -10,7 +10,7 @@ from orecast.messages import InputError
 from orecast.reading import words
 from orecast.reading.dates import Dates
 from orecast.reading.grid import Grid, text
-from orecast.reading.numbers import Numbers, amount, mark_shown, read_numbers
+from orecast.reading.numbers import Numbers, amounts, mark_shown, read_numbers
 from orecast.reading.series import Frequency
 
 
@@ -65,6 +65,10 @@ class Table:
         return self.dates.settled(self.grid.place, self.rows)
 
     @cached_property
+    def every_row(self) -> np.ndarray:
+        return np.arange(len(self.rows))
+
+    @cached_property
     def units(self) -> Column | None:
         """In a long table, the column that gives each row's unit."""
         return next((column for column in self.columns if words.says(words.UNIT, column.name)), None)
@@ -85,6 +89,6 @@ class Table:
     def _decimal_mark(self) -> str | None:
         """The mark that the other columns show. Failing that a point, unless the file has continental habits."""
         step = len(self.rows) // 200 + 1
-        shown = mark_shown(amount(cell) for column in self.columns for cell in column.cells[::step])
+        shown = mark_shown(amounts(cell for column in self.columns for cell in column.cells[::step]))
         dotted = re.match(r"\d\d?\.\d\d?\.\d", text(self.dates.cells[0]))
         return shown or (None if self.grid.delimiter == ";" or dotted else ".")

@@ -7,15 +7,18 @@ import io
 import re
 import struct
 import zipfile
+from itertools import chain
+from string import ascii_uppercase, digits
 
+import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from orecast.messages import InputError
-from orecast.reading.grid import MAX_MB, Grid, as_cells, check_size
+from orecast.reading.grid import MAX_MB, Grid, check_size
 
 ZIP, COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
-_FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,10})["'][^>/]{0,150}>(?!</)""")
+_FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7}\d{1,10})["'][^>/]{0,150}>(?!</)""")
 # An .xls sheet's DIMENSIONS record: its first row and one past its last, then the same for columns.
 _DIMENSIONS = re.compile(rb"\x00\x02\x0e\x00..\x00\x00(..[\x00\x01]\x00).\x00(.[\x00\x01])\x00\x00", re.DOTALL)
 
@@ -43,7 +46,10 @@ def _grids(book: CalamineWorkbook, file: str) -> list[Grid]:
 
 
 def _grid(sheet: CalamineSheet, file: str) -> Grid:
-    cells = as_cells(sheet.to_python(skip_empty_area=False), file)
+    # Row by row, which spares a list for each. These rows start at the top, but at the first column that is used.
+    cells = np.fromiter(chain.from_iterable(sheet.iter_rows()), dtype=object).reshape(-1, sheet.width)
+    if sheet.start and sheet.start[1]:
+        cells = np.hstack([np.full((len(cells), sheet.start[1]), "", dtype=object), cells])
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         span = cells[top : bottom + 1, left : right + 1]
         # A heading or a date holds for every cell that it spans; a price belongs to one row only.
@@ -80,8 +86,9 @@ def _span(xml: bytes, before: int, file: str) -> int:
     # From the end, where the last row is, and in pieces, so that a large sheet is refused without a full scan.
     for end in range(len(xml), 0, -(2**20)):
         start = max(end - 2**20 - 200, 0)
-        if references := _FILLED_CELL.findall(xml, start, end):
-            names, numbers = map(set, zip(*references, strict=True))
+        if references := b" ".join(_FILLED_CELL.findall(xml, start, end)):
+            names = set(references.translate(None, digits.encode()).split())
+            numbers = set(references.translate(None, ascii_uppercase.encode()).split())
             rows = max(rows, *map(int, numbers))
             columns = max(columns, *map(_column_number, names))
             check_size(before + rows * columns, file)
