@@ -1,0 +1,51 @@
+"""A `file` that is a pattern: a pile of exports of one series, of which the newest wins."""
+
+import glob
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from orecast.messages import InputError
+from orecast.reading.dates import frequency_of
+from orecast.reading.series import Finding, Series, identity
+
+
+def is_pattern(path: Path) -> bool:
+    return any(mark in str(path) for mark in "*?") and not path.exists()
+
+
+def exports(pattern: Path) -> list[Path]:
+    """The matching files, the one saved last first. Brackets are common in names, so they stand for themselves."""
+    found = map(Path, glob.glob(str(pattern).replace("[", "[[]")))  # noqa: PTH207 - Path.glob refuses absolute patterns
+    # Excel keeps "~$name" beside an open workbook, and a browser renames a download when it is whole.
+    files = [p for p in found if p.is_file() and p.name[:2] != "~$" and p.suffix not in (".crdownload", ".part")]
+    if not files:
+        raise InputError("daily.no_export", pattern=pattern)
+    return sorted(files, key=lambda path: (path.stat().st_mtime, path.name), reverse=True)
+
+
+def piled(name: str, pattern: Path, read: Callable[[Path], Series], since: date | None) -> Series:
+    """Older exports give the rows that newer ones lack. None is opened once the rows reach back to `since`."""
+    newest, *older = exports(pattern)
+    series = read(newest)
+    for path in older:
+        if since and series.rows.date.iloc[0].date() <= since:
+            break
+        try:
+            series = _filled(series, read(path))
+        except InputError as error:
+            skipped = Finding(name, "skipped", path.name, None, None, error.message)
+            series = replace(series, findings=(*series.findings, skipped))
+    return series
+
+
+def _filled(newer: Series, older: Series) -> Series:
+    rows = pd.concat([newer.rows, older.rows]).drop_duplicates(identity(newer.rows))
+    # A few rows say little about their frequency.
+    longer = max(newer, older, key=lambda series: len(series.rows))
+    rows = rows.sort_values(identity(newer.rows), ignore_index=True)
+    frequency = longer.frequency if len(longer.rows) > 2 else frequency_of(rows.date.to_numpy("datetime64[D]"))
+    return replace(newer, rows=rows, frequency=frequency, unit=newer.unit or older.unit)
