@@ -196,8 +196,12 @@ def test_clock_times_are_read_as_people_type_them():
     assert made.timings["released"].tolist() == ["09:30"]
 
 
-def test_a_cutoff_before_an_unstated_release_is_pointed_out():
-    assert any("later day" in str(said) for said in timeline({"price": series(SPRING)}, cutoff="20:00").assumptions)
+def test_an_evening_cutoff_before_an_unstated_release_never_sees_the_next_day():
+    made = timeline(
+        {"price": series(SPRING), "other": series(SPRING)}, {"other": {"released": "15:00"}}, cutoff="20:00"
+    )
+    assert (made.panel.dated[:, 1] == made.panel.origins).all()
+    assert any("end of its own day" in str(said) for said in made.assumptions)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def build_timeline(study: Study, series: Mapping[str, Series], as_of: date | Non
     timings = Timings(study, series)
     prepared = _prepared(timings)
     target = prepared[0]
-    origins = make_origins(study, target, as_of)
+    origins = make_origins(study.model_copy(update={"cutoff": timings.cutoff}), target, as_of)
     panel = _panel(prepared, origins)
     if len(panel.origins) > 1 and np.ptp(panel.level[:, 0]) <= 1e-10 * np.abs(panel.quoted[:, 0]).max():
         raise InputError("timeline.constant", name=study.target, value=f"{panel.quoted[-1, 0]:.10g}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import time
 from functools import cached_property
 
 import numpy as np
@@ -55,8 +56,8 @@ class Timings:
         said = [] if "timezone" in self.study.model_fields_set else [Message("timeline.assumed_zone")]
         if self.study.cutoff is None:
             said.append(Message("timeline.assumed_cutoff", name=self.study.target))
-        elif self._cutoff_slips_a_day:
-            said.append(Message("timeline.assumed_next_day", name=self.study.target))
+        elif self.cutoff is None:
+            said.append(Message("timeline.assumed_same_day", name=self.study.target))
         specs = {name: self.study.series[name] for name in self._read}
         if untimed := [name for name, spec in specs.items() if "released" not in spec.model_fields_set]:
             said.append(Message("timeline.assumed_time", names=untimed))
@@ -69,10 +70,15 @@ class Timings:
         return said
 
     @property
-    def _cutoff_slips_a_day(self) -> bool:
-        specs = [self.study.series[name] for name in self._dated_sources]
+    def cutoff(self) -> time | None:
+        """The study's cutoff, or None for the target's release.
+
+        Against an assumed release at 23:59, an afternoon cutoff would fall on the next day, and see drivers that came
+        out after the target's next value really did.
+        """
+        cutoff, specs = self.study.cutoff, [self.study.series[name] for name in self._dated_sources]
         unstated = [spec.released for spec in specs if "released" not in spec.model_fields_set]
-        return bool(unstated and self.study.cutoff and self.study.cutoff < unstated[0])
+        return None if unstated and cutoff and time(12) <= cutoff < unstated[0] else cutoff
 
     @property
     def _read(self) -> list[str]:
