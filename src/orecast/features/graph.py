@@ -98,11 +98,11 @@ def _edges(file: GraphFile, nodes: dict[str, str | None]) -> tuple[Edge, ...]:
     )
 
 
-def edge_table(graph: Graph, inputs: Inputs, origins: np.ndarray) -> pd.DataFrame:
+def edge_table(graph: Graph | None, inputs: Inputs, origins: np.ndarray) -> pd.DataFrame:
     """Each edge beside the data: does its target move with its source's moves over the edge's lags?"""
     changes = {column.name: inputs.changes[:, place] for place, column in enumerate(inputs.columns)}
     rows = []
-    for edge in (edge for edge in graph.edges if edge.source in changes and edge.target in changes):
+    for edge in (edge for edge in (graph.edges if graph else ()) if {edge.source, edge.target} <= changes.keys()):
         fewest, most = (np.timedelta64(days, "D") for days in edge.lag_days)
         # A row's move ends at its origin, so the rows are those whose moves overlap the lags.
         first, last = origins.searchsorted(origins - most), origins.searchsorted(origins - fewest)

@@ -60,9 +60,10 @@ class Mla(Attentive):
     markets: bool = True
     # A factor's later categories share the last of these.
     categories: int = Field(default=12, ge=2, le=1000)
-    epochs: int = Field(default=20, ge=1, le=10_000)
-    batches: int = Field(default=20, ge=0, le=10_000)
+    epochs: int = Field(default=16, ge=1, le=10_000)
+    batches: int = Field(default=16, ge=0, le=10_000)
     learning_rate: float = Field(default=0.01, gt=0, le=1)
+    weight_decay: float = Field(default=0.5, ge=0, le=10)
     starts: int = Field(default=2, ge=1, le=64)
     validation: float = Field(default=0.2, ge=0, le=0.5)
 

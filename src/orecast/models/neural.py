@@ -42,7 +42,7 @@ class Neural(Model):
     # The most batches in an epoch; 0 is no limit.
     batches: int = Field(default=40, ge=0, le=10_000)
     learning_rate: float = Field(default=0.005, gt=0, le=1)
-    weight_decay: float = Field(default=0.1, ge=0, le=10)
+    weight_decay: float = Field(default=1.0, ge=0, le=10)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     starts: int = Field(default=8, ge=1, le=64)
     combine: Literal["mean", "best"] = "mean"

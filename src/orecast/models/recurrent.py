@@ -15,6 +15,7 @@ class Recurrent(Neural):
     cell: Literal["lstm", "gru"] = "lstm"
     units: int = Field(default=16, ge=1, le=256)
     window: int = Field(default=12, ge=1, le=LONGEST_WINDOW)
+    epochs: int = Field(default=16, ge=1, le=10_000)
     starts: int = Field(default=2, ge=1, le=64)
     validation: float = Field(default=0.2, ge=0, le=0.5)
 

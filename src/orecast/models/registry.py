@@ -31,9 +31,9 @@ MODELS: dict[str, Model] = {
     "gru": Recurrent(cell="gru"),
     "gru-published": published(Recurrent(cell="gru"), window=33, starts=1),
     "mla": Mla(),
-    "mla-published": published(Mla(), starts=1),
+    "mla-published": published(Mla(), starts=1, epochs=30, learning_rate=0.005),
     "seq2seq": SEQ2SEQ,
-    "seq2seq-published": published(SEQ2SEQ, starts=1),
+    "seq2seq-published": published(SEQ2SEQ, starts=1, epochs=30, learning_rate=0.005),
     "da-rnn": DA_RNN,
-    "da-rnn-published": published(DA_RNN, starts=1),
+    "da-rnn-published": published(DA_RNN, starts=1, epochs=30, learning_rate=0.005),
 }

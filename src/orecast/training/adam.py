@@ -114,7 +114,7 @@ def _fit(fixed: tuple[Network, int], examples: Examples, draws: _Draws, rates: A
         change, moments = adam.update(gradients, moments, weights)
         return weights + change, moments, total + losses
 
-    def epoch(state: tuple, batches: Array) -> tuple[tuple, tuple[Array, Array]]:
+    def epoch(state: tuple, batches: np.ndarray) -> tuple[tuple, tuple[Array, Array]]:
         begun = (*state, jnp.zeros(len(draws.first), np.float32))
         weights, moments, total = lax.fori_loop(0, draws.per_epoch, lambda i, now: update(now, *batches[i]), begun)
         return (weights, moments), (weights, total / draws.per_epoch)

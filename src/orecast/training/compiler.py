@@ -11,6 +11,9 @@ import jax
 import numpy as np
 from platformdirs import user_cache_path
 
+# On programs this small, lighter optimisation is quicker both to compile and to run.
+_OPTIONS = {"xla_backend_optimization_level": 1}
+
 _locks: dict[Hashable, Lock] = {}
 
 
@@ -26,7 +29,7 @@ def run(function: Callable[..., Any], fixed: Hashable, *arrays: Any) -> Any:
 @lru_cache(maxsize=64)
 def compiled(function: Callable[..., Any], fixed: Hashable, tree: Any, shapes: tuple[Any, ...]) -> Any:
     _keep_on_disk()
-    return jax.jit(partial(function, fixed)).lower(*jax.tree.unflatten(tree, shapes)).compile()
+    return jax.jit(partial(function, fixed)).lower(*jax.tree.unflatten(tree, shapes)).compile(_OPTIONS)
 
 
 @cache

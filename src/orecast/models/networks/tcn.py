@@ -34,7 +34,8 @@ class Convolutions(Network):
         return 1 + (self.kernel - 1) * sum(self.dilations)
 
     def tensors(self) -> dict[str, Tensor]:
-        channels, tensors = self.series * self.features, {}
+        channels = self.series * self.features
+        tensors: dict[str, Tensor] = {}
         for layer in range(len(self.dilations)):
             inputs = self.filters if layer else channels
             tensors |= linear_tensors(f"G{layer}", he_normal(self.filters, self.kernel * inputs))
