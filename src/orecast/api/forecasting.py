@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from orecast.api.studies import Data, StudyLike
     from orecast.evaluation.walk import Progress
-    from orecast.pipeline.result import Result
+    from orecast.report.notebook import ShownResult
 
 
 def run(
@@ -28,7 +28,7 @@ def run(
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
-) -> "Result":
+) -> "ShownResult":
     """Backtest a study and forecast from its latest origin.
 
     Args:
@@ -44,18 +44,26 @@ def run(
     """
     from orecast.api.studies import as_date, open_study
     from orecast.pipeline.forecast import forecast_study, read_series
-    from orecast.report.files import run_files
-    from orecast.report.folder import check_writable, write_files
+    from orecast.report.folder import check_writable
+    from orecast.report.notebook import ShownResult
 
     with speaking(lang):
         spec, sources = open_study(study, data, target, models, tune)
         series, day = read_series(spec, sources), as_date(as_of)
         if out is not None:
             check_writable(Path(out))
-        result = forecast_study(spec, series, day, progress=progress)
-        for held in write_files(Path(out), run_files(result)) if out is not None else ():
-            warnings.warn(str(held), stacklevel=2)
+        result = ShownResult.of(forecast_study(spec, series, day, progress=progress))
+        if out is not None:
+            _write(result, Path(out))
     return result
+
+
+def _write(result: "ShownResult", folder: Path) -> None:
+    from orecast.report.files import run_files
+    from orecast.report.folder import write_files
+
+    for held in write_files(folder, run_files(result)):
+        warnings.warn(str(held), stacklevel=3)
 
 
 def demo(
@@ -64,7 +72,7 @@ def demo(
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
-) -> "Result":
+) -> "ShownResult":
     """Write an example study with its data to `out` (by default `orecast-demo-NAME`), and run it there."""
     from orecast.demos import write_demo
 

@@ -9,7 +9,9 @@ from orecast.evaluation import explain, scores
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.outlook import CHANCES, COLUMNS
 from orecast.evaluation.ticks import price_step
+from orecast.features.graph import edge_table
 from orecast.messages import Message
+from orecast.models.attentive import Attentive
 from orecast.study.study import Study
 from orecast.timeline.panel import Timeline
 
@@ -47,6 +49,11 @@ class Result:
     def tick(self) -> float:
         """The step in which the market quotes the target."""
         return price_step(self.timeline.panel.quoted[:, 0])
+
+    @property
+    def contract(self) -> str | None:
+        """The code of the contract that is forecast, if the target has codes."""
+        return None if self.timeline.contracts is None else str(self.timeline.contracts[-1])
 
     @property
     def failures(self) -> tuple[Message, ...]:
@@ -103,6 +110,22 @@ class Result:
     def worth(self) -> pd.DataFrame:
         """The skill that the ensemble loses over the backtest without each driver, by horizon."""
         return explain.worth_table(self.evaluation)
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """Each link of the driver graph, and whether the data contradicts it."""
+        history = self.evaluation.history
+        return edge_table(history.graph, history.inputs, self.timeline.panel.origins)
+
+    @cached_property
+    def attention(self) -> dict[str, dict[str, pd.DataFrame]]:
+        """Where each attention model has looked since its latest refit, by model and level."""
+        inputs, first = self.evaluation.history.inputs, self.evaluation.schedule.segments[-1].first
+        return {
+            name: fitted.model.attention(fitted, inputs, first)
+            for name, fitted in self.evaluation.fits.items()
+            if isinstance(fitted.model, Attentive)
+        }
 
     @cached_property
     def quality(self) -> pd.DataFrame:

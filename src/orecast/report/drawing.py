@@ -54,10 +54,10 @@ def told_apart(field: str, names: Sequence[str], colours: Sequence[str] = PALETT
 
 
 def date_axis(field: str, days: float) -> alt.X:
-    """Dates that span so many days, in figures, which read the same in both languages and in every time zone."""
+    """Dates that span so many days, in figures, which read the same in both languages."""
     form = "%Y" if days > 1500 else "%Y-%m" if days > 150 else "%m-%d"
     ticks: Any = {"interval": "year", "step": 1 + int(days // 2200)} if days > 1500 else 4 if days > 150 else 5
-    return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(format=form, tickCount=ticks))
+    return alt.X(f"{field}:T", title=None, axis=alt.Axis(format=form, tickCount=ticks))
 
 
 def themed(chart: Chart, height: int = HEIGHT, width: int = WIDTH) -> Chart:

@@ -14,10 +14,12 @@ TOPICS = get_args(Topic)
 
 @dataclass(frozen=True)
 class Card:
-    """One answer on the first screen, in plain sentences. A later part's card replaces an earlier one's."""
+    """One answer on the first screen, in plain sentences. Cards of one topic are joined."""
 
     topic: Topic
     lines: Sequence[str]
+    # Shown only when no other part answers its topic.
+    stand_in: bool = False
 
 
 @dataclass(frozen=True)

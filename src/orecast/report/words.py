@@ -1,24 +1,91 @@
 """The forecast and its verdict in plain words."""
 
+from functools import reduce
+
 import numpy as np
 
 from orecast.messages import say
 from orecast.pipeline.result import Result
+from orecast.report.calls import Call, leading_call, quoted, shown_calls
+from orecast.report.numbers import day, exact, percent, way
+
+# A backtest that stops this many years short of the latest origin has missed much of today's market.
+OLD_BACKTEST_YEARS = 0.5
+
+
+def labelled(label: str, text: str) -> str:
+    return say("report.labelled", label=label, text=text)
+
+
+def joined(sentences: list[str]) -> str:
+    return reduce(lambda first, second: say("report.sentences", first=first, second=second), sentences)
+
+
+def simulated(result: Result) -> list[str]:
+    return [say("report.simulated")] * result.study.simulated
+
+
+def last_price(result: Result, unit: str) -> str:
+    """With its unit, date and contract."""
+    panel = result.timeline.panel
+    text = say("report.last", price=f"{exact(panel.quoted[-1, 0])} {unit}".strip(), date=day(panel.origins[-1]))
+    if result.contract:
+        return say("report.contract", text=text, contract=result.contract)
+    return say("report.continuous", text=text) if panel.columns[0].rolled else text
+
+
+def lead(result: Result) -> str:
+    """The one sentence to read. It names a direction only where the backtest bears that out."""
+    call = leading_call(result)
+    price, high = (f"{quoted(result, value)} {result.unit}".strip() for value in (call.price, call.high))
+    if call.verdict != "skill":
+        return say("report.lead_unproven", when=call.when, low=quoted(result, call.low), high=high)
+    return say(f"report.lead_{way(call.move)}", when=call.when, move=quoted(result, abs(call.move)), price=price)
+
+
+def call_sentence(result: Result, call: Call) -> str:
+    date = say("report.provisional", date=day(call.date)) if call.provisional else day(call.date)
+    move = quoted(result, call.move, signed=True) if call.move else say("report.unchanged")
+    price, low, high = (quoted(result, value) for value in (call.price, call.low, call.high))
+    return say("report.call", when=call.when, date=date, price=price, move=move, low=low, high=high)
+
+
+def trust(result: Result, call: Call) -> str:
+    judged = result.verdicts.set_index("horizon").loc[call.horizon]
+    skill = percent(judged.skill, 1 if judged.skill < 0.095 else 0)
+    return say(f"report.trust_{call.verdict}", skill=skill, count=f"{judged['count']:,}")
+
+
+def old_backtest(result: Result) -> list[str]:
+    scored, origins = result.evaluation.schedule.scored, result.timeline.panel.origins
+    if not scored or len(origins) - scored.stop <= OLD_BACKTEST_YEARS * result.evaluation.history.inputs.per_year:
+        return []
+    end = origins[scored.stop - 1]
+    return [say("report.old_backtest", end=day(end), days=int((origins[-1] - end) / np.timedelta64(1, "D")))]
+
+
+def left_out(result: Result) -> list[str]:
+    """Why the forecast does not start from the newest value in the user's file."""
+    return [str(finding.message) for finding in result.timeline.findings if finding.kind == "latest"]
 
 
 def headline(result: Result) -> list[str]:
     """A few lines that answer: where is the price going, and how far can that be trusted?"""
-    rows = result.forecast.query("model == 'ensemble'")
-    decimals = max(0, 3 - int(np.log10(max(abs(rows["last"].iloc[0]), 1e-3))))
-    verdicts = result.verdicts.set_index("horizon").verdict
+    calls = [
+        joined([call_sentence(result, c), *([trust(result, c)] if c.horizon else [])]) for c in shown_calls(result)
+    ]
+    last = labelled(result.title, last_price(result, result.unit))
+    return [*simulated(result), last, *left_out(result), *calls, *old_backtest(result)]
 
-    def price(value: float) -> str:
-        return f"{value:,.{decimals}f}"
 
-    first = rows.iloc[0]
-    lines = [say("report.last", title=result.title, last=price(first["last"]), unit=result.unit, date=first.origin)]
-    for row in rows.itertuples():
-        verdict = say(f"report.{verdicts.get(row.horizon, 'too few').replace(' ', '_')}")
-        prices = {name: price(getattr(row, name)) for name in ("forecast", "q10", "q90")}
-        lines.append(say("report.forecast", date=row.date, verdict=verdict, **prices))
-    return [say("report.simulated")] * result.study.simulated + lines
+def chat_summary(result: Result) -> list[str]:
+    """Three lines: the price, the forecast, and how far to trust it."""
+    call = leading_call(result)
+    stale = sum(finding.kind == "stale" for finding in result.timeline.findings)
+    cautions = [*old_backtest(result), *left_out(result), *[say("report.stale_count", count=stale)] * bool(stale)]
+    lines = [
+        [*simulated(result), labelled(result.title, last_price(result, result.unit))],
+        [call_sentence(result, call)],
+        [trust(result, call), *cautions],
+    ]
+    return [" ".join(joined(line).split()) for line in lines]

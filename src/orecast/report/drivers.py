@@ -1,0 +1,88 @@
+"""The section on drivers: their shares of today's move, their worth, the screen and the graph."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from orecast.messages import say
+from orecast.pipeline.result import Result
+from orecast.report.calls import shown_horizons, when
+from orecast.report.cards import share_text, shares_at
+from orecast.report.lettering import shortened
+from orecast.report.numbers import number
+from orecast.report.pages import render
+from orecast.report.parts import Part, Section
+
+MOST_BARS = 8
+LABEL_WIDTH = 26
+
+Bars = list[tuple[str, float, str]]
+
+
+@dataclass(frozen=True)
+class Arc:
+    """An edge of the graph, between two places in the list of its nodes."""
+
+    source: int
+    target: int
+    opposite: bool
+    contradicted: bool
+
+
+def drivers_part(result: Result) -> Part:
+    if result.drivers.empty:
+        return Part()
+    screen = result.drivers.assign(reason=[say(f"analysis.reason_{reason}") for reason in result.drivers.reason])
+    horizons, links, nodes = shown_horizons(result), _links(result.edges), _nodes(result)
+    body = render(
+        "drivers.html",
+        unit=result.unit,
+        shares={when(result, h): bars for h in horizons if (bars := _shares(result, h))},
+        worth={when(result, h): bars for h in horizons if (bars := _worth(result, h))},
+        screen=screen.assign(kept=result.drivers.reason == "kept"),
+        target=result.study.target,
+        nodes={name: shortened(name, LABEL_WIDTH) for name in nodes},
+        arcs=[
+            Arc(nodes.index(edge.source), nodes.index(edge.target), edge.sign == "-", edge.contradicted)
+            for edge in result.edges.itertuples()
+        ],
+        links=links,
+    )
+    sheets = {"drivers": screen, "shares": result.explanation, "worth": result.worth, "graph": links}
+    return Part(
+        sections=[Section("drivers", say("analysis.drivers"), body)],
+        sheets={say(f"analysis.{name}"): table for name, table in sheets.items()},
+    )
+
+
+def _shares(result: Result, horizon: int) -> Bars:
+    largest = shares_at(result, horizon).head(MOST_BARS)
+    total = result.explanation.share[result.explanation.horizon == horizon].sum()
+    rest = total - largest.sum()
+    others = [(say("analysis.others"), rest)] if share_text(result, rest) != share_text(result, 0) else []
+    rows = [*largest.items(), *others, (say("analysis.total"), total)]
+    return [(name, share, share_text(result, share)) for name, share in rows] if len(largest) else []
+
+
+def _worth(result: Result, horizon: int) -> Bars:
+    points = 100 * result.worth[result.worth.horizon == horizon].set_index("driver").worth.astype(float)
+    largest = points[points.abs().nlargest(MOST_BARS).index].sort_values(ascending=False)
+    return [(name, worth, number(worth, 2, signed=True)) for name, worth in largest.items() if round(worth, 2)]
+
+
+def _nodes(result: Result) -> list[str]:
+    graph = result.evaluation.history.graph
+    return graph.in_chain_order([*result.edges.source, *result.edges.target]) if graph else []
+
+
+def _links(edges: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (
+            say(f"analysis.{edge.kind.replace(' ', '_')}", source=edge.source, target=edge.target),
+            edge.sign,
+            edge.t,
+            say("analysis.contradicted" if edge.contradicted else "analysis.not_contradicted"),
+        )
+        for edge in edges.itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["link", "expected_sign", "t_statistic", "evidence"])

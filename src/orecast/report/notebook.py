@@ -1,0 +1,43 @@
+"""The result that Python users get, which shows itself in a notebook."""
+
+from dataclasses import dataclass, fields
+from html import escape
+from typing import Any
+
+from orecast.messages import Language, language, say, speaking
+from orecast.pipeline.result import Result
+from orecast.report.words import headline
+
+
+@dataclass(frozen=True, repr=False)
+class ShownResult(Result):
+    """Altair is imported only when something is drawn."""
+
+    lang: Language = "en"
+
+    @classmethod
+    def of(cls, result: Result) -> "ShownResult":
+        """In the language now in use."""
+        return cls(**{field.name: getattr(result, field.name) for field in fields(Result)}, lang=language())
+
+    @property
+    def charts(self) -> dict[str, Any]:
+        """The report's charts by name, as Altair objects."""
+        from orecast.report.charts import every_chart
+
+        with speaking(self.lang):
+            title = {"title": say("report.simulated")} if self.study.simulated else {}
+            return {name: chart.properties(width=600, height=300, **title) for name, chart in every_chart(self).items()}
+
+    def __repr__(self) -> str:
+        with speaking(self.lang):
+            return "\n".join(headline(self))
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the report's styles and the notebook's leave each other alone."""
+        from orecast.report.contents import report_parts
+        from orecast.report.html import render_html
+
+        with speaking(self.lang):
+            page = render_html(self, report_parts(self), links=False)
+        return f'<iframe sandbox srcdoc="{escape(page)}" style="width:100%;height:760px;border:0"></iframe>'

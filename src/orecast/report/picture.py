@@ -1,0 +1,57 @@
+"""forecast.png: the first screen's forecast as one picture, for a chat."""
+
+import re
+
+import vl_convert
+
+from orecast.messages import say, speaking
+from orecast.pipeline.result import Result
+from orecast.report import charts, drawing, words
+from orecast.report.calls import quoted, shown_calls
+from orecast.report.lettering import CHINESE_FONTS, can_draw_chinese, has_chinese, wrapped
+from orecast.report.pages import render
+
+SCALE = 3
+# The words of which Chinese units are made, the longest first.
+UNIT_WORDS = {
+    **{"美元": "USD", "美分": "US cents", "欧元": "EUR", "日元": "JPY", "人民币": "CNY", "元": "CNY"},
+    **{"蒲式耳": "bu", "湿吨": "wmt", "干吨": "dmt", "千克": "kg", "公斤": "kg", "吨": "t", "桶": "bbl", "磅": "lb"},
+}
+# XML has no way to write these.
+CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def picture_bytes(result: Result) -> bytes:
+    """On a machine with no Chinese font the picture is in English, and leaves out names that it cannot draw."""
+    with speaking(None if can_draw_chinese() else "en"):
+        return vl_convert.svg_to_png(picture_svg(result), scale=SCALE)
+
+
+def picture_svg(result: Result) -> str:
+    calls = shown_calls(result)
+    title = _drawable(result.title) or _drawable(result.study.target) or say("report.kicker")
+    notes = [say("report.fan_note"), *[say("report.provisional_note")] * any(call.provisional for call in calls)]
+    cautions = [*words.simulated(result), *map(_drawable, words.left_out(result)), *words.old_backtest(result)]
+    last = words.last_price(result, _unit(result.unit))
+    picture = render(
+        "picture.svg",
+        title=wrapped(title, 36)[:3],
+        last=wrapped(last if can_draw_chinese() else "".join(c for c in last if not has_chinese(c)), 54),
+        cautions=[line for text in cautions if text for line in wrapped(text, 60)],
+        calls=calls,
+        quoted=lambda price, signed=False: quoted(result, price, signed),
+        fan=drawing.svg(drawing.themed(charts.fan(result))),
+        notes=[line for text in notes for line in wrapped(text, 70)],
+        colours=dict(zip(("fall", "flat", "rise"), drawing.way_colours(), strict=True)),
+        drawing=drawing,
+    )
+    text = CONTROLS.sub("", picture)
+    return text.replace(drawing.FONT, CHINESE_FONTS) if has_chinese(text) else text
+
+
+def _drawable(text: str) -> str:
+    return text if can_draw_chinese() or not has_chinese(text) else ""
+
+
+def _unit(unit: str) -> str:
+    return _drawable(unit) or _drawable(re.sub("|".join(UNIT_WORDS), lambda word: UNIT_WORDS[word[0]], unit))

@@ -1,0 +1,72 @@
+"""report.xlsx: the report's tables, with real numbers and dates."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from io import BytesIO
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
+
+from orecast.report.lettering import width_of
+from orecast.report.pages import heading
+
+PERCENTS = {
+    *("p_fall", "p_flat", "p_rise", "mape", "accuracy", "skill", "coverage", "weight", "worth", "stated", "observed"),
+    *("direction", "direction_base_rate", "three_way", "three_way_base_rate"),
+}
+NARROWEST, WIDEST = 12, 80
+HEADER = {"bold": True, "font_color": "white", "bg_color": "#1b2733"}
+
+
+def workbook_bytes(sheets: Mapping[str, pd.DataFrame], opening: Sequence[str], label: Sequence[str]) -> bytes:
+    """The lines of `opening` stand above the first sheet's table, and those of `label` above every other's."""
+    file = BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        for place, (title, table) in enumerate((title, table) for title, table in sheets.items() if len(table)):
+            _write_sheet(book, book.add_worksheet(title), table, label if place else opening)
+    return file.getvalue()
+
+
+def _write_sheet(book: Workbook, sheet: Worksheet, table: pd.DataFrame, lines: Sequence[str]) -> None:
+    for row, line in enumerate(lines):
+        _write_cell(sheet, row, 0, line, None)
+    top = len(lines) + bool(lines)
+    for place, (name, column) in enumerate(table.items()):
+        title, cells = heading(name), column.tolist()
+        side = {"align": "left"} if column.dtype.kind == "O" else {"align": "right"}
+        _write_cell(sheet, top, place, title, book.add_format(HEADER | side))
+        style = book.add_format({"num_format": _number_format(name, column)})
+        widest = max(width_of(text) for text in {title, *(cell for cell in cells if isinstance(cell, str))})
+        sheet.set_column(place, place, int(np.clip(widest + 3, NARROWEST, WIDEST)))
+        for row, cell in enumerate(cells, top + 1):
+            _write_cell(sheet, row, place, cell, style)
+    sheet.freeze_panes(top + 1, 0)
+
+
+def _number_format(name: str, column: pd.Series) -> str:
+    if column.dtype.kind == "M" or isinstance(column.iloc[0], date):
+        return "yyyy-mm-dd"
+    if column.dtype.kind != "f":
+        return "General"
+    if name in PERCENTS:
+        return "0.0%"
+    return "#,##0" if (column.dropna() % 1 == 0).all() else "#,##0.00" if column.abs().median() >= 10 else "#,##0.0000"
+
+
+def _write_cell(sheet: Worksheet, row: int, place: int, cell: object, style: Format | None) -> None:
+    """By type, since XlsxWriter's own `write` would turn text into formulas and links."""
+    if pd.isna(cell):
+        return
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, place, cell)
+    elif isinstance(cell, Real) and np.isfinite(float(cell)):
+        sheet.write_number(row, place, cell, style)
+    # Excel has no earlier dates.
+    elif isinstance(cell, date) and cell.year >= 1900:
+        sheet.write_datetime(row, place, pd.Timestamp(cell).tz_localize(None), style)
+    else:
+        sheet.write_string(row, place, str(cell), style)
