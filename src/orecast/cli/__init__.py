@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from orecast.cli import files, forecasting
+from orecast.cli import experiments, files, forecasting
 from orecast.messages import say
 
 # Rich's help pages would triple the time that --help takes.
@@ -18,7 +18,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (forecasting.demo, files.inspect, files.init, forecasting.run, forecasting.models):
+for command in (
+    forecasting.demo,
+    files.inspect,
+    files.init,
+    forecasting.run,
+    experiments.experiment,
+    forecasting.models,
+):
     app.command(help=say(f"cli.{command.__name__}"))(command)
 
 

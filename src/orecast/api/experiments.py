@@ -1,0 +1,48 @@
+"""Running a published study's own experiment."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orecast.messages import InputError, Language, speaking
+
+if TYPE_CHECKING:
+    from orecast.api.studies import Data, StudyLike
+    from orecast.evaluation.walk import Progress
+    from orecast.experiments.result import Experiment
+
+
+def experiment(
+    name: str,
+    study: "StudyLike",
+    *,
+    data: "Data | None" = None,
+    target: str | None = None,
+    out: str | PathLike[str] | None = None,
+    lang: Language | None = None,
+    progress: "Progress | None" = None,
+) -> "Experiment":
+    """Run the "scrap", "ore" or "soybean" experiment on a study. The result's `tables` are pandas tables by name.
+
+    The other arguments are those of `run`.
+    """
+    from orecast.api.studies import open_study
+    from orecast.experiments.registry import EXPERIMENTS
+    from orecast.experiments.trial import Trial
+    from orecast.pipeline.forecast import make_history, read_series
+    from orecast.report.experiment import experiment_files
+    from orecast.report.folder import check_writable, write_files
+    from orecast.timeline.build import build_timeline
+
+    with speaking(lang):
+        if not (conduct := EXPERIMENTS.get(name.strip().lower())):
+            raise InputError("experiment.unknown", name=name, known=list(EXPERIMENTS))
+        spec, sources = open_study(study, data, target)
+        timeline = build_timeline(spec, read_series(spec, sources))
+        if out is not None:
+            check_writable(Path(out))
+        result = conduct(Trial(spec, timeline.panel, make_history(spec, timeline), progress))
+        for held in write_files(Path(out), experiment_files(result)) if out is not None else ():
+            warnings.warn(str(held), stacklevel=2)
+    return result

@@ -1,0 +1,1 @@
+"""The three published studies' own experiments, on any study."""
