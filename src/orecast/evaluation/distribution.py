@@ -36,6 +36,7 @@ def distribution(forecast: np.ndarray, history: History, horizon: int, first: in
     centre = forecast / (1 - flat)
     errors = np.where(held == 1, np.nan, np.abs(moves - centre))
     spread = _spread(errors, centre, inputs, horizon)
+    spread *= _correction(errors / spread, horizon)
     moving = centre[first:, None] + spread[first:, None] * _shapes(errors / spread, horizon, first)
     return _with_holding(moving, flat[first:, None])
 
@@ -78,6 +79,14 @@ def _spread(errors: np.ndarray, centre: np.ndarray, inputs: Inputs, horizon: int
     spread = usual * np.sum(x * running.by_row(mix, len(x)), axis=1).clip(0.1)
     excess = (errors / spread).clip(max=LARGEST_ERROR) - 1
     return spread * np.exp(_adjustment(inputs.calendar[:, WEEKDAYS], excess, 1.0, 100.0, inputs, horizon))
+
+
+def _correction(sizes: np.ndarray, horizon: int) -> np.ndarray:
+    """[n]: widen the range while errors have of late been larger than usual against it, and narrow it while smaller."""
+    sizes = sizes.clip(max=1.5)
+    usual = _observed_mean(sizes, 0.8, horizon, 2000)
+    excess, count = running.observed_sum(np.c_[sizes - usual, np.isfinite(sizes)], horizon, 50 * horizon**0.5).T
+    return np.exp(running.by_row(excess / (count + 10 * horizon), len(sizes)) / usual)
 
 
 def _volatilities(inputs: Inputs) -> np.ndarray:

@@ -16,7 +16,7 @@ from orecast.features.signals import CLIP, ratio, smooth
 
 HALF_LIFE_YEARS = 4
 # How many separate outcomes of a typical size the prior is worth: for the shares, and for their total.
-SHARE_PENALTY, TOTAL_PENALTY = 30.0, 6.0
+SHARE_PENALTY, TOTAL_PENALTY = 15.0, 6.0
 
 
 def prior_shares(names: Sequence[str], step: int) -> np.ndarray:
@@ -24,7 +24,8 @@ def prior_shares(names: Sequence[str], step: int) -> np.ndarray:
 
     A forecast of levels can be far out, so a published preset has only the weight that it earns.
     """
-    votes = np.array([3 * step**0.5 if name == "ridge" else float(not name.endswith("-published")) for name in names])
+    known = {"ridge": 3 * step**0.5, "tcn": 2.0}
+    votes = np.array([known.get(name, float(not name.endswith("-published"))) for name in names])
     return ratio(votes, votes.sum())
 
 

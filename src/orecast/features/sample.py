@@ -22,7 +22,7 @@ class Sample:
     weights: np.ndarray
     # The target, then the drivers that bear on it most.
     series: tuple[int, ...]
-    # For each of those, from 0.01 to 1: how large its effect is expected to be.
+    # For each of those, up to 1: how large its effect is expected to be.
     relevance: np.ndarray
 
     def known(self, step: int) -> np.ndarray:
@@ -47,4 +47,4 @@ def _relevance(inputs: Inputs, weights: np.ndarray, leading: tuple[int, ...]) ->
     """A price mostly follows what it moves with, and moving together is measured far better than leading is."""
     swings = inputs.signals[..., SWING] * np.sqrt(weights)[:, None]
     together = ratio(swings[:, 0] @ swings, np.sqrt(swings[:, 0] ** 2 @ (swings != 0) * np.sum(swings**2, axis=0)))
-    return np.maximum(np.abs(together) ** 3, np.where(np.isin(np.arange(len(together)), leading), 0.1, 0.01))
+    return np.maximum(np.abs(together) ** 3, np.where(np.isin(np.arange(len(together)), leading), 0.1, 0.003))

@@ -17,6 +17,8 @@ GAP_HALF_LIVES = (20, 250)
 SWING = 2
 # In units of volatility. Beyond this a value is as likely a slip as news.
 CLIP = 4.0
+# Prices follow a large move less than in proportion.
+LARGEST_SIGNAL = 2.5
 
 
 def smooth(values: np.ndarray, half_life: float) -> np.ndarray:
@@ -49,7 +51,7 @@ class Paths:
         squares = (moves / size) ** 2
         # One jump, such as a change of tax, must not pass for a wild year.
         squares = np.minimum(squares, CLIP**2 * smooth(squares, 250))
-        recent, usual = (np.fmax(smooth(squares, half_life), 1e-10) for half_life in (20, 250))
+        recent, usual = (np.fmax(smooth(squares, half_life), 1e-10) for half_life in (40, 500))
         return cls(level, size, moves, size * np.sqrt((recent + usual) / 2), size * np.sqrt(usual))
 
     def stretch(self, half_life: float) -> np.ndarray:
@@ -77,8 +79,9 @@ def summaries(paths: Paths, panel: Panel) -> np.ndarray:
     # A random walk stands about sqrt(0.72 h) steps' volatility from its average of half-life h.
     momentum = [ratio(paths.stretch(h), paths.volatility * np.sqrt(0.72 * h)) for h in MOMENTUM_HALF_LIVES]
     gaps = [_gap(paths, half_life) for half_life in GAP_HALF_LIVES]
-    parts = [changes(paths), *momentum, *gaps, _unpassed(paths), _since_target_moved(paths), *_last_days(paths, panel)]
-    return np.stack([part.clip(-CLIP, CLIP).astype(np.float32) for part in parts], axis=-1)
+    parts = [changes(paths), *momentum, *gaps, _unpassed(paths), _since_target_moved(paths)]
+    parts += [_either_way(momentum[0], paths), *_last_days(paths, panel)]
+    return np.stack([part.clip(-LARGEST_SIGNAL, LARGEST_SIGNAL).astype(np.float32) for part in parts], axis=-1)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
@@ -105,6 +108,12 @@ def _since_target_moved(paths: Paths) -> np.ndarray:
     since = ratio(paths.level - paths.level[(changed_at - 1).clip(0)], paths.volatility)
     since[:, 0] = np.sign(np.nan_to_num(paths.moves[changed_at, 0]))
     return since / np.sqrt(paths.held_for + 1)[:, None]
+
+
+def _either_way(momentum: np.ndarray, paths: Paths) -> np.ndarray:
+    """The size of a move beyond the usual, which lets rises pass through faster or slower than falls."""
+    sizes = np.where(np.isnan(paths.level), np.nan, np.abs(momentum).clip(max=LARGEST_SIGNAL))
+    return np.nan_to_num(sizes - smooth(sizes, 250))
 
 
 def _last_days(paths: Paths, panel: Panel) -> list[np.ndarray]:

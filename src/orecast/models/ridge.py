@@ -18,14 +18,14 @@ from orecast.models.base import Arrays, Fitted, Model
 
 PENALTIES = np.geomspace(0.3, 3e5, 25)[:, None]
 # Prior variances, beside the target's own signals at 1.
-CALENDAR_PRIOR, EARLIER_STEP_PRIOR = 0.3, 50.0
+CALENDAR_PRIOR, EARLIER_STEP_PRIOR = 0.5, 50.0
 
 
 class Ridge(Model):
-    space: ClassVar[dict[str, tuple]] = {"half_life_years": (2.0, 4.0, 12.0), "max_drivers": (3, 8, 20)}
+    space: ClassVar[dict[str, tuple]] = {"half_life_years": (2.0, 6.0, 20.0), "max_drivers": (3, 8, 20)}
 
     # The age at which a row counts half.
-    half_life_years: float = Field(default=4.0, gt=0)
+    half_life_years: float = Field(default=6.0, gt=0)
     max_drivers: int = Field(default=20, ge=0, le=500)
     # Steps ahead with a regression of their own. Those between them are interpolated.
     outputs: int = Field(default=6, ge=2, le=1000)
