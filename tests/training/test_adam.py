@@ -99,7 +99,7 @@ def test_forecasts_in_chunks_are_those_of_one_pass(origins):
 
 def test_a_signal_is_trusted_and_noise_is_not():
     def trusted(slopes, seed):
-        return train_starts(Line(), task(examples(320, slopes, seed)), PLAN, 4, 0.25, seed).trust[0]
+        return train_starts(Line(), task(examples(320, slopes, seed)), PLAN, np.arange(4), 0.25, seed).trust[0]
 
     assert trusted((0.7, -0.4), 0) > 0.9
     assert sum(trusted((0.0, 0.0), seed) > 0 for seed in range(20)) <= 3
@@ -107,7 +107,7 @@ def test_a_signal_is_trusted_and_noise_is_not():
 
 def test_starts_with_a_constant_output_are_dead_and_not_trusted():
     data = examples(100)
-    trained = train_starts(Line(), task(data._replace(x=0 * data.x)), PLAN, 4, 0.25, 0)
+    trained = train_starts(Line(), task(data._replace(x=0 * data.x)), PLAN, np.arange(4), 0.25, 0)
     assert not trained.alive.any()
     assert not trained.trust.any()
 
@@ -121,7 +121,7 @@ def test_overlapping_moves_are_not_taken_for_evidence():
 
 @given(st.integers(1, 200), st.integers(1, 9), st.floats(0.01, 0.5), st.integers(1, 30))
 def test_no_training_move_overlaps_a_held_out_one(origins, starts, share, ahead):
-    blocks = held_out(origins, starts, share)
+    blocks = held_out(origins, np.arange(starts), share)
     assert blocks.min() >= 0
     assert blocks[0, -1] == origins - 1
     clear = clear_of(blocks, Task(PRIOR, PRIOR, np.zeros((1, origins)), np.array([ahead]), np.ones(1)))

@@ -3,6 +3,7 @@
 import re
 import tomllib
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -104,6 +105,7 @@ def _words(text: str) -> str:
     return f" {' '.join(runs)} "
 
 
+@lru_cache(maxsize=1024)
 def _pattern(word: str) -> str:
     # Chinese has no spaces between words.
     return _words(word) if word.isascii() else _words(word).strip()

@@ -63,7 +63,6 @@ class Mla(Attentive):
     epochs: int = Field(default=16, ge=1, le=10_000)
     batches: int = Field(default=16, ge=0, le=10_000)
     learning_rate: float = Field(default=0.01, gt=0, le=1)
-    weight_decay: float = Field(default=0.5, ge=0, le=10)
     starts: int = Field(default=2, ge=1, le=64)
     validation: float = Field(default=0.2, ge=0, le=0.5)
 

@@ -42,7 +42,7 @@ class Neural(Model):
     # The most batches in an epoch; 0 is no limit.
     batches: int = Field(default=40, ge=0, le=10_000)
     learning_rate: float = Field(default=0.005, gt=0, le=1)
-    weight_decay: float = Field(default=1.0, ge=0, le=10)
+    weight_decay: float = Field(default=0.5, ge=0, le=10)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     starts: int = Field(default=8, ge=1, le=64)
     combine: Literal["mean", "best"] = "mean"
@@ -88,7 +88,9 @@ class Neural(Model):
         shares = np.ones(len(ahead)) if self.form == "levels" else 1 / np.sqrt(ahead)
         x = self._stretch(window.inputs, arrays, len(recent), network)
         task = Task(x, prior, y[:, ahead - 1].T, ahead, shares / shares.sum())
-        trained = train_starts(network, task, self.plan(), self.starts, self.validation, seed)
+        # Starts that compete must be judged on the same rows.
+        folds = np.arange(self.starts) if self.combine == "mean" else np.zeros(self.starts, int)
+        trained = train_starts(network, task, self.plan(), folds, self.validation, seed)
         drivers = tuple(result.driver for result in window.screen.results if result.driver in series)
         notes = {"epoch": str(trained.epoch), "dead_starts": str(np.sum(~trained.alive))}
         return Fitted(self, drivers, arrays | self._kept(trained), notes)

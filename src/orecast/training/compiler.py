@@ -12,7 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 # On programs this small, lighter optimisation is quicker both to compile and to run.
-_OPTIONS = {"xla_backend_optimization_level": 1}
+_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
 
 _locks: dict[Hashable, Lock] = {}
 

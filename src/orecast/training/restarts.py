@@ -46,10 +46,13 @@ class Trained:
     epoch: int
 
 
-def train_starts(network: Network, task: Task, plan: Plan, starts: int, validation: float, seed: int) -> Trained:
-    """With no validation, every start runs to the last epoch and is judged on its training rows."""
-    blocks = held_out(task.y.shape[1], starts, validation or 1.0)
-    counted = np.isfinite(task.y) & (clear_of(blocks, task) if validation else np.ones((starts, 1, 1), bool))
+def train_starts(network: Network, task: Task, plan: Plan, folds: np.ndarray, validation: float, seed: int) -> Trained:
+    """One start for each of `folds`, which numbers its block from the latest.
+
+    With no validation, every start runs to the last epoch and is judged on its training rows.
+    """
+    blocks = held_out(task.y.shape[1], folds, validation or 1.0)
+    counted = np.isfinite(task.y) & (clear_of(blocks, task) if validation else np.ones((len(folds), 1, 1), bool))
     importance = counted * task.shares[:, None] / np.maximum(counted.mean(axis=-1, keepdims=True), 0.1)
     path, loss = train(network, Examples(task.x, task.prior, np.nan_to_num(task.y), importance), plan, seed)
     # The mean of the later epochs' weights is free of the noise that the last few batches leave.
@@ -59,10 +62,10 @@ def train_starts(network: Network, task: Task, plan: Plan, starts: int, validati
     return min(judged, key=lambda trained: np.nan_to_num(trained.errors, nan=np.inf).mean())
 
 
-def held_out(origins: int, starts: int, share: float) -> np.ndarray:
-    """[starts, size]: each start's block of consecutive origins, the first start's being the latest."""
+def held_out(origins: int, folds: np.ndarray, share: float) -> np.ndarray:
+    """[starts, size]: each start's block of consecutive origins. Fold 0 has the latest."""
     size = max(int(origins * share), 1)
-    ends = origins - size * (np.arange(starts) % (origins // size))
+    ends = origins - size * (folds % (origins // size))
     return ends[:, None] - size + np.arange(size)
 
 
