@@ -1,12 +1,13 @@
 """Running a study."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orecast.api.decisions import Changes, with_today
 from orecast.messages import Language, say, speaking
 
 if TYPE_CHECKING:
@@ -24,12 +25,16 @@ def run(
     target: str | None = None,
     models: str | Sequence[str] | None = None,
     tune: bool = False,
+    reading: Mapping[str, str] | None = None,
     as_of: str | date | None = None,
+    stock: float | None = None,
+    sale_stock: float | None = None,
+    what_if: Changes | None = None,
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
 ) -> "ShownResult":
-    """Backtest a study and forecast from its latest origin.
+    """Backtest a study and forecast from its latest origin. A store beside the study file is read too.
 
     Args:
         study: A study file; a dictionary of its keys; or a data file or pandas object, all of whose series are used.
@@ -37,22 +42,32 @@ def run(
         target: The series to forecast, where the study names none or another.
         models: The ensemble's members, or "all".
         tune: Choose each member's settings by cross-validation on the rows before the backtest.
+        reading: For a data file, keys that settle how it is read, such as `date_format`.
         as_of: Use only what was known on this date.
+        stock: Today's stock, for the buying plan, or the selling plan if there is no other.
+        sale_stock: Today's stock for the selling plan.
+        what_if: Changes to the latest values of series, such as {"rebar": -100}, for a second forecast and plan.
         out: A folder for the report and tables. Without it nothing is written.
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
     """
-    from orecast.api.studies import as_date, open_study
+    from orecast.api.studies import as_date, existing_store, open_study
+    from orecast.daily.recall import run_with_store
     from orecast.pipeline.forecast import forecast_study, read_series
     from orecast.report.folder import check_writable
     from orecast.report.notebook import ShownResult
 
     with speaking(lang):
-        spec, sources = open_study(study, data, target, models, tune)
-        series, day = read_series(spec, sources), as_date(as_of)
+        spec, sources = open_study(study, data, target, models, tune, reading)
+        spec = with_today(spec, stock, sale_stock, what_if)
+        day, store = as_date(as_of), existing_store(study)
+        series = {} if store else read_series(spec, sources)
         if out is not None:
             check_writable(Path(out))
-        result = ShownResult.of(forecast_study(spec, series, day, progress=progress))
+        if store:
+            result = ShownResult.of(run_with_store(store, spec, sources, day, progress))
+        else:
+            result = ShownResult.of(forecast_study(spec, series, day, progress=progress))
         if out is not None:
             _write(result, Path(out))
     return result

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from orecast.decisions.decide import Decisions, decide
 from orecast.evaluation import explain, scores
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.outlook import CHANCES, COLUMNS
@@ -126,6 +127,11 @@ class Result:
             for name, fitted in self.evaluation.fits.items()
             if isinstance(fitted.model, Attentive)
         }
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        """The plans, morning call, hedge, trading test and what-if that the study has tables for."""
+        return decide(self.study, self.evaluation)
 
     @cached_property
     def quality(self) -> pd.DataFrame:

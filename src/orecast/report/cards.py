@@ -27,7 +27,7 @@ def _trust(result: Result) -> list[str]:
     for call in (call for call in shown_calls(result) if call.horizon):
         whens.setdefault(words.trust(result, call), []).append(call.when)
     lines = [words.labelled(" / ".join(names), sentence) for sentence, names in whens.items()]
-    return [*lines, *_coverage(result), *words.old_backtest(result)]
+    return [*lines, *_coverage(result), *words.cautions(result)]
 
 
 def _coverage(result: Result) -> list[str]:
@@ -38,7 +38,7 @@ def _coverage(result: Result) -> list[str]:
 
 
 def shares_at(result: Result, horizon: int) -> pd.Series:
-    """By name, the largest first, less those too small to show. `share_text` gives them as words."""
+    """By name, the largest first, less those too small to show."""
     table = result.explanation[result.explanation.horizon == horizon]
     names = table.series.where(table.series != result.study.target, say("report.own_path"))
     shares = pd.Series(table.share.to_numpy(), names).sort_values(key=abs, ascending=False)
@@ -76,11 +76,10 @@ def _last_call(result: Result) -> list[str]:
 
 def _trouble(result: Result) -> list[str]:
     findings = result.timeline.findings
-    stale = [
-        say("report.aside", name=finding.series, text=say("report.days_old", days=finding.message.values["days"]))
-        for finding in findings
-        if finding.kind == "stale"
-    ]
+    by_age: dict[int, list[str]] = {}
+    for finding in (finding for finding in findings if finding.kind == "stale"):
+        by_age.setdefault(finding.message.values["days"], []).append(finding.series)
+    stale = [say("report.days_old", names=names, days=days) for days, names in sorted(by_age.items())]
     others = sum(finding.kind not in ("stale", "latest") for finding in findings)
     return [
         *([say("report.stale", names=stale)] if stale else []),

@@ -30,7 +30,7 @@ def _dates(*frames: pd.DataFrame) -> alt.X:
 
 
 def _prices(field: str) -> alt.Y:
-    return alt.Y(f"{field}:Q", title=None, scale=alt.Scale(zero=False))
+    return alt.Y(f"{field}:Q", title=None, scale=alt.Scale(zero=False, padding=6, nice=False))
 
 
 def _ahead(result: Result) -> pd.DataFrame:

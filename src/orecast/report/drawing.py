@@ -3,7 +3,9 @@
 A chart is drawn as wide as a phone, so its text is legible there. Wider pages put charts side by side.
 """
 
+import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import altair as alt
@@ -75,4 +77,10 @@ def svg(chart: Chart) -> Markup:
     """Vega escapes all text. Its label on each mark would double the size, so the figure's caption speaks for it."""
     drawn = specification(chart)
     drawn["config"] = {**drawn.get("config", {}), "aria": False}
+    return _draw(json.dumps(drawn))
+
+
+@lru_cache(maxsize=4)
+def _draw(drawn: str) -> Markup:
+    """The page and the picture share the fan chart."""
     return Markup(vl_convert.vegalite_to_svg(drawn, allowed_base_urls=[]))

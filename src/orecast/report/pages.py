@@ -35,7 +35,7 @@ def heading(column: str) -> str:
 
 
 def table(frame: pd.DataFrame, formats: Mapping[str, str | tuple], strong: str | None = None) -> Markup:
-    """The columns named in `formats`, each as "text", a format such as "percent", or ("price", tick).
+    """The columns named in `formats`, each as "text", "figures" already in words, "percent" or ("price", tick).
 
     `strong` names a column that is true in the rows to set in bold.
     """
@@ -50,7 +50,7 @@ def table(frame: pd.DataFrame, formats: Mapping[str, str | tuple], strong: str |
 
 
 def _cell(value: Any, form: str | tuple) -> object:
-    if form == "text":
+    if form in ("text", "figures"):
         return numbers.DASH if pd.isna(value) else value
     name, *arguments = (form,) if isinstance(form, str) else form
     return FORMATS[name](value, *arguments)

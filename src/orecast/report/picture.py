@@ -1,6 +1,7 @@
 """forecast.png: the first screen's forecast as one picture, for a chat."""
 
 import re
+from collections.abc import Iterable
 
 import vl_convert
 
@@ -31,22 +32,27 @@ def picture_svg(result: Result) -> str:
     calls = shown_calls(result)
     title = _drawable(result.title) or _drawable(result.study.target) or say("report.kicker")
     notes = [say("report.fan_note"), *[say("report.provisional_note")] * any(call.provisional for call in calls)]
-    cautions = [*words.simulated(result), *map(_drawable, words.left_out(result)), *words.old_backtest(result)]
+    notices = map(_drawable, [*words.simulated(result), *words.left_out(result)])
     last = words.last_price(result, _unit(result.unit))
     picture = render(
         "picture.svg",
         title=wrapped(title, 36)[:3],
         last=wrapped(last if can_draw_chinese() else "".join(c for c in last if not has_chinese(c)), 54),
-        cautions=[line for text in cautions if text for line in wrapped(text, 60)],
+        notices=_lines(notices, 58),
+        cautions=_lines(map(_drawable, words.cautions(result)), 70),
         calls=calls,
         quoted=lambda price, signed=False: quoted(result, price, signed),
         fan=drawing.svg(drawing.themed(charts.fan(result))),
-        notes=[line for text in notes for line in wrapped(text, 70)],
+        notes=_lines(notes, 70),
         colours=dict(zip(("fall", "flat", "rise"), drawing.way_colours(), strict=True)),
         drawing=drawing,
     )
     text = CONTROLS.sub("", picture)
     return text.replace(drawing.FONT, CHINESE_FONTS) if has_chinese(text) else text
+
+
+def _lines(texts: Iterable[str], width: int) -> list[str]:
+    return [line for text in texts if text for line in wrapped(text, width)]
 
 
 def _drawable(text: str) -> str:

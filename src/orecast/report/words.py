@@ -11,6 +11,10 @@ from orecast.report.numbers import day, exact, percent, way
 
 # A backtest that stops this many years short of the latest origin has missed much of today's market.
 OLD_BACKTEST_YEARS = 0.5
+# As a share of the 80% range's width.
+SMALLEST_MOVE = 0.05
+# The share of the skill whose loss is worth a warning.
+MUCH_OF_THE_SKILL = 0.25
 
 
 def labelled(label: str, text: str) -> str:
@@ -40,7 +44,13 @@ def lead(result: Result) -> str:
     price, high = (f"{quoted(result, value)} {result.unit}".strip() for value in (call.price, call.high))
     if call.verdict != "skill":
         return say("report.lead_unproven", when=call.when, low=quoted(result, call.low), high=high)
-    return say(f"report.lead_{way(call.move)}", when=call.when, move=quoted(result, abs(call.move)), price=price)
+    return say(f"report.lead_{_way(call)}", when=call.when, move=quoted(result, abs(call.move)), price=price)
+
+
+def _way(call: Call) -> str:
+    """A move is announced only if it is the likeliest outcome, and is not lost in its own range."""
+    likeliest = np.sign(call.move) == np.argmax(call.chances) - 1
+    return way(call.move) if likeliest and abs(call.move) >= SMALLEST_MOVE * (call.high - call.low) else "flat"
 
 
 def call_sentence(result: Result, call: Call) -> str:
@@ -64,6 +74,22 @@ def old_backtest(result: Result) -> list[str]:
     return [say("report.old_backtest", end=day(end), days=int((origins[-1] - end) / np.timedelta64(1, "D")))]
 
 
+def lost_drivers(result: Result) -> list[str]:
+    """A verdict that was earned with drivers now stale promises more than today's forecast can give."""
+    stale = [finding.series for finding in result.timeline.findings if finding.kind == "stale"]
+    for judged in result.verdicts[result.verdicts.verdict == "skill"].itertuples() if stale else ():
+        worth = result.worth[result.worth.driver.isin(stale) & (result.worth.horizon == judged.horizon)]
+        if worth.worth.sum() >= MUCH_OF_THE_SKILL * judged.skill:
+            large = worth[worth.worth >= worth.worth.max() / 4].sort_values("worth", ascending=False)
+            return [say("report.lost_drivers", names=list(large.driver))]
+    return []
+
+
+def cautions(result: Result) -> list[str]:
+    """Why the backtest may say less about today than its verdict suggests."""
+    return [*lost_drivers(result), *old_backtest(result)]
+
+
 def left_out(result: Result) -> list[str]:
     """Why the forecast does not start from the newest value in the user's file."""
     return [str(finding.message) for finding in result.timeline.findings if finding.kind == "latest"]
@@ -75,17 +101,17 @@ def headline(result: Result) -> list[str]:
         joined([call_sentence(result, c), *([trust(result, c)] if c.horizon else [])]) for c in shown_calls(result)
     ]
     last = labelled(result.title, last_price(result, result.unit))
-    return [*simulated(result), last, *left_out(result), *calls, *old_backtest(result)]
+    return [*simulated(result), last, *left_out(result), *calls, *cautions(result)]
 
 
 def chat_summary(result: Result) -> list[str]:
     """Three lines: the price, the forecast, and how far to trust it."""
     call = leading_call(result)
     stale = sum(finding.kind == "stale" for finding in result.timeline.findings)
-    cautions = [*old_backtest(result), *left_out(result), *[say("report.stale_count", count=stale)] * bool(stale)]
+    troubles = [*left_out(result), *[say("report.stale_count", count=stale)] * bool(stale)]
     lines = [
         [*simulated(result), labelled(result.title, last_price(result, result.unit))],
         [call_sentence(result, call)],
-        [trust(result, call), *cautions],
+        [trust(result, call), *cautions(result), *troubles],
     ]
     return [" ".join(joined(line).split()) for line in lines]
