@@ -101,3 +101,10 @@ def test_the_demos_run_and_say_when_they_are_simulated(folder, name):
     assert done.exit_code == 0, done.output
     for text in (done.stdout, (folder / "demo/report.html").read_text(encoding="utf-8")):
         assert ("simulated" in text.lower()) == (name != "wti")
+
+
+def test_set_settles_an_ambiguous_file(folder):
+    (folder / "few.csv").write_text("date,price\n01/02/2024,5\n03/04/2024,6\n")
+    assert "date_format" in orecast("inspect", "few.csv").stderr
+    listed = orecast("inspect", "few.csv", "--json", "--set", "date_format=%d/%m/%Y").stdout
+    assert json.loads(listed)[0]["last_date"] == "2024-04-03"

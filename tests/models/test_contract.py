@@ -1,6 +1,7 @@
 """What every model must do."""
 
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.parametrize(
     [
         pytest.param(name, marks=[pytest.mark.slow] * (name.endswith("-published") or name == "chronos"))
         for name, model in MODELS.items()
-        if model.available()
+        if not model.pretrained or find_spec(name)
     ],
 )
 

@@ -10,27 +10,28 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def inspect(source: "str | PathLike[str] | pd.DataFrame | pd.Series", **options: str | None) -> "pd.DataFrame":
+def inspect(source: "str | PathLike[str] | pd.DataFrame | pd.Series", **reading: str) -> "pd.DataFrame":
     """List the series in a file or a pandas object, one row for each.
 
-    `options` are the study file's reading keys, such as `encoding`, `date_format` and `decimal`.
+    `reading` holds the study file's reading keys, such as `encoding`, `date_format` and `decimal`.
     """
+    from orecast.api.studies import reading_keys
     from orecast.reading.listing import list_series
-    from orecast.study.load import validate
-    from orecast.study.source import Source
 
-    keys = validate(Source, {key: value for key, value in options.items() if value is not None}, "inspect")
-    return list_series(Path(source) if isinstance(source, str | PathLike) else source, keys)
+    return list_series(Path(source) if isinstance(source, str | PathLike) else source, reading_keys(reading))
 
 
-def init(*files: str | PathLike[str], target: str | None = None, out: str | PathLike[str] = "study.toml") -> Path:
+def init(
+    *files: str | PathLike[str], target: str | None = None, out: str | PathLike[str] = "study.toml", **reading: str
+) -> Path:
     """Write a commented study of these files that runs as it is. An existing study is never overwritten."""
+    from orecast.api.studies import reading_keys
     from orecast.reading.draft import draft_study
     from orecast.report.folder import write_files
 
     path = Path(out)
     if path.exists():
         raise InputError("output.exists", file=path)
-    text = draft_study([Path(file).resolve() for file in files], target, path.resolve().parent)
+    text = draft_study([Path(file).resolve() for file in files], target, path.resolve().parent, reading_keys(reading))
     write_files(path.parent, {path.name: text.encode()})
     return path

@@ -10,10 +10,11 @@ from typing import Any
 import pandas as pd
 
 from orecast.messages import InputError
-from orecast.reading.draft import draft_study
-from orecast.reading.listing import list_series
+from orecast.reading.draft import draft_keys, draft_study
 from orecast.reading.sources import Sources
-from orecast.study.load import load_study, make_study
+from orecast.store.database import store_path
+from orecast.study.load import load_study, make_study, validate
+from orecast.study.source import Source
 from orecast.study.study import Study
 
 StudyLike = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
@@ -26,25 +27,27 @@ def open_study(
     target: str | None = None,
     models: str | Sequence[str] | None = None,
     tune: bool = False,
+    reading: Mapping[str, str] | None = None,
 ) -> tuple[Study, Sources]:
     if isinstance(given, pd.Series | pd.DataFrame):
         data = given.to_frame(given.name or "price") if isinstance(given, pd.Series) else given
-        names = list_series(data)["name"].tolist()
-        given = {"target": names[0], "series": {name: {} for name in names}}
-        if len(names) > 1 and not target:
-            raise InputError("cli.which_target", known=names)
+        given, target = draft_keys(data, target), None
     if isinstance(given, Mapping):
         study = make_study(given, Path.cwd(), "study")
     elif (path := Path(given)).suffix.lower() == ".toml":
+        if reading:
+            raise InputError("cli.set_in_study", file=path.name)
         study = load_study(path)
     else:
         path = path.resolve()
-        study, target = (
-            make_study(tomllib.loads(draft_study([path], target, path.parent)), path.parent, path.name),
-            None,
-        )
+        drafted = draft_study([path], target, path.parent, reading_keys(reading or {}))
+        study, target = make_study(tomllib.loads(drafted), path.parent, path.name), None
     study = _overridden(study, target, models)
     return study.model_copy(update={"tune": tune or study.tune}), Sources(data)
+
+
+def reading_keys(keys: Mapping[str, str]) -> Source:
+    return validate(Source, keys, "--set")
 
 
 def _overridden(study: Study, target: str | None, models: str | Sequence[str] | None) -> Study:
@@ -57,6 +60,11 @@ def _overridden(study: Study, target: str | None, models: str | Sequence[str] | 
         names = models.replace("，", ",").split(",") if isinstance(models, str) else models
         study = study.model_copy(update={"members": tuple(filter(str.strip, names))})
     return study
+
+
+def existing_store(given: StudyLike) -> Path | None:
+    is_study = isinstance(given, str | PathLike) and Path(given).suffix.lower() == ".toml"
+    return path if is_study and (path := store_path(Path(str(given)))).exists() else None
 
 
 def as_date(given: str | date | None) -> date | None:

@@ -14,6 +14,12 @@ Out = Annotated[Path | None, typer.Option(help=say("cli.out"), metavar="DIR")]
 Lang = Annotated[Language | None, typer.Option(help=say("cli.lang"), case_sensitive=False)]
 Target = Annotated[str | None, typer.Option(help=say("cli.target"), metavar="NAME")]
 Members = Annotated[str | None, typer.Option("--models", help=say("cli.members"), metavar="A,B")]
+Reading = Annotated[list[str] | None, typer.Option("--set", help=say("cli.set"), metavar="KEY=VALUE")]
+
+
+def pairs(given: list[str] | None) -> dict[str, str]:
+    split = (text.partition("=") for text in given or ())
+    return {key.strip(): value.strip(" \"'") for key, _, value in split}
 
 
 @contextmanager

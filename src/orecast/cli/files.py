@@ -6,20 +6,18 @@ from typing import Annotated
 import typer
 
 from orecast.api import files as api
-from orecast.cli.common import Lang, Target, plainly
+from orecast.cli.common import Lang, Reading, Target, pairs, plainly
 from orecast.messages import say
 
 
 def inspect(
     file: Annotated[Path, typer.Argument(help=say("cli.file"))],
     json: Annotated[bool, typer.Option("--json", help=say("cli.json"))] = False,
-    encoding: Annotated[str | None, typer.Option(help=say("cli.encoding"))] = None,
-    date_format: Annotated[str | None, typer.Option(help=say("cli.date_format"))] = None,
-    decimal: Annotated[str | None, typer.Option(help=say("cli.decimal"))] = None,
+    reading: Reading = None,
     lang: Lang = None,
 ) -> None:
     with plainly(lang):
-        table = api.inspect(file, encoding=encoding, date_format=date_format, decimal=decimal)
+        table = api.inspect(file, **pairs(reading))
         if json:
             typer.echo(table.to_json(orient="records", force_ascii=False, indent=2))
             return
@@ -34,7 +32,8 @@ def init(
     files: Annotated[list[Path], typer.Argument(help=say("cli.file"))],
     target: Target = None,
     out: Annotated[Path, typer.Option(help=say("cli.study_out"), metavar="FILE")] = Path("study.toml"),
+    reading: Reading = None,
     lang: Lang = None,
 ) -> None:
     with plainly(lang):
-        typer.echo(say("output.study_written", file=api.init(*files, target=target, out=out)))
+        typer.echo(say("output.study_written", file=api.init(*files, target=target, out=out, **pairs(reading))))

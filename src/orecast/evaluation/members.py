@@ -23,7 +23,10 @@ def choose_members(study: Study, panel: Panel) -> dict[str, Model]:
     """In the table's order, so that the order in which they were named changes nothing."""
     models = {**MODELS, **{_known(name): configured(name, study) for name in study.models}}
     named = default_members(panel) if study.members is None else _named(study.members)
-    return {name: model for name, model in models.items() if name in named and name not in ALWAYS}
+    members = {name: model for name, model in models.items() if name in named and name not in ALWAYS}
+    for model in members.values():
+        model.check_installed()
+    return members
 
 
 def configured(name: str, study: Study) -> Model:
@@ -32,7 +35,7 @@ def configured(name: str, study: Study) -> Model:
 
 
 def _named(names: Sequence[str]) -> list[str]:
-    everything = [name for name, model in MODELS.items() if model.available()]
+    everything = [name for name, model in MODELS.items() if not model.pretrained]
     spelled = [name.strip().lower() for name in names]
     return [
         model for name in spelled if name not in ALWAYS for model in (everything if name == "all" else [_known(name)])

@@ -17,9 +17,11 @@ class Model(Keys, ABC):
     # The settings that tuning may vary, each with the values to try.
     space: ClassVar[dict[str, tuple]] = {}
 
-    def available(self) -> bool:
-        """False while it needs an extra that is not installed."""
-        return True
+    # It must be downloaded and is slow to ask, so it runs only when named, and drivers' worth is found without it.
+    pretrained: ClassVar[bool] = False
+
+    def check_installed(self) -> None:
+        """Refuse to run without the extra that it needs."""
 
     @abstractmethod
     def fit(self, window: Window, seed: int) -> "Fitted":

@@ -2,6 +2,7 @@
 
 from orecast.models.arima import Arima
 from orecast.models.base import Model
+from orecast.models.chronos import Chronos
 from orecast.models.mla import DA_RNN, SEQ2SEQ, Mla
 from orecast.models.neural import published
 from orecast.models.no_change import NoChange
@@ -36,4 +37,5 @@ MODELS: dict[str, Model] = {
     "seq2seq-published": published(SEQ2SEQ, starts=1, epochs=30, learning_rate=0.005),
     "da-rnn": DA_RNN,
     "da-rnn-published": published(DA_RNN, starts=1, epochs=30, learning_rate=0.005),
+    "chronos": Chronos(),
 }
