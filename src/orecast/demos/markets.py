@@ -42,7 +42,7 @@ def scrap() -> dict[str, pd.DataFrame]:
     cars = pd.DataFrame({"car output": _price(230, _shocks(rng, 0.01), 0.1)}, DAYS)
     return {
         "simulated-prices.csv": daily,
-        "simulated-stocks.csv": other[other.index.dayofweek == 4],
+        "simulated-stocks.csv": other[other.index.day_of_week == 4],
         "simulated-cars.csv": cars.resample("ME").last(),
     }
 
@@ -59,13 +59,13 @@ def ore() -> dict[str, pd.DataFrame]:
     daily["rebar futures"] = _price(3800, 0.5 * returns + _shocks(rng, 0.007), 1)
     surveys = {"hot metal": (230, 0.002), "port outflow": (300, 0.003), "port stocks": (13000, -0.002)}
     weekly = {name: _price(start, pull * (demand + _shocks(rng, 1.5)), 0.1) for name, (start, pull) in surveys.items()}
-    return {"simulated-futures.csv": daily, "simulated-surveys.csv": pd.DataFrame(weekly, DAYS)[DAYS.dayofweek == 4]}
+    return {"simulated-futures.csv": daily, "simulated-surveys.csv": pd.DataFrame(weekly, DAYS)[DAYS.day_of_week == 4]}
 
 
 def soybean() -> dict[str, pd.DataFrame]:
     """Four markets, of which the two in Asia follow the Americas' night; dry weather and searches lift China's."""
     rng = np.random.default_rng(3)
-    season = np.cos(2 * np.pi * (DAYS.dayofyear.to_numpy() - 200) / 365.25)
+    season = np.cos(2 * np.pi * (DAYS.day_of_year.to_numpy() - 200) / 365.25)
     dryness, interest = (_lingering(rng.normal(0, 0.4, len(DAYS)), 0.9) for _ in range(2))
     chicago = _shocks(rng, 0.012)
     night, news = np.r_[0, chicago[:-1]], np.r_[0, 0.0008 * (dryness + interest)[:-1]]

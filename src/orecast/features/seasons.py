@@ -12,6 +12,6 @@ WEEKDAYS = slice(4, 9)
 def calendar(panel: Panel) -> np.ndarray:
     """[n, 9]: two harmonics of the year, and for a daily target Monday to Friday, centred."""
     dates = pd.DatetimeIndex(panel.origins)
-    angles = np.outer(dates.dayofyear, [1, 2]) * 2 * np.pi / 365.25
-    weekdays = 2 * ((dates.dayofweek.to_numpy()[:, None] == np.arange(5)) - 0.2) * (panel.step == "daily")
+    angles = np.outer(dates.day_of_year, [1, 2]) * 2 * np.pi / 365.25
+    weekdays = 2 * ((dates.day_of_week.to_numpy()[:, None] == np.arange(5)) - 0.2) * (panel.step == "daily")
     return np.column_stack([np.sin(angles), np.cos(angles), weekdays])
