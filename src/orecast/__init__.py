@@ -1,8 +1,29 @@
 """Commodity price forecasts from vendor workbooks. What is named here is the public API; all else is private."""
 
+from orecast.api.daily import latest, ledger, show, update
+from orecast.api.decisions import buying, hedge, morning_call, price_paths, selling, trading_test, what_if
 from orecast.api.experiments import experiment
 from orecast.api.files import init, inspect
 from orecast.api.forecasting import demo, models, run
 from orecast.messages import InputError
 
-__all__ = ["InputError", "demo", "experiment", "init", "inspect", "models", "run"]
+__all__ = [
+    "InputError",
+    "buying",
+    "demo",
+    "experiment",
+    "hedge",
+    "init",
+    "inspect",
+    "latest",
+    "ledger",
+    "models",
+    "morning_call",
+    "price_paths",
+    "run",
+    "selling",
+    "show",
+    "trading_test",
+    "update",
+    "what_if",
+]

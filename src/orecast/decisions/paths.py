@@ -14,6 +14,8 @@ from scipy.linalg import toeplitz
 from orecast.evaluation.distribution import LEVELS
 from orecast.evaluation.outlook import Outlook
 
+MOST_PATHS = 100_000
+
 
 def price_paths(outlook: Outlook, row: int = -1, count: int = 2000, seed: int = 0) -> np.ndarray:
     """[count, steps]: equally likely prices after the origin in `row`, of an outlook that holds every step."""
@@ -26,7 +28,7 @@ def price_paths(outlook: Outlook, row: int = -1, count: int = 2000, seed: int = 
 def spreads(quantiles: np.ndarray) -> np.ndarray:
     """[..., steps]: the standard deviation of each step's price, from [..., steps, levels] quantiles."""
     mass = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
-    return np.sqrt((quantiles - (quantiles @ mass)[..., None]) ** 2 @ mass)
+    return np.sqrt((quantiles - np.average(quantiles, -1, mass, keepdims=True)) ** 2 @ mass)
 
 
 def responses(quantiles: np.ndarray) -> np.ndarray:

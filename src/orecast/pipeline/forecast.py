@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from orecast.decisions.decide import check_decisions
 from orecast.evaluation.cache import Cache
 from orecast.evaluation.evaluate import evaluate
 from orecast.evaluation.members import choose_members
@@ -41,10 +42,13 @@ def forecast_study(
     as_of: date | None = None,
     cache: Cache | None = None,
     progress: Progress | None = None,
+    usual_start: date | None = None,
 ) -> Result:
+    """`usual_start` stands in for the default start of the backtest, which moves with the data."""
     timeline = build_timeline(study, series, as_of)
+    check_decisions(study, timeline)
     members = choose_members(study, timeline.panel)
-    schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons))
+    schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons), usual_start)
     history = make_history(study, timeline)
     if study.tune:
         before = schedule.scored.start

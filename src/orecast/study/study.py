@@ -2,10 +2,12 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from orecast.study.alerts import Alerts
+from orecast.study.decisions import Buying, Call, Hedge, Selling, Trading, WhatIf, check_names
 from orecast.study.keys import Keys
 from orecast.study.series import ClockTime, SeriesSpec
 
@@ -28,6 +30,7 @@ class Study(Keys):
     cutoff: ClockTime | None = None
     calendar: str | None = None
     backtest: Backtest = Backtest()
+    warnings: Alerts = Alerts()
     seed: int = Field(0, ge=0, lt=2**31)
     simulated: bool = False
     members: tuple[str, ...] | None = None
@@ -36,3 +39,15 @@ class Study(Keys):
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     # "ferrous", "soybean" or a file of the user's.
     graph: Literal["ferrous", "soybean"] | Path | None = Field(None, union_mode="left_to_right")
+    buying: Buying | None = None
+    selling: Selling | None = None
+    call: Call | None = None
+    hedge: Hedge | None = None
+    trading: Trading | None = None
+    what_if: WhatIf | None = None
+
+    @model_validator(mode="after")
+    def _decisions_name_its_series(self) -> Self:
+        check_names("hedge.futures", self.hedge.futures if self.hedge else (), self.series)
+        check_names("what_if", self.what_if.changes if self.what_if else (), self.series)
+        return self

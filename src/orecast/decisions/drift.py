@@ -1,0 +1,59 @@
+"""How the price is expected to move after the next quote.
+
+An order is paid at the next quote, so the move up to it is lost whatever is decided. What counts is each later step's
+own move, and that is a small difference of two forecasts: the further ahead, the more of it is noise. So each is faded
+with its distance, and then corrected by a running regression of what came to pass on what the ensemble had said.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orecast.evaluation import running
+from orecast.evaluation.evaluate import Evaluation
+from orecast.evaluation.walk import History, joined
+from orecast.features.signals import CLIP, smooth
+
+# Steps over which trust in a forecast's slope fades, until outcomes say otherwise.
+FADE = 4
+# How many outcomes of a typical size that is worth.
+PENALTY = 15.0
+HALF_LIFE_YEARS = 4
+NEAR_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Drift:
+    """For each origin of the ensemble's outlook, in the target's unit."""
+
+    # [r, steps - 1]: the expected move from step 1 to step 2, from 2 to 3, and so on.
+    moves: np.ndarray
+    # [r]: the usual size of the first of those, which tells how much a later forecast may differ from this one.
+    news: np.ndarray
+
+
+def expected_drift(evaluation: Evaluation, change: np.ndarray | float = 0.0) -> Drift:
+    """`change`, [steps], is added to the move in price that the latest forecast expects."""
+    history, first = evaluation.history, evaluation.outlooks["ensemble"].first
+    scale, root = history.inputs.scale, np.sqrt(np.arange(1, history.steps + 1))
+    forecast = np.zeros_like(history.moves)
+    for name, folds in evaluation.folds.items():
+        forecast += root * evaluation.weights[name] * np.nan_to_num(joined(folds))
+    forecast[-1] += change / scale[-1]
+    moves = _calibrated(forecast, history.moves * root, history)
+    news = np.sqrt(smooth(np.sum(moves[:, :1] ** 2, axis=1), history.inputs.per_year))
+    return Drift((moves * scale[:, None])[first:], (news * scale)[first:])
+
+
+def _calibrated(forecast: np.ndarray, actual: np.ndarray, history: History) -> np.ndarray:
+    """[n, steps - 1], from moves since the origin that are in units of one step's volatility."""
+    said, came = np.diff(forecast), np.diff(actual).clip(-CLIP, CLIP)
+    moves = said * np.exp(-((np.arange(said.shape[1]) / FADE) ** 2))
+    for index, step in enumerate(range(2, history.steps + 1)):
+        x = np.column_stack([said[:, index], said[:, :NEAR_STEPS].mean(axis=1), forecast[:, 0] / 2])
+        # Single steps do not overlap, so each gets back the whole weight that `moments` would divide by `step`.
+        gram, pull = running.moments(
+            x, came[:, index] - moves[:, index], step, step, HALF_LIFE_YEARS * history.inputs.per_year
+        )
+        moves[:, index] += np.sum(x * running.by_row(running.solve(gram, pull, PENALTY), len(x)), axis=1)
+    return moves

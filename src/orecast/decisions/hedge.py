@@ -1,0 +1,173 @@
+"""A minimum-variance hedge in futures, and the risk that it leaves.
+
+The ratios regress the target's move over the exposure's whole horizon on the futures' moves (Ederington 1979): a sticky
+quote hardly follows futures on the day, and follows them well over a month. Each origin's ratios use only moves that
+had ended by then, and every figure of merit comes from the moves that followed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from orecast.decisions.paths import price_paths
+from orecast.evaluation import running
+from orecast.evaluation.evaluate import Evaluation
+from orecast.evaluation.significance import enough
+from orecast.features.signals import smooth
+from orecast.messages import InputError
+from orecast.study.decisions import Hedge
+from orecast.timeline.panel import Timeline
+
+HALF_LIFE_YEARS = 2
+# Separate moves that a ratio needs before it is used.
+FEWEST_MOVES = 8
+# The latest origins whose moves serve as scenarios.
+SCENARIOS = 1500
+# A hedge that takes off less of the variance than this is poor.
+POOR = 0.5
+
+
+@dataclass(frozen=True)
+class HedgePlan:
+    """Money is for the whole exposure, and a loss is counted from today's price."""
+
+    keys: Hedge
+    horizon: int
+    date: pd.Timestamp
+    # By `series`: `contract`, `price`, `ratio` (units of it for a unit of the target), and `lots`, negative to sell.
+    legs: pd.DataFrame
+    # Over the backtest, by `hedge` ("none", "one_for_one", "least_variance"): the `spread` of what is left of a unit's
+    # move, and `effectiveness`, the share of variance taken off. Empty if the backtest is too short.
+    record: pd.DataFrame
+    # By `hedge` ("none", "whole_lots"): `spread`, `value_at_risk`, `expected_shortfall`.
+    risk: pd.DataFrame
+    initial_margin: float
+    # The futures' worst loss on the way to the horizon, at the confidence asked for.
+    margin_calls: float
+    # Futures whose rolls are not marked, so that roll gaps count as moves.
+    unmarked: tuple[str, ...]
+
+    @property
+    def effectiveness(self) -> float:
+        return float(self.record["effectiveness"].iloc[-1]) if len(self.record) else np.nan
+
+    @property
+    def poor(self) -> bool:
+        return self.effectiveness < POOR
+
+
+@dataclass(frozen=True)
+class Moves:
+    """From each origin over the horizon, NaN where unknown: the target's [n] and the futures' [n, k]."""
+
+    target: np.ndarray
+    futures: np.ndarray
+    # [n]: the target's typical move.
+    unit: np.ndarray
+
+
+def make_hedge(evaluation: Evaluation, keys: Hedge) -> HedgePlan:
+    timeline, panel = evaluation.timeline, evaluation.timeline.panel
+    horizon, series = hedge_horizon(timeline, keys), [panel.names.index(name) for name in keys.futures]
+    for index in series:
+        if np.isnan(panel.level[-1, index]) or panel.columns[index].categories:
+            raise InputError("hedge.no_price", name=panel.names[index])
+    moves = _moves(evaluation, series, horizon)
+    ratios = hedge_ratios(moves, horizon, HALF_LIFE_YEARS * evaluation.history.inputs.per_year)
+    left = moves.target - np.sum(ratios * moves.futures, axis=1)
+    if not enough(np.isfinite(left).sum(), horizon):
+        raise InputError("hedge.too_short", names=list(keys.futures), horizon=horizon)
+    # Whoever will buy loses by a rise, and so buys futures.
+    exposure, sizes = (
+        keys.quantity * (1 if keys.side == "buy" else -1),
+        np.array([f.lot for f in keys.futures.values()]),
+    )
+    lots, prices = np.round(exposure * ratios[-1] / sizes).astype(int), panel.quoted[-1, series]
+    held = lots * sizes / exposure
+    # With no lots at all, today's ratios are beside the point.
+    in_lots = left + moves.futures @ (ratios[-1] - held) if lots.any() else moves.target + 0 * left
+    legs = {"series": list(keys.futures), "contract": [_contract(timeline, name) for name in keys.futures]}
+    return HedgePlan(
+        keys=keys,
+        horizon=horizon,
+        date=pd.Timestamp(evaluation.outlooks["ensemble"].dates[-1, horizon - 1]),
+        legs=pd.DataFrame({**legs, "price": prices, "ratio": ratios[-1], "lots": lots}),
+        record=_record(moves, left, evaluation.schedule.scored, horizon),
+        risk=_risk(exposure * _scenarios(evaluation, moves, in_lots, horizon), keys.confidence),
+        initial_margin=float(np.abs(lots * sizes * prices) @ [future.margin for future in keys.futures.values()]),
+        margin_calls=_margin_calls(panel.level[:, series] @ (lots * sizes), horizon, keys.confidence),
+        unmarked=tuple(panel.names[index] for index in series if not panel.columns[index].rolled),
+    )
+
+
+def hedge_horizon(timeline: Timeline, keys: Hedge) -> int:
+    longest = max(timeline.horizons)
+    if (keys.horizon or 0) > longest:
+        raise InputError("hedge.past_horizons", horizon=keys.horizon, longest=longest)
+    return keys.horizon or longest
+
+
+def hedge_ratios(moves: Moves, horizon: int, half_life: float) -> np.ndarray:
+    """[n, k]: the ratios known at each origin, NaN until there are enough moves."""
+    known = np.isfinite(moves.target + moves.futures.sum(axis=1) + moves.unit)
+    # Weighed so that one wild month does not set the ratio for years.
+    x, y = np.nan_to_num(moves.futures / moves.unit[:, None]), np.where(known, moves.target / moves.unit, np.nan)
+    gram, pull = running.moments(x, y, 1.0, horizon, half_life)
+    ratios = (np.linalg.pinv(gram, 1e-10, hermitian=True) @ pull[..., None])[..., 0]
+    ratios[running.observed_sum(known / horizon, horizon, np.inf) < FEWEST_MOVES] = np.nan
+    return running.by_row(ratios, len(x))
+
+
+def _moves(evaluation: Evaluation, series: list[int], horizon: int) -> Moves:
+    level = pd.DataFrame(evaluation.timeline.panel.level[:, series])
+    unit = evaluation.history.inputs.units(horizon)[:, -1]
+    return Moves(evaluation.history.moves[:, horizon - 1] * unit, (level.shift(-horizon) - level).to_numpy(), unit)
+
+
+def _contract(timeline: Timeline, name: str) -> str | None:
+    if name == timeline.panel.names[0] and timeline.contracts is not None:
+        return timeline.contracts[-1]
+    codes = timeline.rolls.loc[timeline.rolls["series"] == name, "to"].dropna()
+    return str(codes.iloc[-1]) if len(codes) else None
+
+
+def _record(moves: Moves, left: np.ndarray, scored: range, horizon: int) -> pd.DataFrame:
+    hedges = {"none": moves.target, "one_for_one": moves.target - moves.futures[:, 0], "least_variance": left}
+    outcomes = pd.DataFrame(hedges).iloc[scored.start : scored.stop].dropna()
+    spread = outcomes.std()
+    table = pd.DataFrame({"spread": spread, "effectiveness": 1 - (spread / spread["none"]) ** 2})
+    table = table.rename_axis("hedge").reset_index()
+    return table if enough(len(outcomes), horizon) and spread["none"] > 0 else table.iloc[:0]
+
+
+def _scenarios(evaluation: Evaluation, moves: Moves, hedged: np.ndarray, horizon: int) -> pd.DataFrame:
+    """A unit's move with no hedge, as the price paths have it, and what the hedge would leave of each.
+
+    Each path is paired with the past origin whose move had the same rank. What the hedge left there is brought to
+    today's volatility, and takes on the paths' shape as far as the move was left unhedged.
+    """
+    outlook, rows = evaluation.outlooks["ensemble"], np.flatnonzero(np.isfinite(hedged / moves.unit))[-SCENARIOS:]
+    was, left = (values[rows] / moves.unit[rows] for values in (moves.target, hedged))
+    paths = np.sort(price_paths(outlook, count=len(rows))[:, horizon - 1] - outlook.last[-1])[was.argsort().argsort()]
+    spread = was.std() or 1.0
+    was, left = ((values - values.mean()) / spread for values in (was, left))
+    reshaped = min(left.var(), 1) * (paths - paths.mean() - paths.std() * was)
+    return pd.DataFrame({"none": paths, "whole_lots": paths.mean() + paths.std() * left + reshaped})
+
+
+def _risk(losses: pd.DataFrame, confidence: float) -> pd.DataFrame:
+    at_risk = losses.quantile(confidence)
+    table = {"spread": losses.std(), "value_at_risk": at_risk, "expected_shortfall": losses[losses >= at_risk].mean()}
+    return pd.DataFrame(table).rename_axis("hedge").reset_index()
+
+
+def _margin_calls(value: np.ndarray, horizon: int, confidence: float) -> float:
+    """From the past runs of today's position, each brought from the volatility of its time to today's."""
+    squares = np.diff(value, prepend=np.nan) ** 2
+    volatility = np.sqrt((smooth(squares, 20) + smooth(squares, 250)) / 2)
+    if not volatility[-1] > 0:
+        return 0.0
+    runs = np.lib.stride_tricks.sliding_window_view(value, horizon + 1)
+    worst = (runs[:, 0] - runs.min(axis=1)) / np.where(volatility > 0, volatility, np.nan)[: len(runs)]
+    return float(volatility[-1] * np.quantile(worst[np.isfinite(worst)][-SCENARIOS:], confidence))

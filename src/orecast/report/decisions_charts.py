@@ -1,0 +1,39 @@
+"""The charts of plans and of the trading test."""
+
+import altair as alt
+import pandas as pd
+
+from orecast.decisions.plans import Plan
+from orecast.messages import say
+from orecast.report.drawing import BLUE, MUTED, PALE, Chart, date_axis, themed, told_apart, unchecked
+
+# A phone's width shows no more.
+MOST_POINTS = 250
+
+
+def _dates(rows: pd.DataFrame) -> alt.X:
+    return date_axis("date", (rows["date"].max() - rows["date"].min()).days)
+
+
+@unchecked
+def planned_stock(plan: Plan) -> Chart:
+    rows = plan.today.steps[["date", "order", "stock"]]
+    base = alt.Chart(rows).encode(x=_dates(rows))
+    orders = base.mark_bar(color=PALE, size=min(6, 200 / len(rows))).encode(y=alt.Y("order:Q", title=None))
+    return themed(orders + base.mark_line(point=len(rows) < 6).encode(y=alt.Y("stock:Q", title=None)), 190)
+
+
+@unchecked
+def running_totals(totals: pd.DataFrame) -> Chart:
+    """A line for each column but `date`."""
+    # Counted from the end, so that the last total is drawn.
+    rows = totals.iloc[:: -max(len(totals) // MOST_POINTS, 1)].melt("date", var_name="name")
+    names = list(rows["name"].unique())
+    apart = told_apart("name", names, (BLUE, MUTED)) if len(names) > 1 else {}
+    y = alt.Y("value:Q", title=None, axis=alt.Axis(format=","))
+    return themed(alt.Chart(rows).mark_line().encode(x=_dates(rows), y=y, **apart), 190)
+
+
+def running_profit(backtest: pd.DataFrame) -> Chart:
+    totals = {say("trading.forecast"): backtest["profit"].cumsum(), say("trading.hold"): backtest["held"].cumsum()}
+    return running_totals(pd.DataFrame({"date": backtest["date"], **totals}))
