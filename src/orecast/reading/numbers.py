@@ -17,7 +17,8 @@ _MISSING = re.compile(r"[-.…:_/*?x\\]*|#.*|n[./]?[ad]\.?|nan|nat|null|none|nil
 _CURRENCY = r"(?:us|r|hk|[ac])?\$|[€£¥¢]|usd|cny|rmb|eur|brl|gbp|jpy|美?元"
 _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?:{_CURRENCY})? ?(?P<inner>[-+(])? ?"
-    r"(?P<digits>\d(?:[\d.,]|[ '](?=\d\d\d|\d\d,))*|[.,]\d+)(?:'(?P<eighths>[0-7]))?(?:e(?P<power>-\d{1,3}|\+?0?\d\d?))?"
+    r"(?P<digits>\d(?:[\d.,]|[ '](?=\d\d\d|\d\d,))*|[.,]\d+)(?:'(?P<eighths>[0-7]))?"
+    r"(?:e(?P<power>-\d{1,3}|\+?0?\d\d?))?"
     rf" ?(?P<scale>[kmb万亿](?![a-z]))? ?(?:%|(?:{_CURRENCY}|吨|手|t|mt|kg)(?: ?/ ?\w+)?)?(?P<after>-)? ?(?P<close>\))?"
     r"(?: ?(?:\*+|[(\[][a-z]{1,2}[)\]]|[pres]))?"
 )
