@@ -36,7 +36,7 @@ def derive(name: str, spec: SeriesSpec, parts: list[Prepared]) -> Prepared:
     lead, tracks = parts[0], [part.track for part in parts]
     released, positions = _matched(parts)
     first = [track.values.known(found, released) for track, found in zip(tracks, positions, strict=True)]
-    whole, dropped = np.isfinite(_formula(spec, *first)), np.isin(lead.track.dates, days(spec.drop))
+    whole, dropped = np.isfinite(formula(spec, *first)), np.isin(lead.track.dates, days(spec.drop))
     track = _track(spec, tracks, [found[whole & ~dropped] for found in positions], released[whole & ~dropped])
     rolled = any(part.column.rolled for part in parts)
     column = Column(name, lead.column.frequency, spec.unit or _shared_unit(spec, parts), spec.market, rolled)
@@ -54,7 +54,7 @@ def _left_out(track: Track, dates: np.ndarray, dropped: np.ndarray) -> pd.DataFr
     )
 
 
-def _formula(spec: SeriesSpec, *values: np.ndarray) -> np.ndarray:
+def formula(spec: SeriesSpec, *values: np.ndarray) -> np.ndarray:
     if spec.sum:
         return spec.scale * np.sum([w * value for w, value in zip(spec.sum.values(), values, strict=True)], axis=0)
     if spec.ratio:
@@ -92,11 +92,11 @@ def _latest(track: Track, ends: np.ndarray, released: np.ndarray) -> np.ndarray:
 
 def _track(spec: SeriesSpec, tracks: list[Track], positions: list[np.ndarray], released: np.ndarray) -> Track:
     pairs = list(zip(tracks, positions, strict=True))
-    values = combined([(track.values, rows) for track, rows in pairs], released, lambda _, *v: _formula(spec, *v))
+    values = combined([(track.values, rows) for track, rows in pairs], released, lambda _, *v: formula(spec, *v))
     # The gap is what the row before would have read, had its parts already been on their new contracts.
     before = [track.values.known(rows[:-1], released[1:]) for track, rows in pairs]
     moved = [value + np.diff(track.offset[rows]) for value, (track, rows) in zip(before, pairs, strict=True)]
-    gaps = np.nan_to_num(_formula(spec, *moved) - _formula(spec, *before))
+    gaps = np.nan_to_num(formula(spec, *moved) - _formula(spec, *before))
     lead, rows = pairs[0]
     offset = np.append(0, np.cumsum(gaps))[: len(rows)]
     return Track(lead.dates[rows], released, lead.paces[rows], np.zeros(len(rows), int), offset, values, _codes(pairs))
