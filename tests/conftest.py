@@ -6,3 +6,5 @@ os.environ["LANGUAGE"] = "en"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+# No test may post to the chat of whoever runs it.
+os.environ.pop("ORECAST_WEBHOOK", None)

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from orecast.cli import experiments, files, forecasting
+from orecast.cli import daily, experiments, files, forecasting
 from orecast.messages import say
 
 # Rich's help pages would triple the time that --help takes.
@@ -23,6 +23,9 @@ for command in (
     files.inspect,
     files.init,
     forecasting.run,
+    daily.update,
+    daily.ledger,
+    daily.show,
     experiments.experiment,
     forecasting.models,
 ):

@@ -44,13 +44,19 @@ class Evaluation:
 
     def respond(self, inputs: Inputs, row: int = -1) -> np.ndarray:
         """[steps]: the move in price that the ensemble of panel `row` expects from the end of `inputs`."""
-        row %= len(self.history.inputs)
         moves = np.zeros(self.history.steps)
-        for name, folds in self.folds.items():
-            fitted = next(fold.fitted for fold in folds if row < fold.segment.stop)
-            if fitted and self.weights[name][row].any():
-                moves += self.weights[name][row] * fitted.predict(inputs, len(inputs) - 1)[0]
+        for name, fitted in self._weighed(row).items():
+            moves += self.weights[name][row] * fitted.predict(inputs, len(inputs) - 1)[0]
         return moves * inputs.units(self.history.steps)[-1]
+
+    def drivers(self, row: int = -1) -> list[int]:
+        """Those that the ensemble of panel `row` reads."""
+        return sorted({driver for fitted in self._weighed(row).values() for driver in fitted.drivers})
+
+    def _weighed(self, row: int) -> dict[str, Fitted]:
+        row %= len(self.history.inputs)
+        fits = {name: next(f.fitted for f in folds if row < f.segment.stop) for name, folds in self.folds.items()}
+        return {name: fitted for name, fitted in fits.items() if fitted and self.weights[name][row].any()}
 
     def backtest(self) -> pd.DataFrame:
         """The long table over the scored origins. An origin inside an open period is no like of the others."""

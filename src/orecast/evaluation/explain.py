@@ -39,8 +39,7 @@ def shares(value: Callable[[Sequence[int]], np.ndarray], parts: Sequence[int]) -
 def share_table(evaluation: Evaluation) -> pd.DataFrame:
     """The target's own row is what the ensemble expects with no driver: its recent path, and the calendar."""
     inputs, horizons = evaluation.history.inputs[-LOOKBACK:], evaluation.timeline.horizons
-    weighed = [fit for name, fit in evaluation.fits.items() if evaluation.weights[name][-1].any()]
-    drivers = sorted({driver for fitted in weighed for driver in fitted.drivers})
+    drivers = evaluation.drivers()
     parts = shares(lambda absent: evaluation.respond(inputs.without(absent)), drivers)
     outlook = evaluation.outlooks["ensemble"]
     own = outlook.forecast[-1] - outlook.last[-1] - parts.sum(axis=0)
@@ -84,7 +83,7 @@ def _change_without(evaluation: Evaluation, driver: int) -> np.ndarray:
             rows = slice(fold.segment.first, fold.segment.stop)
             weights = evaluation.weights[name][rows]
             counts = rows.stop > scored.start and rows.start < scored.stop and weights.any()
-            if counts and fold.fitted and driver in fold.fitted.drivers:
+            if counts and fold.fitted and driver in fold.fitted.drivers and not fold.fitted.model.pretrained:
                 inputs: Inputs = evaluation.history.inputs[max(rows.start - LOOKBACK, 0) : rows.stop]
                 hidden = fold.fitted.predict(inputs.without([driver]), len(inputs) - len(weights))
                 change[rows] += weights * np.nan_to_num(hidden - fold.moves)

@@ -75,7 +75,7 @@ def make_outlook(
         dates=_dates(timeline)[np.arange(first, len(moves))[:, None] + horizons],
         unit=unit,
         forecast=np.maximum(last + unit * moves[first:, steps], floor),
-        actual=_tidy(last + unit * history.moves[first:, steps]),
+        actual=tidy(last + unit * history.moves[first:, steps]),
         quantiles=np.maximum(last[..., None] + unit[..., None] * scaled, floor[..., None]),
         chances=chances,
     )
@@ -110,7 +110,7 @@ def _dates(timeline: Timeline) -> np.ndarray:
     return dates
 
 
-def _tidy(prices: np.ndarray) -> np.ndarray:
+def tidy(prices: np.ndarray) -> np.ndarray:
     """Twelve significant digits, which takes off the rounding that scaling there and back leaves."""
     digits = 10.0 ** (11 - np.floor(np.log10(np.fmax(np.abs(prices), 1e-3))))
     return np.round(prices * digits) / digits

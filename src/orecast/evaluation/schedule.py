@@ -1,6 +1,7 @@
 """Which origins are scored, and where the models are refitted."""
 
 from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise
 
 import numpy as np
@@ -56,22 +57,24 @@ class Schedule:
         return self.segments[0].first
 
 
-def make_schedule(panel: Panel, backtest: Backtest, steps: int) -> Schedule:
+def make_schedule(panel: Panel, backtest: Backtest, steps: int, usual_start: date | None = None) -> Schedule:
     pace, count = PACES[panel.step], len(panel.origins)
     every = pace.refit_every if backtest.refit_every is None else backtest.refit_every
     earliest = FEWEST_TRAINING_ROWS + steps
     if count <= earliest:
         raise InputError("evaluation.too_short", name=panel.names[0], count=count, needed=earliest + 1, steps=steps)
-    scored = _scored(panel, backtest, earliest)
+    scored = _scored(panel, backtest, earliest, usual_start)
     refits = _refits(scored.start, count, every, pace, earliest)
     segments = [part for refit, stop in pairwise([*refits, count]) for part in _segments(panel, refit, stop)]
     return Schedule(scored, every, tuple(segments))
 
 
-def _scored(panel: Panel, backtest: Backtest, earliest: int) -> range:
+def _scored(panel: Panel, backtest: Backtest, earliest: int, usual_start: date | None) -> range:
     origins, pace = panel.origins, PACES[panel.step]
     recent = max(len(origins) - pace.scored, len(origins) // 2)
     start = max(recent - recent % pace.refit_every, earliest)
+    if usual_start:
+        start = max(int(origins.searchsorted(np.datetime64(usual_start))), earliest)
     if backtest.start:
         start = int(origins.searchsorted(np.datetime64(backtest.start)))
     if start < earliest:

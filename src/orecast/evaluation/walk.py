@@ -141,6 +141,10 @@ def pack(fitted: Fitted) -> Entry:
     return {name: np.array(array, order="C") for name, array in arrays.items()}, fitted.notes
 
 
+def is_fit(entry: Entry) -> bool:
+    return "_drivers" in entry[0]
+
+
 def unpack(model: Model, entry: Entry) -> Fitted:
     arrays = dict(entry[0])
     return Fitted(model, tuple(arrays.pop("_drivers").tolist()), arrays, entry[1])

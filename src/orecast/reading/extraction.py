@@ -13,11 +13,9 @@ from orecast.reading.dates import frequency_of, read_dates
 from orecast.reading.grid import text
 from orecast.reading.numbers import is_missing
 from orecast.reading.offers import Offer, code_columns
-from orecast.reading.series import Finding, Frequency, Series
+from orecast.reading.series import Finding, Frequency, Series, identity
 from orecast.reading.table import Column, Table
 from orecast.study.source import Source
-
-_IDENTITY = ["date", "contract", "delivery_month", "release_date"]
 
 
 def extract(name: str, offer: Offer, source: Source) -> Series:
@@ -108,12 +106,12 @@ class _Reader:
         return values
 
     def without_repeats(self, rows: pd.DataFrame, column: Column) -> pd.DataFrame:
-        identity = [name for name in _IDENTITY if name in rows]
-        rows = rows.sort_values([*identity, "row"], kind="stable", ignore_index=True)
-        dropped = rows.duplicated(identity, keep=self.source.repeated or "first")
+        keys = identity(rows)
+        rows = rows.sort_values([*keys, "row"], kind="stable", ignore_index=True)
+        dropped = rows.duplicated(keys, keep=self.source.repeated or "first")
         if not dropped.any():
             return rows
-        kept = rows.groupby(identity)[["row", "value"]].transform(self.source.repeated or "first")
+        kept = rows.groupby(keys)[["row", "value"]].transform(self.source.repeated or "first")
         for row, other in zip(rows[dropped].itertuples(), kept[dropped].itertuples(), strict=True):
             if row.value != other.value and not self.source.repeated:
                 raise self._conflict(column, other, row)

@@ -38,3 +38,8 @@ class Series:
     frequency: Frequency
     unit: str | None = None
     findings: tuple[Finding, ...] = ()
+
+
+def identity(rows: pd.DataFrame) -> list[str]:
+    """The columns that tell one row of a series from another."""
+    return [name for name in ("date", "contract", "delivery_month", "release_date") if name in rows]

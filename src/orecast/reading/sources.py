@@ -1,6 +1,7 @@
 """The series that a study names, from its files or from pandas objects."""
 
 from collections.abc import Hashable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import TypeAlias
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from orecast.messages import InputError
 from orecast.reading.book import Book
+from orecast.reading.exports import is_pattern, piled
 from orecast.reading.extraction import extract
 from orecast.reading.grid import Grid
 from orecast.reading.offers import Offer
@@ -31,16 +33,25 @@ class Sources:
         self._grids: dict[Hashable, list[Grid]] = {}
         self._books: dict[Hashable, Book] = {}
 
-    def series(self, name: str, source: Source) -> Series:
+    def series(self, name: str, source: Source, since: date | None = None) -> Series:
+        """Where `file` is a pattern, rows before `since` are not needed."""
+        if source.file and is_pattern(source.file) and not self.gives(name, source):
+            return piled(name, source.file, lambda p: self.series(name, source.model_copy(update={"file": p})), since)
         return extract(name, self._find(name, source), source)
 
+    def gives(self, name: str, source: Source) -> bool:
+        """Whether a pandas object stands in for this series' file."""
+        if self._shared and self._held(name, source):
+            return True
+        return name in self._objects or (source.file is not None and source.file.name in self._objects)
+
+    def _held(self, name: str, source: Source) -> str | None:
+        return next((one for one in (_header(source), name) if one and self._book(FRAME, source).matches(one)), None)
+
     def _find(self, name: str, source: Source) -> Offer:
-        header = next(iter(source.delivery_months.values())) if source.delivery_months else source.column
-        if self._shared:
-            book = self._book(FRAME, source)
-            held = next((one for one in (header, name) if one and book.matches(one)), None)
-            if held or source.file is None:
-                return book.find(held or header or name)
+        header = _header(source)
+        if self._shared and ((held := self._held(name, source)) or source.file is None):
+            return self._book(FRAME, source).find(held or header or name)
         if name in self._objects:
             header = None if isinstance(self._objects[name], pd.Series) else header
             book = self._book(name, source)
@@ -62,3 +73,7 @@ class Sources:
         if key not in self._books:
             self._books[key] = Book.of(origin.name if isinstance(origin, Path) else origin, self._grids[opened], source)
         return self._books[key]
+
+
+def _header(source: Source) -> str | None:
+    return next(iter(source.delivery_months.values())) if source.delivery_months else source.column

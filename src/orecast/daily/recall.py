@@ -1,0 +1,77 @@
+"""Reading the store without changing its data or its ledger: a run, and an issued forecast shown again."""
+
+import warnings
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from orecast.daily.briefing import Briefing
+from orecast.daily.intake import Arrivals, take_in
+from orecast.daily.issuing import alike, issued_rows
+from orecast.evaluation.walk import Progress
+from orecast.messages import InputError
+from orecast.pipeline.forecast import forecast_study
+from orecast.pipeline.result import Result
+from orecast.reading.series import Series
+from orecast.reading.sources import Sources
+from orecast.store import journal, ledger, vintages
+from orecast.store.cache import StoredCache
+from orecast.store.database import Database, opened
+from orecast.store.ledger import Issue
+from orecast.study.load import make_study
+from orecast.study.study import Study
+
+
+@dataclass(frozen=True, repr=False)
+class Recalled:
+    # The forecast as it was issued, with its settings and versions.
+    briefing: Briefing
+    # The series as they stood then.
+    series: dict[str, Series]
+    # The forecast and its backtest, computed again from those.
+    result: Result
+
+    @property
+    def reproduced(self) -> bool:
+        """False where other versions of Orecast or its libraries now give other numbers."""
+        return alike(issued_rows(self.result), self.briefing.forecast)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        tables = {name: series.rows.drop(columns="row") for name, series in self.series.items()}
+        return pd.concat(tables, names=["series"]).reset_index("series").reset_index(drop=True)
+
+
+def run_with_store(path: Path, study: Study, sources: Sources, as_of: date | None, progress: Progress | None) -> Result:
+    with opened(path) as database:
+        intake, cache = take_in(database, study, Arrivals(sources)), StoredCache(database)
+        start = ledger.remembered_start(database, intake.subject, as_of)
+        result = forecast_study(study, intake.series, as_of, cache, progress, start)
+    for note in (*intake.unread.values(), *cache.notes):
+        warnings.warn(str(note), stacklevel=3)
+    return result
+
+
+def recall(path: Path, which: date | int, progress: Progress | None) -> Recalled:
+    """The standing forecast of an origin, or any issue by its number."""
+    with opened(path) as database:
+        issue = _find(database, path, which)
+        entry = journal.entry(database, issue.id)
+        assert entry  # An issue is written with its update.
+        known = vintages.descriptions(database, issue.id)
+        series = {name: vintages.load(database, known[n], issue.id).as_known() for name, n in entry.series.items()}
+        study = make_study(issue.study, path.parent, path.name)
+        result = forecast_study(study, series, None, StoredCache(database), progress, issue.start)
+        return Recalled(Briefing.read(database, entry, issue), series, result)
+
+
+def _find(database: Database, path: Path, which: date | int) -> Issue:
+    rows = ledger.forecasts(database)
+    if rows.empty:
+        raise InputError("daily.no_forecasts", file=path)
+    numbers = rows.issue[rows.issue == which if isinstance(which, int) else rows.origin == pd.Timestamp(which)]
+    if not (found := len(numbers) and ledger.issue(database, int(numbers.max()))):
+        raise InputError("daily.not_issued", which=which, first=rows.origin.min(), last=rows.origin.max())
+    return found
