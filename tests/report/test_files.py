@@ -75,7 +75,7 @@ def test_names_stay_text_in_the_workbook_and_in_csv(book, folder):
 def test_names_stay_text_in_charts(result):
     chart = alt.Chart(pd.DataFrame({"name": [MARKUP, FORMULA]})).mark_point().encode(y="name:N")
     with speaking("zh"):
-        pictures = drawing.svg(chart), picture.picture_svg(result)
+        pictures = drawing.svg(chart), picture.picture_svg(result, drawing.way_colours())
     assert {MARKUP, FORMULA} <= set(ElementTree.fromstring(pictures[0]).itertext())
     assert ElementTree.fromstring(pictures[1]).find(".//{*}i") is None
 
@@ -114,7 +114,7 @@ def test_the_workbook_holds_real_numbers_and_dates_in_columns_of_set_width(resul
 
 def test_simulated_data_is_labelled_wherever_it_shows(result, folder, page, book):
     with speaking("zh"):
-        assert re.search("模拟数据|Simulated", picture.picture_svg(result))
+        assert re.search("模拟数据|Simulated", picture.picture_svg(result, drawing.way_colours()))
     assert "模拟数据" in first_screen(page)
     assert all("模拟数据" in sheet["A1"].value for sheet in book)
     assert "模拟数据" in (folder / "summary.txt").read_text(encoding="utf-8")

@@ -29,6 +29,9 @@ class Call:
     chances: tuple[int, ...]
     # As a key of report.toml.
     verdict: str
+    # Over so many past forecasts.
+    skill: float
+    count: int
 
 
 def when(result: Result, horizon: int) -> str:
@@ -59,7 +62,7 @@ def quoted(result: Result, price: float, signed: bool = False) -> str:
 def make_call(result: Result, row: Any) -> Call:
     """From a row of the long table."""
     price, low, high = (quotable(result, value, row.last) for value in (row.forecast, row.q10, row.q90))
-    verdict = result.verdicts.set_index("horizon").verdict.get(row.horizon, "untested")
+    judged = result.verdicts.set_index("horizon")
     ahead = result.timeline.ahead
     return Call(
         horizon=row.horizon,
@@ -71,7 +74,9 @@ def make_call(result: Result, row: Any) -> Call:
         low=low,
         high=high,
         chances=_percents(np.array([row.p_fall, row.p_flat, row.p_rise])),
-        verdict=verdict.replace(" ", "_"),
+        verdict=judged.verdict.get(row.horizon, "untested").replace(" ", "_"),
+        skill=judged.skill.get(row.horizon, np.nan),
+        count=judged["count"].get(row.horizon, 0),
     )
 
 

@@ -11,6 +11,8 @@ from orecast.report.numbers import day, number, percent
 from orecast.report.parts import Card
 
 MOST_NAMED = 3
+# As a share of the largest.
+SMALLEST_NAMED = 0.05
 
 
 def cards(result: Result) -> list[Card]:
@@ -23,11 +25,8 @@ def cards(result: Result) -> list[Card]:
 
 
 def _trust(result: Result) -> list[str]:
-    whens: dict[str, list[str]] = {}
-    for call in (call for call in shown_calls(result) if call.horizon):
-        whens.setdefault(words.trust(result, call), []).append(call.when)
-    lines = [words.labelled(" / ".join(names), sentence) for sentence, names in whens.items()]
-    return [*lines, *_coverage(result), *words.cautions(result)]
+    tested = [call for call in shown_calls(result) if call.horizon]
+    return [*words.trust_in_all(tested), *_coverage(result), *words.cautions(result)]
 
 
 def _coverage(result: Result) -> list[str]:
@@ -53,10 +52,10 @@ def share_text(result: Result, share: float) -> str:
 def _drivers(result: Result) -> list[str]:
     call = leading_call(result)
     shares, lines = shares_at(result, call.horizon), []
-    for key, side in (("report.pushing_up", shares[shares > 0]), ("report.pulling_down", shares[shares < 0])):
-        named = side.head(MOST_NAMED).items()
-        if names := [say("report.aside", name=name, text=share_text(result, share)) for name, share in named]:
-            lines.append(say(key, names=names))
+    shares = shares[shares.abs() >= SMALLEST_NAMED * shares.abs().max()]
+    for up, side in shares.groupby(shares > 0, sort=False):
+        names = [say("report.aside", name=name, text=share_text(result, share)) for name, share in side.items()]
+        lines.append(say("report.pushing_up" if up else "report.pulling_down", names=names[:MOST_NAMED]))
     return [say("report.shares_of", date=day(call.date)), *lines] if lines else []
 
 

@@ -19,11 +19,12 @@ INK, MUTED, RULE, BLUE, PALE, AMBER = "#1b2733", "#5d6b7a", "#e3e8ee", "#1f5fa8"
 RED, GREEN = "#c62f2f", "#157a4a"
 PALETTE = (BLUE, AMBER, "#7a4fa3", "#0f8b8d", MUTED, "#b8447c")
 DASHES = ([1, 0], [5, 3], [2, 2], [8, 3, 2, 3], [10, 4], [1, 3])
-FONT = "Helvetica Neue, Arial, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"
+FONT = "Helvetica Neue, Arial, Liberation Sans, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"
 WIDTH, HEIGHT = 340, 210
 
 THEME = {
     "font": FONT,
+    "numberFormat": ",~f",
     "view": {"stroke": None},
     "axis": {"labelColor": MUTED, "titleColor": MUTED, "titleFontWeight": 400, "gridColor": RULE, "tickCount": 5},
     "axisX": {"grid": False, "domainColor": MUTED, "tickColor": MUTED, "labelOverlap": True, "labelSeparation": 8},

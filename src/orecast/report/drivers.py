@@ -79,7 +79,7 @@ def _links(edges: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (
             say(f"analysis.{edge.kind.replace(' ', '_')}", source=edge.source, target=edge.target),
-            edge.sign,
+            edge.sign.replace("-", "−"),
             edge.t,
             say("analysis.contradicted" if edge.contradicted else "analysis.not_contradicted"),
         )

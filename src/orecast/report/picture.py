@@ -24,11 +24,13 @@ CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def picture_bytes(result: Result) -> bytes:
     """On a machine with no Chinese font the picture is in English, and leaves out names that it cannot draw."""
+    # Its readers still take red for a rise.
+    colours = drawing.way_colours()
     with speaking(None if can_draw_chinese() else "en"):
-        return vl_convert.svg_to_png(picture_svg(result), scale=SCALE)
+        return vl_convert.svg_to_png(picture_svg(result, colours), scale=SCALE)
 
 
-def picture_svg(result: Result) -> str:
+def picture_svg(result: Result, colours: tuple[str, str, str]) -> str:
     calls = shown_calls(result)
     title = _drawable(result.title) or _drawable(result.study.target) or say("report.kicker")
     notes = [say("report.fan_note"), *[say("report.provisional_note")] * any(call.provisional for call in calls)]
@@ -44,7 +46,7 @@ def picture_svg(result: Result) -> str:
         quoted=lambda price, signed=False: quoted(result, price, signed),
         fan=drawing.svg(drawing.themed(charts.fan(result))),
         notes=_lines(notes, 70),
-        colours=dict(zip(("fall", "flat", "rise"), drawing.way_colours(), strict=True)),
+        colours=dict(zip(("fall", "flat", "rise"), colours, strict=True)),
         drawing=drawing,
     )
     text = CONTROLS.sub("", picture)

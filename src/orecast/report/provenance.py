@@ -20,7 +20,7 @@ def provenance_part(result: Result) -> Part:
     rolls = result.rolls.sort_values("date", ascending=False)
     data = render(
         "data.html",
-        quality=quality,
+        findings=[(row.finding, _place(row.file, row.row)) for row in quality.itertuples()],
         timings=timings,
         assumptions=result.timeline.assumptions,
         rolls=rolls[rolls.series == result.study.target],
@@ -30,6 +30,10 @@ def provenance_part(result: Result) -> Part:
         sections=[Section("data", say("analysis.data"), data), Section("repeat", say("analysis.repeat"), repeat)],
         sheets={say("analysis.quality"): quality, say("analysis.timings"): timings, say("analysis.rolls"): rolls},
     )
+
+
+def _place(file: str | None, row: int | None) -> str:
+    return "" if pd.isna(file) or not file else file if pd.isna(row) else say("analysis.place", file=file, row=row)
 
 
 def _without_folders(table: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,8 @@ from orecast.report.numbers import day, exact, percent, way
 OLD_BACKTEST_YEARS = 0.5
 # As a share of the 80% range's width.
 SMALLEST_MOVE = 0.05
+# Below this, skill may be real and still of little use.
+SLIGHT_SKILL = 0.02
 # The share of the skill whose loss is worth a warning.
 MUCH_OF_THE_SKILL = 0.25
 
@@ -60,10 +62,28 @@ def call_sentence(result: Result, call: Call) -> str:
     return say("report.call", when=call.when, date=date, price=price, move=move, low=low, high=high)
 
 
-def trust(result: Result, call: Call) -> str:
-    judged = result.verdicts.set_index("horizon").loc[call.horizon]
-    skill = percent(judged.skill, 1 if judged.skill < 0.095 else 0)
-    return say(f"report.trust_{call.verdict}", skill=skill, count=f"{judged['count']:,}")
+def _standing(call: Call) -> str:
+    return "slight" if call.verdict == "skill" and call.skill < SLIGHT_SKILL else call.verdict
+
+
+def _skill(call: Call) -> str:
+    return percent(call.skill, 1 if call.skill < 0.095 else 0)
+
+
+def trust(call: Call) -> str:
+    return say(f"report.trust_{_standing(call)}", skill=_skill(call), count=f"{call.count:,}")
+
+
+def trust_in_all(calls: list[Call]) -> list[str]:
+    """Horizons of which the same can be said share a sentence."""
+    clear, lines = [call for call in calls if _standing(call) == "skill"], []
+    if len(clear) > 1:
+        skills = [say("report.aside", name=_skill(call), text=call.when.lower()) for call in clear]
+        lines.append(say("report.trust_several", count=f"{min(call.count for call in clear):,}", skills=skills))
+    whens: dict[str, list[str]] = {}
+    for call in (call for call in calls if not (lines and call in clear)):
+        whens.setdefault(trust(call), []).append(call.when)
+    return [*lines, *(labelled(" / ".join(names), sentence) for sentence, names in whens.items())]
 
 
 def old_backtest(result: Result) -> list[str]:
@@ -97,9 +117,7 @@ def left_out(result: Result) -> list[str]:
 
 def headline(result: Result) -> list[str]:
     """A few lines that answer: where is the price going, and how far can that be trusted?"""
-    calls = [
-        joined([call_sentence(result, c), *([trust(result, c)] if c.horizon else [])]) for c in shown_calls(result)
-    ]
+    calls = [joined([call_sentence(result, c), *([trust(c)] if c.horizon else [])]) for c in shown_calls(result)]
     last = labelled(result.title, last_price(result, result.unit))
     return [*simulated(result), last, *left_out(result), *calls, *cautions(result)]
 
@@ -112,6 +130,6 @@ def chat_summary(result: Result) -> list[str]:
     lines = [
         [*simulated(result), labelled(result.title, last_price(result, result.unit))],
         [call_sentence(result, call)],
-        [trust(result, call), *cautions(result), *troubles],
+        [trust(call), *cautions(result), *troubles],
     ]
     return [" ".join(joined(line).split()) for line in lines]
