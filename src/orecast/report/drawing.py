@@ -24,11 +24,12 @@ WIDTH, HEIGHT = 340, 210
 
 THEME = {
     "font": FONT,
-    "numberFormat": ",~f",
     "view": {"stroke": None},
     "axis": {"labelColor": MUTED, "titleColor": MUTED, "titleFontWeight": 400, "gridColor": RULE, "tickCount": 5},
     "axisX": {"grid": False, "domainColor": MUTED, "tickColor": MUTED, "labelOverlap": True, "labelSeparation": 8},
     "axisY": {"domain": False, "ticks": False, "labelPadding": 6},
+    # Vega would write large sums as 2e+7.
+    "axisYQuantitative": {"format": ",~f"},
     "legend": {"orient": "top", "title": None, "labelColor": INK, "columnPadding": 14, "offset": 8},
     "style": {"guide-label": {"fontSize": 11}, "guide-title": {"fontSize": 11}},
     "range": {"category": PALETTE},

@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 # The first screen's questions, in the order that they are answered.
-Topic = Literal["warnings", "trust", "action", "drivers", "changed", "last_call", "trouble"]
+Topic = Literal["warnings", "action", "trust", "drivers", "changed", "last_call", "trouble"]
 TOPICS = get_args(Topic)
 
 
