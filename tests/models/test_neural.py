@@ -5,14 +5,16 @@ import sys
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markets import history_of, led_market, random_walks
+from markets import days, history_of, led_market, random_walks
 
 from orecast.features.scaling import MinMax
 from orecast.features.sequences import every_step, spaced_steps
 from orecast.messages import InputError
+from orecast.models.neural import Neural
 from orecast.models.registry import MODELS
 from orecast.models.tcn import Tcn
 from orecast.training.compiler import compiled
@@ -80,6 +82,21 @@ def test_scaled_levels_span_the_window_and_lead_back_to_the_moves():
     np.testing.assert_allclose([scaled.min(axis=0), scaled.max(axis=0)], [[0] * 3, [1] * 3])
     np.testing.assert_allclose(after[:-2, 1], scaled[2:, 0], atol=1e-9)
     np.testing.assert_allclose(scaler.moves_to(after, inputs), moves, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name != "tcn-published"))
+        for name, model in MODELS.items()
+        if isinstance(model, Neural) and model.form == "levels"
+    ],
+)
+def test_a_published_form_learns_a_signal_planted_in_the_levels(name):
+    # Both series are white noise about a level, so without the leader the best is 0.71 of no-change's error.
+    noise = np.random.default_rng(0).normal(0, 10, (2, 900))
+    prices = {"price": 1000 + 0.95 * np.roll(noise[1], 1) + 0.3 * noise[0], "leader": 1000 + noise[1]}
+    assert ratio_to_no_change(MODELS[name], history_of(pd.DataFrame(prices, days(900)), horizons=[1]), 750)[0] < 0.55
 
 
 @given(st.integers(1, 400), st.integers(2, 70))
