@@ -2,6 +2,7 @@
 
 from orecast.api.daily import latest, ledger, show, update
 from orecast.api.decisions import buying, hedge, morning_call, price_paths, selling, trading_test, what_if
+from orecast.api.desk import cluster, run_all
 from orecast.api.experiments import experiment
 from orecast.api.files import init, inspect
 from orecast.api.forecasting import demo, models, run
@@ -10,6 +11,7 @@ from orecast.messages import InputError
 __all__ = [
     "InputError",
     "buying",
+    "cluster",
     "demo",
     "experiment",
     "hedge",
@@ -21,6 +23,7 @@ __all__ = [
     "morning_call",
     "price_paths",
     "run",
+    "run_all",
     "selling",
     "show",
     "trading_test",

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
     from orecast.api.studies import Data, StudyLike
     from orecast.evaluation.walk import Progress
+    from orecast.reading.sources import Sources
     from orecast.report.notebook import ShownResult
+    from orecast.study.study import Study
 
 
 def run(
@@ -52,33 +54,37 @@ def run(
         progress: Called with the fits done and their total.
     """
     from orecast.api.studies import as_date, existing_store, open_study
-    from orecast.daily.recall import run_with_store
-    from orecast.pipeline.forecast import forecast_study, read_series
-    from orecast.report.folder import check_writable
-    from orecast.report.notebook import ShownResult
 
     with speaking(lang):
         spec, sources = open_study(study, data, target, models, tune, reading)
-        spec = with_today(spec, stock, sale_stock, what_if)
-        day, store = as_date(as_of), existing_store(study)
-        series = {} if store else read_series(spec, sources)
-        if out is not None:
-            check_writable(Path(out))
-        if store:
-            result = ShownResult.of(run_with_store(store, spec, sources, day, progress))
-        else:
-            result = ShownResult.of(forecast_study(spec, series, day, progress=progress))
-        if out is not None:
-            _write(result, Path(out))
-    return result
+        spec, folder = with_today(spec, stock, sale_stock, what_if), None if out is None else Path(out)
+        return run_opened(spec, sources, existing_store(study, spec), as_date(as_of), folder, progress)
 
 
-def _write(result: "ShownResult", folder: Path) -> None:
+def run_opened(
+    study: "Study",
+    sources: "Sources",
+    store: Path | None,
+    as_of: date | None,
+    folder: Path | None,
+    progress: "Progress | None",
+) -> "ShownResult":
+    from orecast.daily.recall import run_with_store
+    from orecast.pipeline.forecast import forecast_study, read_series
     from orecast.report.files import run_files
-    from orecast.report.folder import write_files
+    from orecast.report.folder import check_writable, write_files
+    from orecast.report.notebook import ShownResult
 
-    for held in write_files(folder, run_files(result)):
+    series = {} if store else read_series(study, sources)
+    if folder:
+        check_writable(folder)
+    if store:
+        result = ShownResult.of(run_with_store(store, study, sources, as_of, progress))
+    else:
+        result = ShownResult.of(forecast_study(study, series, as_of, progress=progress))
+    for held in write_files(folder, run_files(result)) if folder else ():
         warnings.warn(str(held), stacklevel=3)
+    return result
 
 
 def demo(

@@ -16,6 +16,7 @@ from orecast.store.database import store_path
 from orecast.study.load import load_study, make_study, validate
 from orecast.study.source import Source
 from orecast.study.study import Study
+from orecast.study.targets import file_name, for_target
 
 StudyLike = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
 Data = Mapping[str, pd.Series | pd.DataFrame] | pd.DataFrame
@@ -51,20 +52,23 @@ def reading_keys(keys: Mapping[str, str]) -> Source:
 
 
 def _overridden(study: Study, target: str | None, models: str | Sequence[str] | None) -> Study:
-    if target and target != study.target:
-        if target not in study.series:
-            raise InputError("cli.unknown_target", name=target, known=list(study.series))
-        # The title was written for the other target.
-        study = study.model_copy(update={"target": target, "title": None})
+    if len(study.targets) > 1 and not target:
+        raise InputError("desk.which_target", count=len(study.targets))
+    study = for_target(study, target or study.target)
     if models is not None:
         names = models.replace("，", ",").split(",") if isinstance(models, str) else models
         study = study.model_copy(update={"members": tuple(filter(str.strip, names))})
     return study
 
 
-def existing_store(given: StudyLike) -> Path | None:
+def store_of(file: Path, study: Study) -> Path:
+    """Each of a study's `targets` has a store of its own."""
+    return store_path(file.with_stem(f"{file.stem}.{file_name(study.target)}") if study.targets else file)
+
+
+def existing_store(given: StudyLike, study: Study) -> Path | None:
     is_study = isinstance(given, str | PathLike) and Path(given).suffix.lower() == ".toml"
-    return path if is_study and (path := store_path(Path(str(given)))).exists() else None
+    return path if is_study and (path := store_of(Path(str(given)), study)).exists() else None
 
 
 def as_date(given: str | date | None) -> date | None:

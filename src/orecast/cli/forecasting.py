@@ -2,21 +2,22 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from orecast.api import desk
 from orecast.api import forecasting as api
 from orecast.cli.common import Lang, Members, Out, Reading, Target, pairs, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock, WhatIf, changes
-from orecast.messages import say
+from orecast.messages import InputError, say
 
 if TYPE_CHECKING:
     from orecast.pipeline.result import Result
 
 
 def run(
-    study: Annotated[Path, typer.Argument(help=say("cli.study"))],
+    studies: Annotated[list[Path], typer.Argument(help=say("desk.studies_help"))],
     out: Out = None,
     target: Target = None,
     members: Members = None,
@@ -26,25 +27,36 @@ def run(
     stock: Stock = None,
     sale_stock: SaleStock = None,
     what_if: WhatIf = None,
+    cluster: Annotated[str | None, typer.Option(help=say("desk.cluster_help"), metavar="ADDRESS")] = None,
     lang: Lang = None,
 ) -> None:
-    folder = out or Path(f"{study.stem}-forecast")
-    with plainly(lang):
-        with progress_bar() as progress:
-            result = api.run(
-                study,
-                target=target,
-                models=members,
-                tune=tune,
-                reading=pairs(reading),
-                as_of=as_of,
-                stock=stock,
-                sale_stock=sale_stock,
-                what_if=changes(what_if),
-                out=folder,
-                progress=progress,
-            )
-        show(result, folder)
+    folder = out or Path(f"{studies[0].stem if len(studies) == 1 else 'studies'}-forecast")
+    shared: dict[str, Any] = {"models": members, "tune": tune, "as_of": as_of, "out": folder}
+    with plainly(lang), desk.cluster(cluster):
+        own: dict[str, Any] = {
+            "target": target,
+            "reading": pairs(reading) or None,
+            "stock": stock,
+            "sale_stock": sale_stock,
+        }
+        own["what_if"] = changes(what_if) or None
+        if len(studies) == 1 and (target or len(desk.jobs(studies)) == 1):
+            with progress_bar() as progress:
+                result = api.run(studies[0], progress=progress, **shared, **own)
+            show(result, folder)
+        elif any(value is not None for value in own.values()):
+            raise InputError("desk.one_only")
+        else:
+            _run_all(studies, shared)
+
+
+def _run_all(studies: list[Path], options: dict[str, Any]) -> None:
+    with progress_bar() as progress:
+        failed = desk.run_all(*studies, progress=progress, **options).dropna(subset="error")
+    for row in failed.itertuples():
+        typer.echo(f"[{row.study}] {row.error}", err=True)
+    typer.echo(say("desk.written", file=options["out"] / "index.html"))
+    raise typer.Exit(2 if len(failed) else 0)
 
 
 def demo(

@@ -1,11 +1,13 @@
 """A whole study."""
 
+from collections import Counter
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from orecast.messages import InputError
 from orecast.study.alerts import Alerts
 from orecast.study.decisions import Buying, Call, Hedge, Selling, Trading, WhatIf, check_names
 from orecast.study.keys import Keys
@@ -23,6 +25,7 @@ class Backtest(Keys):
 class Study(Keys):
     target: str
     series: dict[str, SeriesSpec]
+    targets: tuple[str, ...] = ()
     title: str | None = None
     horizons: tuple[Annotated[int, Field(ge=1, le=LONGEST_HORIZON)], ...] | None = Field(None, min_length=1)
     average: Literal["week", "month"] | None = None
@@ -45,6 +48,22 @@ class Study(Keys):
     hedge: Hedge | None = None
     trading: Trading | None = None
     what_if: WhatIf | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _first_of_targets(cls, keys: Any) -> Any:
+        many = isinstance(keys, dict) and isinstance(keys.get("targets"), list | tuple) and keys["targets"]
+        return {"target": many[0], **keys} if many else keys
+
+    @model_validator(mode="after")
+    def _targets_are_distinct_series(self) -> Self:
+        check_names("targets", self.targets, self.series)
+        if self.targets and self.target not in self.targets:
+            raise InputError("desk.target_and_targets", name=self.target)
+        # Each gets a folder, and Windows ignores case.
+        if twice := [name for name, count in Counter(map(str.lower, self.targets)).items() if count > 1]:
+            raise InputError("desk.same_target", name=twice[0])
+        return self
 
     @model_validator(mode="after")
     def _decisions_name_its_series(self) -> Self:

@@ -1,0 +1,90 @@
+"""Many targets, many studies, and a cluster."""
+
+import os
+import signal
+
+import pandas as pd
+import pytest
+from markets import led_market, study_of
+from typer.testing import CliRunner
+
+import orecast
+from orecast.cli import app
+from orecast.reading import sources
+from orecast.study.targets import file_name
+
+STUDY = """targets = ["north", "<b>south</b>"]
+members = ["ridge"]
+horizons = [1]
+[series.north]
+file = "prices.csv"
+column = "price"
+[series."<b>south</b>"]
+file = "prices.csv"
+column = "noise"
+[series.leader]
+file = "prices.csv"
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    led_market(300).round(1).to_csv("prices.csv")
+    (tmp_path / "desk.toml").write_text(STUDY)
+    return tmp_path
+
+
+def test_each_target_gets_its_own_forecast_from_one_reading_of_the_file(monkeypatch):
+    opened, file_grids = [], sources.file_grids
+    monkeypatch.setattr(sources, "file_grids", lambda *arguments: opened.append(1) or file_grids(*arguments))
+    table = orecast.run_all("desk.toml").set_index("target")
+    assert len(opened) == 1
+    assert table.verdict.to_dict() == {"north": "skill", "<b>south</b>": "no evidence"}
+    alone = orecast.run("desk.toml", target="North")
+    assert alone.drivers.driver.tolist() == ["leader"]
+    assert table.forecast["north"] == alone.forecast.forecast[0]
+
+
+def test_a_bad_study_stops_no_other_and_the_overview_links_each_report(folder):
+    (folder / "bad.toml").write_text(STUDY.replace("horizons", "horizon"))
+    done = CliRunner().invoke(app, ["run", "bad.toml", "desk.toml", "--out", "out"])
+    assert done.exit_code == 2
+    assert "bad.toml" in done.stderr
+    page = (folder / "out/index.html").read_text(encoding="utf-8")
+    assert "<b>south" not in page
+    for place in ("desk/north", f"desk/{file_name('<b>south</b>')}"):
+        assert f"{place}/report.html" in page
+        assert (folder / "out" / place / "report.html").exists()
+    assert pd.read_csv("out/overview.csv").error.notna().tolist() == [True, False, False]
+
+
+def test_a_study_of_many_targets_is_not_run_as_its_first():
+    with pytest.raises(orecast.InputError, match="2 targets"):
+        orecast.run("desk.toml")
+
+
+def test_a_targets_name_never_leaves_its_folder_or_meets_anothers():
+    names = ["../up", "a/b", "a:b", "a_b", "con", "重废", ".."]
+    assert len({file_name(name) for name in names}) == len(names)
+    assert not any(set(file_name(name)) & set("./\\:") for name in names)
+    assert file_name("重废") == "重废"
+
+
+def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed_midway():
+    distributed = pytest.importorskip("distributed")
+    market, killed = led_market(900), []
+    keys = study_of(market, members=["ridge", "trees"], backtest={"refit_every": 25})
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**settings) as workers, orecast.cluster(workers.scheduler_address):
+
+        def kill_one(done, total):
+            if done == total // 3:
+                killed.append(next(iter(workers.workers.values())).pid)
+                os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
+
+        there = orecast.run(keys, data=market, progress=kill_one)
+        assert sum(prefix.state_counts["memory"] for prefix in workers.scheduler.task_prefixes.values()) > 20
+    assert killed
+    assert there.failures == ()
+    pd.testing.assert_frame_equal(there.backtest, orecast.run(keys, data=market).backtest, check_exact=True)
