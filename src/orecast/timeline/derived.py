@@ -96,7 +96,7 @@ def _track(spec: SeriesSpec, tracks: list[Track], positions: list[np.ndarray], r
     # The gap is what the row before would have read, had its parts already been on their new contracts.
     before = [track.values.known(rows[:-1], released[1:]) for track, rows in pairs]
     moved = [value + np.diff(track.offset[rows]) for value, (track, rows) in zip(before, pairs, strict=True)]
-    gaps = np.nan_to_num(formula(spec, *moved) - _formula(spec, *before))
+    gaps = np.nan_to_num(formula(spec, *moved) - formula(spec, *before))
     lead, rows = pairs[0]
     offset = np.append(0, np.cumsum(gaps))[: len(rows)]
     return Track(lead.dates[rows], released, lead.paces[rows], np.zeros(len(rows), int), offset, values, _codes(pairs))
