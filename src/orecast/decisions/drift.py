@@ -49,8 +49,11 @@ def _calibrated(forecast: np.ndarray, actual: np.ndarray, history: History) -> n
     """[n, steps - 1], from moves since the origin that are in units of one step's volatility."""
     said, came = np.diff(forecast), np.diff(actual).clip(-CLIP, CLIP)
     moves = said * np.exp(-((np.arange(said.shape[1]) / FADE) ** 2))
+    near = np.sum(said[:, :NEAR_STEPS], axis=1) / NEAR_STEPS
+    # Forecasts may make too much or too little of the last step's news, which the forecast before it shows.
+    shared = np.column_stack([near, np.r_[0, near[:-1]], forecast[:, 0] / 2])
     for index, step in enumerate(range(2, history.steps + 1)):
-        x = np.column_stack([said[:, index], said[:, :NEAR_STEPS].mean(axis=1), forecast[:, 0] / 2])
+        x = np.column_stack([said[:, index], shared])
         # Single steps do not overlap, so each gets back the whole weight that `moments` would divide by `step`.
         gram, pull = running.moments(
             x, came[:, index] - moves[:, index], step, step, HALF_LIFE_YEARS * history.inputs.per_year

@@ -19,7 +19,7 @@ from orecast.messages import InputError
 from orecast.study.decisions import Hedge
 from orecast.timeline.panel import Timeline
 
-HALF_LIFE_YEARS = 2
+HALF_LIFE_YEARS = 4
 # Separate moves that a ratio needs before it is used.
 FEWEST_MOVES = 8
 # The latest origins whose moves serve as scenarios.
@@ -110,9 +110,8 @@ def hedge_horizon(timeline: Timeline, keys: Hedge) -> int:
 
 def hedge_ratios(moves: Moves, horizon: int, half_life: float) -> np.ndarray:
     """[n, k]: the ratios known at each origin, NaN until there are enough moves."""
-    known = np.isfinite(moves.target + moves.futures.sum(axis=1) + moves.unit)
-    # Weighed so that one wild month does not set the ratio for years.
-    x, y = np.nan_to_num(moves.futures / moves.unit[:, None]), np.where(known, moves.target / moves.unit, np.nan)
+    known = np.isfinite(moves.target + moves.futures.sum(axis=1))
+    x, y = np.nan_to_num(moves.futures), np.where(known, moves.target, np.nan)
     gram, pull = running.moments(x, y, 1.0, horizon, half_life)
     ratios = (np.linalg.pinv(gram, 1e-10, hermitian=True) @ pull[..., None])[..., 0]
     ratios[running.observed_sum(known / horizon, horizon, np.inf) < FEWEST_MOVES] = np.nan
@@ -148,7 +147,9 @@ def _scenarios(evaluation: Evaluation, moves: Moves, hedged: np.ndarray, horizon
     today's volatility, and takes on the paths' shape as far as the move was left unhedged.
     """
     outlook, rows = evaluation.outlooks["ensemble"], np.flatnonzero(np.isfinite(hedged / moves.unit))[-SCENARIOS:]
-    was, left = (values[rows] / moves.unit[rows] for values in (moves.target, hedged))
+    # The first move after a long standstill would pass for hundreds of typical ones.
+    unit = moves.unit[rows].clip(np.median(moves.unit[rows]) / 4)
+    was, left = (values[rows] / unit for values in (moves.target, hedged))
     paths = np.sort(price_paths(outlook, count=len(rows))[:, horizon - 1] - outlook.last[-1])[was.argsort().argsort()]
     spread = was.std() or 1.0
     was, left = ((values - values.mean()) / spread for values in (was, left))

@@ -27,7 +27,8 @@ def price_paths(outlook: Outlook, row: int = -1, count: int = 2000, seed: int = 
 
 def spreads(quantiles: np.ndarray) -> np.ndarray:
     """[..., steps]: the standard deviation of each step's price, from [..., steps, levels] quantiles."""
-    mass = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+    levels = np.asarray(LEVELS)
+    mass = np.diff(np.r_[0, (levels[1:] + levels[:-1]) / 2, 1])
     return np.sqrt((quantiles - np.average(quantiles, -1, mass, keepdims=True)) ** 2 @ mass)
 
 

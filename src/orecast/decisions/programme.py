@@ -32,4 +32,5 @@ def cheapest_orders(prices: np.ndarray, limits: Limits, stock: float, known: np.
         bounds=bounds,
         method="highs-ds",
     )
-    return unit * np.diff(found.x, prepend=0).round(0 if limits.lot else 9).clip(0) + 0.0
+    steps = np.diff(found.x, prepend=0)
+    return (unit * (steps.round() if limits.lot else steps)).round(8).clip(0) + 0.0

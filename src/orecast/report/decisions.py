@@ -59,13 +59,13 @@ def _plan(result: Result, plan: Plan) -> Part:
         side,
         say(f"plans.{side}"),
         "plan",
-        words.plan_lines(result, plan),
+        [*words.order_lines(plan), words.plan_verdict(result, plan)],
         today=plan.today,
         savings=savings,
         tick=result.tick,
         order_notes=words.order_notes(result, plan),
         saving_notes=words.saving_notes(result, plan),
-        stock_chart=charts.planned_stock(plan),
+        stock_chart=charts.planned_stock(plan.today, result.timeline.panel.origins[-1]),
         saved_chart=charts.running_totals(savings.running) if savings else None,
     )
     sheets = {say(f"plans.{side}"): plan.today.steps, say(f"plans.{side}_backtest"): plan.backtest}

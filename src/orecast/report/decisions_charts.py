@@ -1,9 +1,10 @@
 """The charts of plans and of the trading test."""
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
-from orecast.decisions.plans import Plan
+from orecast.decisions.plans import Orders
 from orecast.messages import say
 from orecast.report.drawing import BLUE, MUTED, PALE, Chart, date_axis, themed, told_apart, unchecked
 
@@ -16,8 +17,9 @@ def _dates(rows: pd.DataFrame) -> alt.X:
 
 
 @unchecked
-def planned_stock(plan: Plan) -> Chart:
-    rows = plan.today.steps[["date", "order", "stock"]]
+def planned_stock(today: Orders, origin: np.datetime64) -> Chart:
+    now = pd.DataFrame({"date": [origin], "order": 0.0, "stock": today.stock})
+    rows = pd.concat([now, today.steps[list(now)]])
     base = alt.Chart(rows).encode(x=_dates(rows))
     orders = base.mark_bar(color=PALE, size=min(6, 200 / len(rows))).encode(y=alt.Y("order:Q", title=None))
     return themed(orders + base.mark_line(point=len(rows) < 6).encode(y=alt.Y("stock:Q", title=None)), 190)
@@ -30,7 +32,7 @@ def running_totals(totals: pd.DataFrame) -> Chart:
     rows = totals.iloc[:: -max(len(totals) // MOST_POINTS, 1)].melt("date", var_name="name")
     names = list(rows["name"].unique())
     apart = told_apart("name", names, (BLUE, MUTED)) if len(names) > 1 else {}
-    y = alt.Y("value:Q", title=None, axis=alt.Axis(format=","))
+    y = alt.Y("value:Q", title=None, axis=alt.Axis(format=",~f"))
     return themed(alt.Chart(rows).mark_line().encode(x=_dates(rows), y=y, **apart), 190)
 
 

@@ -18,7 +18,7 @@ def actions(result: Result) -> list[str]:
     found = result.decisions
     lines = [
         call_lines(result, found.call) if found.call else [],
-        *(plan_lines(result, plan) for plan in (found.buying, found.selling) if plan),
+        *([*order_lines(plan), *_caveat(plan)] for plan in (found.buying, found.selling) if plan),
         hedge_lines(found.hedge) if found.hedge else [],
         what_if_lines(result, found.what_if) if found.what_if else [],
     ]
@@ -38,17 +38,25 @@ def _per_unit(result: Result, money: float) -> str:
     return f"{number(money)} {result.unit}" if result.unit else say("plans.a_unit", money=number(money))
 
 
-def plan_lines(result: Result, plan: Plan) -> list[str]:
+def order_lines(plan: Plan) -> list[str]:
     today = plan.today
     kind = "wait" if not today.now else "urgent" if today.urgent else "now"
     values = {"order": amount(today.now), "stock": amount(today.stock), "days": number(today.days, 1)}
     lines = [say(f"plans.{side(plan)}_{kind}", date=day(today.steps["date"].iloc[0]), **values)]
     if today.breach:
         lines.append(say("plans.breach", date=day(today.breach)))
-    return [*lines, _plan_verdict(result, plan)]
+    return lines
 
 
-def _plan_verdict(result: Result, plan: Plan) -> str:
+def _caveat(plan: Plan) -> list[str]:
+    """Limits force an urgent order, whatever the timing is worth."""
+    verdict = plan.savings.total.verdict if plan.savings else "too few"
+    if verdict == "skill" or plan.today.urgent:
+        return []
+    return [say("plans.caveat_worse" if verdict == "worse" else "plans.caveat")]
+
+
+def plan_verdict(result: Result, plan: Plan) -> str:
     if max(result.timeline.horizons) < 2:
         return say("plans.one_step")
     if not plan.savings or (total := plan.savings.total).verdict == "too few":
