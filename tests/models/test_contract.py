@@ -69,9 +69,13 @@ def test_a_driver_that_falls_silent_leaves_forecasts_finite(name):
 def test_a_planted_signal_is_learned(name):
     if name in NO_DRIVERS:
         pytest.skip("it learns from no driver")
-    forecast, actual = forecasts(fitted(name))[:-1, 0], history().moves[REFIT:-1, 0]
+    known, fit, bar = history(), fitted(name), 0.8
     if name.endswith("-published"):
-        # Forecasts of levels carry an offset that can outweigh the signal, so ask only that they lean the right way.
-        assert np.corrcoef(forecast, actual)[0, 1] > 0.2
-    else:
-        assert np.mean((forecast - actual) ** 2) < 0.8**2 * np.mean(actual**2)
+        # These read levels, so the signal is planted there. Without the leader the best is 0.71 of no-change's error.
+        noise = np.random.default_rng(0).normal(0, 10, (2, len(MARKET)))
+        known = history_of(
+            MARKET.assign(price=1000 + 0.95 * np.roll(noise[1], 1) + 0.3 * noise[0], leader=1000 + noise[1])
+        )
+        fit, bar = MODELS[name].fit(known.window(REFIT, (1, 2)), 0), 0.6
+    forecast, actual = forecasts(fit, known.inputs)[:-1, 0], known.moves[REFIT:-1, 0]
+    assert np.mean((forecast - actual) ** 2) < bar**2 * np.mean(actual**2)

@@ -1,7 +1,7 @@
 """Regressions that are kept up to date along the walk, from outcomes already observed."""
 
 import numpy as np
-from scipy.signal import lfilter
+import pandas as pd
 
 # Estimates are renewed at every this many origins, counted from the first.
 STRIDE = 5
@@ -13,7 +13,8 @@ def observed_sum(values: np.ndarray, horizon: int, half_life: float) -> np.ndarr
     padded = np.concatenate([np.zeros((horizon + STRIDE - 1, *values.shape[1:])), np.nan_to_num(values)])
     renewals = -(-len(values) // STRIDE)
     blocks = padded[: renewals * STRIDE].reshape(renewals, STRIDE, *values.shape[1:]).sum(axis=1)
-    return lfilter([1], [1, -(0.5 ** (STRIDE / half_life))], blocks, axis=0)
+    sums = pd.DataFrame(blocks.reshape(renewals, -1)).ewm(halflife=half_life / STRIDE).sum()
+    return sums.to_numpy().reshape(blocks.shape)
 
 
 def by_row(renewed: np.ndarray, count: int) -> np.ndarray:

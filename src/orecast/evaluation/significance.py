@@ -9,6 +9,8 @@ from scipy.special import stdtr
 Verdict = Literal["skill", "no evidence", "worse", "too few"]
 
 SIGNIFICANCE = 0.05
+# Of no-change's squared error. Clark and West's test can pass on a gain too small to be of any use.
+LEAST_GAIN = 0.01
 FEWEST_ORIGINS = 20
 # Outcomes that do not overlap: 100 origins of a 20-step forecast hold only five.
 FEWEST_SEPARATE = 8
@@ -43,7 +45,7 @@ def verdict(forecast: np.ndarray, actual: np.ndarray, unit: np.ndarray, horizon:
         return "too few", 1.0
     gain = actual**2 - (actual - forecast) ** 2
     p_value = mean_above_zero(forecast * actual / unit**2, horizon)
-    if p_value < SIGNIFICANCE and gain.mean() > 0 and (gain / unit**2).mean() > 0:
+    if p_value < SIGNIFICANCE and gain.mean() > LEAST_GAIN * np.mean(actual**2) and (gain / unit**2).mean() > 0:
         return "skill", p_value
     if gain.mean() < 0 and mean_above_zero(-gain / unit**2, horizon) < SIGNIFICANCE:
         return "worse", p_value

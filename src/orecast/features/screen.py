@@ -45,18 +45,19 @@ def lagged(values: np.ndarray, lags: int) -> np.ndarray:
 
 def granger_p_value(following: np.ndarray, own: np.ndarray, other: np.ndarray) -> float:
     """The F-test that the columns of `other` add nothing to a regression of `following` on those of `own`."""
-    design = np.column_stack([np.ones(len(following)), own, other])
-    small, small_rank = _residual(design[:, : -other.shape[1]], following)
-    full, rank = _residual(design, following)
+    table = np.column_stack([following, np.ones(len(following)), own, other])
+    gram = table.T @ table
+    (small, small_rank), (full, rank) = _residual(gram[: -other.shape[1], : -other.shape[1]]), _residual(gram)
     added, left = rank - small_rank, len(following) - rank
-    if not added or small < 1e-12:
+    if not added or small < 1e-9:
         return 1.0
-    return float(fdtrc(added, left, max(small - full, 0) / added / max(full / left, 1e-300)))
+    return float(fdtrc(added, left, max(small - full, 0) / added / max(full / left, 1e-100)))
 
 
-def _residual(design: np.ndarray, following: np.ndarray) -> tuple[float, int]:
-    coefficients, _, rank, _ = np.linalg.lstsq(design, following)
-    return float(np.sum((following - design @ coefficients) ** 2)), int(rank)
+def _residual(gram: np.ndarray) -> tuple[float, int]:
+    """The squared error left when the first column is regressed on the others, and their rank."""
+    coefficients, _, rank, _ = np.linalg.lstsq(gram[1:, 1:], gram[0, 1:], rcond=1e-12)
+    return max(float(gram[0, 0] - gram[0, 1:] @ coefficients), 0.0), int(rank)
 
 
 def granger_screen(inputs: Inputs, following: np.ndarray, usable: tuple[int, ...]) -> Screen:
