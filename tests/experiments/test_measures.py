@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from markets import days
 
-from orecast.experiments.measures import comparisons, errors, over_seeds
+from orecast.experiments.measures import comparisons, direction, errors, over_seeds
 
 
 def table(count=200, seed=0, **forecasts):
@@ -40,9 +40,19 @@ def test_identical_forecasts_tie():
 
 
 def test_one_lucky_seed_makes_no_winner():
-    lucky = table(a=[sees(1), sees(0), sees(0)], b=[sees(0)] * 3)
+    lucky = table(a=[sees(1), sees(0, 0.5), sees(0, 0.5)], b=[sees(0)] * 3)
     assert comparisons(lucky, [("a", "b")]).outcome[0] == "tie"
     assert over_seeds(lucky).set_index("model").best["a"] == pytest.approx(0.3, abs=0.05)
+
+
+def test_one_dreadful_seed_does_not_hide_that_every_seed_loses():
+    found = comparisons(table(a=[sees(0, 9), sees(0, 1), sees(0, 1)], b=[sees(0, 0)] * 3), [("a", "b")])
+    assert (found.outcome[0], found.seeds_won[0]) == ("worse", 0)
+
+
+def test_calling_no_change_is_a_miss_and_a_flat_row_is_left_out():
+    rows = pd.DataFrame({"last": 10, "forecast": [11, 10, 9, 11], "actual": [12, 12, 12, 10]})
+    assert direction(rows) == pytest.approx(1 / 3)
 
 
 def test_a_few_origins_decide_nothing_and_a_missing_model_is_left_out():
@@ -51,6 +61,6 @@ def test_a_few_origins_decide_nothing_and_a_missing_model_is_left_out():
 
 
 def test_a_price_that_crosses_zero_has_no_percentage_error():
-    found = errors(pd.DataFrame({"forecast": [1.0, -1.0], "actual": [4.0, -5.0]}))
+    found = errors(pd.DataFrame({"last": 1.0, "forecast": [1.0, -1.0], "actual": [4.0, -5.0]}))
     assert (found["mae"], found["rmse"]) == (3.5, pytest.approx(12.5**0.5))
     assert np.isnan(found["mape"])

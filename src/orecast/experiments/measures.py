@@ -5,13 +5,12 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
-from orecast.evaluation import scores
-from orecast.evaluation.significance import SIGNIFICANCE, enough, mean_above_zero, verdict
+from orecast.evaluation.scores import skill
+from orecast.evaluation.significance import SIGNIFICANCE, enough, mean_above_zero
 
 Measure = Literal["rmse", "direction"]
-COMPARISON = ["model", "against", "measure", "value", "other", "p_value", "outcome"]
+COMPARISON = ["model", "against", "measure", "value", "other", "p_value", "seeds_won", "outcome"]
 
 
 def measured(table: pd.DataFrame, keys: Sequence[str], measures: Callable[[pd.DataFrame], dict]) -> pd.DataFrame:
@@ -29,19 +28,27 @@ def shares_of_price(rows: pd.DataFrame) -> pd.Series:
 
 
 def errors(rows: pd.DataFrame) -> dict[str, float]:
-    return {"mae": (rows.forecast - rows.actual).abs().mean(), "rmse": rmse(rows), "mape": shares_of_price(rows).mean()}
+    mae = (rows.forecast - rows.actual).abs().mean()
+    return {"mae": mae, "rmse": rmse(rows), "mape": shares_of_price(rows).mean(), "ratio": ratio(rows)}
 
 
-def against_no_change(rows: pd.DataFrame) -> dict[str, object]:
-    """For one model at one horizon. The verdict is the one that a run would give."""
-    forecast, actual = ((rows[column] - rows["last"]).to_numpy() for column in ("forecast", "actual"))
-    word = verdict(forecast, actual, rows.unit.to_numpy(), int(rows.horizon.iloc[0]))[0]
-    return {"ratio": 1 - scores.skill(rows), "verdict": word if forecast.any() else None}
+def ratio(rows: pd.DataFrame) -> float:
+    """The RMSE over no-change's."""
+    return 1 - skill(rows)
+
+
+def direction(rows: pd.DataFrame) -> float:
+    """The share of moves that were called right. To compare like with like, calling no change counts as a miss."""
+    return float(_right(rows)[rows.actual != rows["last"]].mean())
+
+
+def _right(rows: pd.DataFrame) -> pd.Series:
+    return ((rows.forecast - rows["last"]) * (rows.actual - rows["last"]) > 0).astype(float)
 
 
 def over_seeds(table: pd.DataFrame) -> pd.DataFrame:
     """Each model's RMSE over no-change's, at all steps together: the mean over the seeds, the best and the worst."""
-    ratios = measured(table, ["model", "seed"], lambda rows: {"ratio": 1 - scores.skill(rows)})
+    ratios = measured(table, ["model", "seed"], lambda rows: {"ratio": ratio(rows)})
     return ratios.groupby("model", sort=False).ratio.agg(ratio="mean", best="min", worst="max").reset_index()
 
 
@@ -56,28 +63,27 @@ def comparisons(table: pd.DataFrame, pairs: Iterable[tuple[str, str]], measure: 
     return pd.DataFrame(rows, columns=COMPARISON)
 
 
-def _by_error(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[float, float, float, str]:
+def _by_error(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[float, float, float, float, str]:
     gain = (theirs.forecast - theirs.actual) ** 2 - (ours.forecast - ours.actual) ** 2
     return rmse(ours), rmse(theirs), *_judged(gain, ours.unit**2)
 
 
-def _by_direction(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[float, float, float, str]:
-    right = [((rows.forecast - rows["last"]) * (rows.actual - rows["last"]) > 0) * 1.0 for rows in (ours, theirs)]
-    return scores.direction(ours), scores.direction(theirs), *_judged(right[0] - right[1], 1.0)
+def _by_direction(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[float, float, float, float, str]:
+    return direction(ours), direction(theirs), *_judged(_right(ours) - _right(theirs), 1.0)
 
 
-def _judged(gain: pd.Series, variance: pd.Series | float) -> tuple[float, str]:
+def _judged(gain: pd.Series, variance: pd.Series | float) -> tuple[float, float, str]:
     """Diebold and Mariano's two-sided test of the gain over its volatility, so that one wild month decides nothing.
 
-    The test takes the fits as given, so with several seeds the gain must also stand out from their spread.
+    The test takes the fits as given, so a difference counts only if the plain gain has the same sign for every seed.
+    Gives the p-value, the share of seeds with a gain, and the outcome.
     """
     by_origin, by_seed = (gain / variance).groupby("origin").mean().to_numpy(), gain.groupby("seed").mean()
-    horizon = gain.index.get_level_values("horizon").max()
+    horizon, won = gain.index.get_level_values("horizon").max(), (by_seed > 0).mean()
     if not enough(len(by_origin), horizon):
-        return np.nan, "too few"
-    sign = np.sign(by_seed.mean())
-    one_sided = mean_above_zero(sign * by_origin, horizon)
-    if by_seed.sem() > 0:
-        one_sided = max(one_sided, stdtr(len(by_seed) - 1, -abs(by_seed.mean()) / by_seed.sem()))
-    p_value = min(2 * one_sided, 1.0)
-    return p_value, "tie" if p_value >= SIGNIFICANCE else "better" if sign > 0 else "worse"
+        return np.nan, won, "too few"
+    sign = np.sign(by_origin.mean())
+    p_value = min(2 * mean_above_zero(sign * by_origin, horizon), 1.0)
+    if p_value >= SIGNIFICANCE or (sign * by_seed <= 0).any():
+        return p_value, won, "tie"
+    return p_value, won, "better" if sign > 0 else "worse"

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from orecast.evaluation.scores import direction
 from orecast.experiments import measures
 from orecast.experiments.result import Experiment
 from orecast.experiments.trial import Run, Trial
@@ -80,11 +79,11 @@ def _scores(trial: Trial, forecasts: pd.DataFrame) -> dict[str, pd.DataFrame]:
     panel = trial.panel
     means = pd.Series(panel.quoted[:, 0] + panel.outcome - panel.level[:, 0], panel.origins)
 
-    def scores(rows: pd.DataFrame) -> dict[str, object]:
-        directions = {"direction": direction(rows)}
+    def scores(rows: pd.DataFrame) -> dict[str, float]:
+        directions = {"direction": measures.direction(rows)}
         if trial.study.average:
-            directions["direction_from_mean"] = direction(rows.assign(last=rows.origin.map(means)))
-        return {**measures.errors(rows), **directions, **measures.against_no_change(rows)}
+            directions["direction_from_mean"] = measures.direction(rows.assign(last=rows.origin.map(means)))
+        return {**measures.errors(rows), **directions}
 
     ways = [(f"{name} (dynamic)", f"{name} (static)") for name in FORMS]
     levels = measures.comparisons(forecasts, [*ways, *((dynamic, "no-change") for dynamic, _ in ways)])

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from orecast.evaluation.scores import direction
 from orecast.evaluation.tuning import Tuned, known_drivers, tune
 from orecast.experiments import measures
 from orecast.experiments.result import Experiment
@@ -34,11 +33,15 @@ def scrap(trial: Trial) -> Experiment:
     # The presets learn from fewer of the latest origins than the training set may hold.
     published = {name: varied(each.model, history=len(training)) for name, each in tuned.items()}
     models = trial.models("no-change") | published | trial.models(*DEFAULTS)
-    run = trial.run(models, [trial.segment(test.start, range(training.start + LEAD_IN, test.stop))])
+    run = trial.run(models, [trial.segment(test.start, range(training.start + LEAD_IN, test.stop))], SEEDS)
     graphs = trial.run(_graph_variants(trial), [trial.segment(test.start, test)], SEEDS)
     split = Message("experiment.split", **trial.span(test), training=len(training), date=trial.panel.origins[before])
     graph = trial.history.graph
-    notes = [split, Message("experiment.graph", name=graph.name) if graph else Message("experiment.graphless")]
+    notes = [
+        split,
+        Message("experiment.seeds", count=SEEDS),
+        Message("experiment.graph", name=graph.name) if graph else Message("experiment.graphless"),
+    ]
     tables = {"granger": _granger(trial, test.start), "tuning": _tuning(tuned), **_scores(trial, run, training)}
     tables |= _graph_tables(graphs.forecasts)
     return trial.result("scrap", [*notes, *run.failures, *graphs.failures], tables)
@@ -71,7 +74,7 @@ def _scores(trial: Trial, run: Run, training: range) -> dict[str, pd.DataFrame]:
         "errors": measures.measured(test, ["model"], _errors),
         "claims": measures.comparisons(test, pairs),
         "loss": stacked({name: _loss(fitted.arrays["loss"]) for name, fitted in fits.items()}),
-        "forecasts": test.reset_index(drop=True),
+        "forecasts": trial.first_seed(test),
     }
 
 
@@ -79,17 +82,17 @@ def _fit(rows: pd.DataFrame, span: float) -> dict[str, float]:
     called, came = np.sign(rows.forecast - rows["last"]), np.sign(rows.actual - rows["last"])
     return {
         "scaled_mse": (measures.rmse(rows) / span) ** 2,
-        "direction": direction(rows),
+        "direction": measures.direction(rows),
         # The study counts every row, and does not say what a row with no move counts as. These are both readings.
         "direction_exact": (called == came).mean(),
         "direction_not_wrong": (called * came >= 0).mean(),
     }
 
 
-def _errors(rows: pd.DataFrame) -> dict[str, object]:
+def _errors(rows: pd.DataFrame) -> dict[str, float]:
     misses, shares = (rows.forecast - rows.actual).abs(), measures.shares_of_price(rows).dropna()
     sizes = {"mae": misses.mean(), "median_error": misses.median(), "over_1_percent": (shares > 0.01).mean()}
-    return {**sizes, **measures.against_no_change(rows)}
+    return {**sizes, "ratio": measures.ratio(rows)}
 
 
 def _loss(loss: np.ndarray) -> pd.DataFrame:

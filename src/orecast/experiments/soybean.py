@@ -19,29 +19,25 @@ LEVELS = ("variable", "market", "time")
 
 def soybean(trial: Trial) -> Experiment:
     test = trial.enough(trial.backtest)
-    segments = [trial.segment(test.start, test)]
-    run = trial.run(trial.models("no-change", *(name for form in FORMS for name in (form, *BASELINES[form]))), segments)
-    whole = trial.models(*FORMS)
-    without = {
-        (form, f"{form} ({part} = false)"): varied(whole[form], **{part: False}) for form in FORMS for part in PARTS
-    }
-    variants = trial.models("no-change") | whole | {name: model for (_, name), model in without.items()}
-    ablation = trial.run(variants, segments, SEEDS)
+    models = trial.models("no-change", *(name for form in FORMS for name in (form, *BASELINES[form])))
+    parts = {(form, f"{form} ({part} = false)"): part for form in FORMS for part in PARTS}
+    without = {name: varied(models[form], **{part: False}) for (form, name), part in parts.items()}
+    run = trial.run(models | without, [trial.segment(test.start, test)], SEEDS)
+    whole, ablation = (
+        run.forecasts[run.forecasts.model.isin(names)] for names in (models, ["no-change", *FORMS, *without])
+    )
     pairs = [(form, other) for form in FORMS for other in (*BASELINES[form], "no-change")]
+    steps = measures.measured(whole, ["horizon", "model"], measures.errors)
     tables = {
-        "steps": measures.measured(run.forecasts, ["horizon", "model"], _scores).sort_values("horizon", kind="stable"),
-        "claims": measures.comparisons(run.forecasts, pairs),
-        "ablation": measures.over_seeds(ablation.forecasts),
-        "ablation_claims": measures.comparisons(ablation.forecasts, without),
+        "steps": steps.sort_values("horizon", kind="stable", ignore_index=True),
+        "claims": measures.comparisons(whole, pairs),
+        "ablation": measures.over_seeds(ablation),
+        "ablation_claims": measures.comparisons(ablation, parts),
         **_attention(trial, run, test),
-        "forecasts": run.forecasts,
+        "forecasts": trial.first_seed(whole),
     }
-    note = Message("experiment.one_fit", **trial.span(test), steps=trial.history.steps)
-    return trial.result("soybean", [note, *run.failures, *ablation.failures], tables)
-
-
-def _scores(rows: pd.DataFrame) -> dict[str, object]:
-    return {**measures.errors(rows), **measures.against_no_change(rows)}
+    method = Message("experiment.one_fit", **trial.span(test), steps=trial.history.steps)
+    return trial.result("soybean", [method, Message("experiment.seeds", count=SEEDS), *run.failures], tables)
 
 
 def _attention(trial: Trial, run: Run, test: range) -> dict[str, pd.DataFrame]:

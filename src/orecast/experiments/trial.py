@@ -17,7 +17,7 @@ from orecast.study.study import Study
 from orecast.timeline.panel import Panel
 
 FEWEST_TEST_ORIGINS = 10
-# For variants of one network, which often differ by less than its seeds do.
+# Networks often differ from each other by less than one network does from seed to seed.
 SEEDS = 5
 
 
@@ -73,6 +73,9 @@ class Trial:
         failed = {name: fold.failure for name, _, folds in each for fold in folds if fold.failure}
         failures = tuple(Message("experiment.failed", name=name, why=why) for name, why in failed.items())
         return Run(walks[self.study.seed], pd.concat([self._table(*one) for one in each], ignore_index=True), failures)
+
+    def first_seed(self, forecasts: pd.DataFrame) -> pd.DataFrame:
+        return forecasts[forecasts.seed == self.study.seed].reset_index(drop=True)
 
     def result(self, name: str, notes: Sequence[Message], tables: Mapping[str, pd.DataFrame]) -> Experiment:
         unit = self.panel.columns[0].unit

@@ -20,7 +20,8 @@ PAGE = "experiment.html"
 DRAWN_ONLY = ("loss", "forecasts", "loadings", "record", "attention_variable", "attention_market", "attention_time")
 # Columns of fixed words, which are put into the reader's language.
 WORDS = {
-    **dict.fromkeys(("set", "reason", "measure", "outcome", "verdict", "kept"), word),
+    **dict.fromkeys(("set", "measure", "outcome", "kept"), word),
+    "reason": lambda reason: say(f"analysis.reason_{reason}"),
     "stop": lambda reason: say(f"experiment.stop_{reason}"),
 }
 DIRECTIONS = ("direction", "direction_exact", "direction_not_wrong", "direction_from_mean")
@@ -29,6 +30,7 @@ FORMATS: dict[str, str | tuple] = {
     **dict.fromkeys(("horizon", "component", "fits"), ("number", 0)),
     **dict.fromkeys(("ratio", "best", "worst"), ("number", 3)),
     **dict.fromkeys((*DIRECTIONS, "over_1_percent", "explained", "cumulative"), ("percent", 1)),
+    "seeds_won": "percent",
     "mape": ("percent", 2),
     "p_value": "p_value",
 }

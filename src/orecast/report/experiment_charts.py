@@ -35,7 +35,7 @@ def _error_axis() -> alt.Y:
 
 @unchecked
 def loss(rows: pd.DataFrame) -> list[Figure]:
-    return [Figure(word("training"), themed(_lines(rows[rows.loss > 0], _count_axis("epoch"), _error_axis()), 240))]
+    return [Figure(column("loss"), themed(_lines(rows[rows.loss > 0], _count_axis("epoch"), _error_axis()), 240))]
 
 
 @unchecked

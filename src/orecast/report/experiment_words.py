@@ -13,4 +13,4 @@ def column(name: str) -> str:
 
 
 def word(value: object) -> str:
-    return say(f"experiment.word_{str(value).lower().replace(' ', '_').replace('-', '_')}")
+    return say(f"experiment.word_{str(value).lower().replace(' ', '_')}")
