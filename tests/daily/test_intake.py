@@ -67,6 +67,12 @@ def test_a_bad_driver_stops_nothing_is_warned_of_once_and_is_named_every_day(des
     assert "unreadable" not in {alert.kind for alert in desk.next_day().briefing.warnings}
 
 
+def test_a_driver_with_no_value_among_the_recent_rows_is_no_fault(desk):
+    today = desk.update(data=desk.market[236:241].assign(leader=np.nan))
+    assert today.fresh
+    assert "unreadable" not in {alert.kind for alert in today.briefing.warnings}
+
+
 def test_a_driver_that_the_study_takes_from_elsewhere_starts_afresh(desk):
     (desk.market.leader * 9)[: desk.rows].to_csv(desk.folder / "other.csv")
     desk.edit("leader.csv", "other.csv")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from desks import Desk
+from markets import led_market
 
 import orecast
 from orecast.evaluation.outlook import COLUMNS
@@ -113,6 +114,8 @@ def test_a_hundred_kills_at_random_moments_lose_nothing(desk, tmp_path):
     context.set_forkserver_preload(["orecast.daily.job", "orecast.report.daily_words", "orecast.api.studies"])
     journal, rng, usual = desk.store.with_name(f"{desk.store.name}-journal"), np.random.default_rng(0), 0
     start, killed = orecast.latest(desk.study).issue.start, 0
+    # Some updates finish before their kill, and each of those uses up a day.
+    desk.market = led_market(2000).round(1)
     while killed < 100:
         before = desk.ledger()
         desk.rows += 1
@@ -133,6 +136,6 @@ def test_a_hundred_kills_at_random_moments_lose_nothing(desk, tmp_path):
         desk.update()
         issued = before.columns.drop("actual")
         pd.testing.assert_frame_equal(desk.ledger(everything=True)[issued][:-2], before[issued])
-    whole = orecast.run(Desk(tmp_path / "plain", desk.rows, f"backtest.start = {start}").study).backtest
+    whole = orecast.run(Desk(tmp_path / "plain", desk.rows, f"backtest.start = {start}", desk.market).study).backtest
     expected = whole[(whole.model == "ensemble") & (whole.origin >= before.origin[0])].reset_index(drop=True)
     pd.testing.assert_frame_equal(desk.ledger()[COLUMNS], expected, check_dtype=False)

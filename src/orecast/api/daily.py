@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
@@ -63,9 +62,9 @@ def update(
         path, (spec, sources) = _store(study), open_study(study, data)
         paths = [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
         arrivals = Arrivals(sources, paths, _quotes(spec, quote, on))
+        telling = job.Telling(ShownResult.of, daily_words.call_lines)
         with locked(path):
-            today = job.update(path, with_today(spec, stock, sale_stock), arrivals, daily_words.call_lines, progress)
-            today = replace(today, result=ShownResult.of(today.result))
+            today = job.update(path, with_today(spec, stock, sale_stock), arrivals, telling, progress)
             today.notes.extend(notify.deliver(path, today, daily_words.chat_lines))
             if out is not None:
                 from orecast.report.daily import day_files

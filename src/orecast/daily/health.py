@@ -8,6 +8,7 @@ from scipy.special import bdtr
 
 from orecast.daily.signs import Sign
 from orecast.evaluation.significance import mean_above_zero
+from orecast.evaluation.ticks import decimals
 from orecast.messages import Message
 from orecast.pipeline.result import Result
 
@@ -20,7 +21,13 @@ SUSPECT_FOR = 5
 
 
 def health_signs(result: Result, ledger: pd.DataFrame) -> list[Sign]:
-    return [*_volatility(result), *_outside(ledger), *_data(result), *_failed(result), *_stopped(result)]
+    return [
+        *_volatility(result),
+        *_outside(ledger, decimals(result.tick)),
+        *_data(result),
+        *_failed(result),
+        *_stopped(result),
+    ]
 
 
 def _volatility(result: Result) -> Iterator[Sign]:
@@ -32,10 +39,10 @@ def _volatility(result: Result) -> Iterator[Sign]:
         yield Sign("volatility", "", Message("daily.volatility", count=RECENT_MOVES, ratio=ratio), ratio >= JUMPED)
 
 
-def _outside(ledger: pd.DataFrame) -> Iterator[Sign]:
+def _outside(ledger: pd.DataFrame, places: int) -> Iterator[Sign]:
     for row in ledger.dropna(subset="actual").groupby("horizon").tail(1).itertuples():
-        if not row.q05 <= row.actual <= row.q95:
-            low, high = (float(f"{bound:.5g}") for bound in (row.q05, row.q95))
+        low, high = round(row.q05, places), round(row.q95, places)
+        if not low <= round(row.actual, places) <= high:
             message = Message("daily.outside", date=row.date, actual=row.actual, low=low, high=high, origin=row.origin)
             yield Sign("outside", str(row.horizon), message)
 

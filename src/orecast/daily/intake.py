@@ -80,7 +80,9 @@ def _from_sources(holdings: Holdings, sources: Sources) -> tuple[dict[str, tuple
                 holdings.take(name, series, "given" if given else "file")
                 findings[name] = series.findings
         except InputError as error:
-            unread[name] = error
+            # A slow driver's column is often empty in an export of recent rows. If that lasts, the driver goes stale.
+            if not (held and name not in holdings.target_sources and error.message.key == "reading.no_values"):
+                unread[name] = error
     return findings, unread
 
 

@@ -17,7 +17,18 @@ from orecast.store.ledger import Issue
 from orecast.study.study import Study
 
 # Keys of a study that bear on no forecast.
-_NOT_SETTINGS = {"title", "simulated", "warnings", "buying", "selling", "call", "hedge", "trading", "what_if"}
+_NOT_SETTINGS = {
+    "title",
+    "targets",
+    "simulated",
+    "warnings",
+    "buying",
+    "selling",
+    "call",
+    "hedge",
+    "trading",
+    "what_if",
+}
 
 
 def score_and_issue(database: Database, update: int, folder: Path, result: Result, intake: Intake) -> None:

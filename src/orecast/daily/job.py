@@ -42,16 +42,23 @@ class Day:
     notes: list[Message]
 
 
-def update(
-    path: Path, study: Study, arrivals: Arrivals, call: Callable[[Result], Iterable[str]], progress: Progress | None
-) -> Day:
-    """The caller holds the store's lock. `call` puts a result into the words that are kept with it."""
+@dataclass(frozen=True)
+class Telling:
+    """What the job needs of the report, which lies above it."""
+
+    # The result as users get it, and in the words that are kept with it.
+    shown: Callable[[Result], Result]
+    lines: Callable[[Result], Iterable[str]]
+
+
+def update(path: Path, study: Study, arrivals: Arrivals, telling: Telling, progress: Progress | None) -> Day:
+    """The caller holds the store's lock."""
     with opened(path) as database:
         intake = take_in(database, study, arrivals)
     with opened(path, create=True) as database:
         cache, start = StoredCache(database), ledger.remembered_start(database, intake.subject)
-        result = forecast_study(study, intake.series, None, cache, progress, start)
-        words, watched = in_each_language(lambda: "\n".join(call(result))), watches(result)
+        result = telling.shown(forecast_study(study, intake.series, None, cache, progress, start))
+        words, watched = in_each_language(lambda: "\n".join(telling.lines(result))), watches(result)
         last, known = ledger.latest_issue(database, intake.subject), journal.alerts(database)
         notes = [*_notes(database, intake, result, last), *cache.notes]
         with transaction(database):

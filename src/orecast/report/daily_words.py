@@ -7,8 +7,9 @@ from orecast.daily.job import Day
 from orecast.messages import say
 from orecast.pipeline.result import Result
 from orecast.report import words
-from orecast.report.calls import leading_call, quoted
+from orecast.report.calls import leading_call, quotable, quoted
 from orecast.report.cards import share_text
+from orecast.report.decisions_words import actions
 from orecast.report.numbers import day, exact, percent
 from orecast.store.journal import Alert
 
@@ -16,7 +17,8 @@ MOST_CAUSES = 4
 
 
 def call_lines(result: Result) -> list[str]:
-    return words.headline(result)
+    """What the store keeps of a result, for `latest` and `show`."""
+    return [*words.headline(result), *actions(result)]
 
 
 def day_lines(today: Day) -> list[str]:
@@ -32,7 +34,7 @@ def day_lines(today: Day) -> list[str]:
         *last_call(today.result, briefing),
         *changed(today.result, briefing),
         *live_record(briefing),
-        *map(str, (*today.result.failures, *today.notes)),
+        *map(str, (*today.result.decisions.skipped, *today.result.failures, *today.notes)),
     ]
 
 
@@ -55,8 +57,9 @@ def last_call(result: Result, briefing: Briefing) -> list[str]:
     if due.empty:
         return []
     row = next(due.tail(1).itertuples())
-    place = "above" if row.actual > row.q90 else "below" if row.actual < row.q10 else "inside"
-    prices = {name: quoted(result, getattr(row, name)) for name in ("forecast", "q10", "q90")}
+    told = {name: quotable(result, getattr(row, name), row.last) for name in ("forecast", "q10", "q90")}
+    place = "above" if row.actual > told["q90"] else "below" if row.actual < told["q10"] else "inside"
+    prices = {name: quoted(result, price) for name, price in told.items()}
     return [say(f"daily.came_{place}", origin=day(row.origin), date=day(row.date), actual=exact(row.actual), **prices)]
 
 

@@ -15,7 +15,8 @@ Words = dict[str, str]
 
 def in_each_language(put: Callable[[], str]) -> Words:
     words = {}
-    for each in get_args(Language):
+    # The language in use comes first, in case `put` leaves anything cached.
+    for each in dict.fromkeys([language(), *get_args(Language)]):
         with speaking(each):
             words[each] = put()
     return words
