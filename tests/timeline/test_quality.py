@@ -106,4 +106,4 @@ def test_categories_are_numbered_in_order_of_release():
     days = pd.date_range("2024-01-01", periods=4)
     data = {"price": series(days), "sky": series(days, ["晴", "雨", "晴", "雪"])}
     panel = timeline(data, {"sky": {"kind": "category"}}, as_of="2024-01-03").panel
-    assert (panel.quoted[:, 1].tolist(), panel.columns[1].categories) == ([0, 1, 0], ("晴", "雨"))
+    assert (panel.quoted[:, 1].tolist(), panel.columns[1].categorical) == ([0, 1, 0], True)

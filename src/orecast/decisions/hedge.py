@@ -71,7 +71,7 @@ def make_hedge(evaluation: Evaluation, keys: Hedge) -> HedgePlan:
     timeline, panel = evaluation.timeline, evaluation.timeline.panel
     horizon, series = hedge_horizon(timeline, keys), [panel.names.index(name) for name in keys.futures]
     for index in series:
-        if np.isnan(panel.level[-1, index]) or panel.columns[index].categories:
+        if np.isnan(panel.level[-1, index]) or panel.columns[index].categorical:
             raise InputError("hedge.no_price", name=panel.names[index])
     moves = _moves(evaluation, series, horizon)
     ratios = hedge_ratios(moves, horizon, HALF_LIFE_YEARS * evaluation.history.inputs.per_year)
@@ -114,8 +114,8 @@ def hedge_ratios(moves: Moves, horizon: int, half_life: float) -> np.ndarray:
     x, y = np.nan_to_num(moves.futures), np.where(known, moves.target, np.nan)
     gram, pull = running.moments(x, y, 1.0, horizon, half_life)
     ratios = (np.linalg.pinv(gram, 1e-10, hermitian=True) @ pull[..., None])[..., 0]
-    ratios[running.observed_sum(known / horizon, horizon, np.inf) < FEWEST_MOVES] = np.nan
-    return running.by_row(ratios, len(x))
+    ended = np.r_[np.zeros(horizon), known].cumsum()[: len(x)]
+    return np.where(ended[:, None] >= FEWEST_MOVES * horizon, running.by_row(ratios, len(x)), np.nan)
 
 
 def _moves(evaluation: Evaluation, series: list[int], horizon: int) -> Moves:

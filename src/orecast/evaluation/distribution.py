@@ -24,7 +24,7 @@ MOST_ERRORS = 3000
 # Student's t with five degrees of freedom and a mean size of 1, which stands in for errors not yet seen.
 USUAL_SHAPE = stdtrit(5, LEVELS) / 0.949
 # How many separate errors that shape, and the equal mix of volatilities, are each worth.
-SHAPE_PRIOR, SPREAD_PRIOR = 15, 50.0
+SHAPE_PRIOR, SPREAD_PRIOR = 50, 50.0
 LARGEST_ERROR = 6.0
 
 
@@ -86,7 +86,7 @@ def _correction(sizes: np.ndarray, horizon: int) -> np.ndarray:
     sizes = sizes.clip(max=1.5)
     usual = _observed_mean(sizes, 0.8, horizon, 2000)
     excess, count = running.observed_sum(np.c_[sizes - usual, np.isfinite(sizes)], horizon, 50 * horizon**0.5).T
-    return np.exp(running.by_row(excess / (count + 10 * horizon), len(sizes)) / usual)
+    return np.exp(running.by_row(excess / (count + 30 * horizon), len(sizes)) / usual)
 
 
 def _volatilities(inputs: Inputs) -> np.ndarray:

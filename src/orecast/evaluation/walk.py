@@ -113,7 +113,7 @@ class _Shelf:
             [*inputs.arrays.values(), history.outcome],
             [stop for segment in segments for stop in (segment.refit + 1, segment.stop)],
         )
-        self.series = [(column.name, column.market, bool(column.categories)) for column in inputs.columns]
+        self.series = [(column.name, column.market, column.categorical) for column in inputs.columns]
 
     def _fit_key(self, model: Model, segment: Segment) -> str:
         return key(self.common, self.series, model, segment.usable, self.digests[segment.refit + 1])

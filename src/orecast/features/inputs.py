@@ -18,7 +18,7 @@ class Inputs:
     """n origins by k series, the target first. `changes` and `signals` are near unit size, and 0 where unknown."""
 
     columns: tuple[Column, ...]
-    # [n, k]: roll-free levels, NaN where unknown or stale. For a category, its position in `Column.categories`.
+    # [n, k]: roll-free levels, NaN where unknown or stale. For a category, its number.
     level: np.ndarray
     # [n, k]: the change since the origin before, over the series' own volatility.
     changes: np.ndarray

@@ -80,7 +80,7 @@ def _test(inputs: Inputs, following: np.ndarray, driver: int, usable: tuple[int,
     known = np.isfinite(inputs.level[:, driver])
     if driver not in usable:
         return Screened(driver, "stale" if known.any() else "not-begun")
-    if inputs.columns[driver].categories:
+    if inputs.columns[driver].categorical:
         return Screened(driver, "category")
     own, other = lagged(inputs.changes[:, 0], LAGS), lagged(inputs.changes[:, driver], LAGS)
     rows = known & np.isfinite(following) & np.isfinite(own[:, 0])

@@ -74,7 +74,7 @@ class Mla(Attentive):
     }
 
     def layout(self, columns: Sequence[Column]) -> Layout:
-        numeric = [i for i, column in enumerate(columns) if not column.categories]
+        numeric = [i for i, column in enumerate(columns) if not column.categorical]
         groups: dict[str | None, list[int]] = {}
         for i in numeric:
             groups.setdefault(columns[i].market if self.markets else None, []).append(i)

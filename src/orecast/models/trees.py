@@ -31,7 +31,7 @@ class Trees(Model):
         import lightgbm
 
         sample = take_sample(window, self.half_life_years, self.max_drivers)
-        categories = tuple(driver for driver in window.usable if window.inputs.columns[driver].categories)
+        categories = tuple(driver for driver in window.usable if window.inputs.columns[driver].categorical)
         drivers, ahead = (*sample.series[1:], *categories), spaced_steps(window.steps, self.outputs)
         x, arrays = _features(sample.inputs, drivers), {"ahead": ahead}
         for step in ahead:
@@ -67,7 +67,7 @@ class Trees(Model):
 
 
 def _features(inputs: Inputs, drivers: tuple[int, ...]) -> np.ndarray:
-    categories = [driver for driver in drivers if inputs.columns[driver].categories]
+    categories = [driver for driver in drivers if inputs.columns[driver].categorical]
     return np.column_stack([design(inputs, drivers), inputs.state, inputs.level[:, categories]])
 
 

@@ -1,7 +1,6 @@
 """From a study's series to its timeline."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -66,7 +65,9 @@ def _prepared(timings: Timings) -> list[Prepared]:
         elif name in timings.series:
             done[name] = prepare(name, spec, timings.series[name], timings.clock(name), timings.origin_releases)
         else:
-            done[name] = Prepared(Column(name, "daily", spec.unit, spec.market, marks_rolls(spec)), Track.empty())
+            done[name] = Prepared(
+                Column(name, "daily", spec.unit, spec.market, marks_rolls(spec), spec.kind == "category"), Track.empty()
+            )
     return [done[name] for name in dict.fromkeys([study.target, *study.series])]
 
 
@@ -82,16 +83,8 @@ def _panel(prepared: list[Prepared], origins: Origins) -> Panel:
         rows = np.where(stale[:, index], -1, rows)
         quoted[:, index], level[:, index] = track.values.known(rows, cutoffs), track.level(rows, cutoffs)
         recent[:, index] = track.level(rows[:, None] - back, cutoffs[:, None])
-    columns = tuple(_column(each, cutoffs[-1]) for each in prepared)
+    columns = tuple(each.column for each in prepared)
     return Panel(columns, origins.step, dated[:, 0].copy(), quoted, level, recent, dated, stale, origins.outcome)
-
-
-def _column(prepared: Prepared, cutoff: np.datetime64) -> Column:
-    track = prepared.track
-    if not track.categories:
-        return prepared.column
-    count = int(track.values.value[track.values.at <= cutoff].max(initial=-1)) + 1
-    return replace(prepared.column, categories=track.categories[:count])
 
 
 def _rolls(prepared: list[Prepared], cutoff: np.datetime64) -> pd.DataFrame:

@@ -20,8 +20,8 @@ class Column:
     market: str | None = None
     # Its rolls are marked, by codes, dates or open interest.
     rolled: bool = False
-    # For a series of categories, in order of first release: its values are positions in this.
-    categories: tuple[str, ...] = ()
+    # Its values number its categories, in order of first release.
+    categorical: bool = False
 
 
 @dataclass(frozen=True)

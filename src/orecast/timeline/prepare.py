@@ -36,7 +36,7 @@ def prepare(name: str, spec: SeriesSpec, series: Series, clock: Clock, origins: 
     gaps = roll_gaps(sound, table)
     track = _with_flows(_track(spec, sound, late, gaps), spec, series.frequency)
     unit = spec.unit or (f"{series.unit}/d" if series.unit and spec.per_day else series.unit)
-    column = Column(name, series.frequency, unit, spec.market, marks_rolls(spec))
+    column = Column(name, series.frequency, unit, spec.market, marks_rolls(spec), spec.kind == "category")
     left_out, rolls = _left_out(every, latest, late), _roll_table(sound, gaps)
     return Prepared(
         column, with_breaks(track, spec), np.unique(days(latest["date"])), left_out, rolls, table is not None
