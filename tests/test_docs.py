@@ -1,0 +1,74 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+from markets import led_market, study_of
+from typer.testing import CliRunner
+
+import orecast
+from orecast.cli import app
+from orecast.demos import write_demo
+from orecast.models.registry import MODELS
+from orecast.study.study import Study
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def blocks(page, language=r"\w+"):
+    return re.findall(rf"^```({language})\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_tutorial_runs_from_start_to_end(folder):
+    for language, text in blocks("tutorial.md"):
+        if language == "toml":
+            with (folder / "scrap.toml").open("a", encoding="utf-8") as study:
+                study.write(f"\n{text}")
+        for line in text.splitlines() if language == "sh" else ():
+            done = CliRunner().invoke(app, shlex.split(line)[1:])
+            assert done.exit_code == 0, (line, done.output)
+    assert orecast.ledger("scrap.toml").origin.nunique() == 2
+    assert (folder / "scrap-forecast/buying.csv").exists()
+
+
+def test_the_python_page_runs_and_names_the_whole_api(folder):
+    write_demo("scrap", folder / "demo")
+    names = {}
+    for _, code in blocks("python.md", "python"):
+        exec(code, names)
+    assert names["result"].verdicts.verdict[0] == "skill"
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    assert [name for name in orecast.__all__ if not re.search(rf"[`.]{name}\b", page)] == []
+
+
+def test_the_study_page_runs(folder):
+    write_demo("scrap", folder)
+    (folder / "study.toml").write_text(blocks("study.md", "toml")[0][1], encoding="utf-8")
+    assert orecast.run("study.toml", models="ridge").backtest.origin.min().year == 2023
+
+
+def test_the_model_of_the_architecture_page_learns(monkeypatch):
+    names = {}
+    exec(blocks("architecture.md", "python")[0][1], names)
+    monkeypatch.setitem(MODELS, "follower", names["Follower"]())
+    market = led_market()
+    assert orecast.run(study_of(market), data=market, models="follower").verdicts.verdict[0] == "skill"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_study_snippets_use_real_keys(page):
+    text = page.read_text(encoding="utf-8")
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    for snippet in re.findall(r"^```toml\n(.*?)^```", text, re.M | re.S):
+        assert set(tomllib.loads(snippet)) <= set(Study.model_fields) or page.name == "graph.md"
