@@ -83,7 +83,8 @@ def _tables(today: Day) -> dict[str, pd.DataFrame]:
     def whens(horizons: pd.Series) -> list[str]:
         return [when(today.result, horizon) for horizon in horizons]
 
-    record, changes = briefing.record[briefing.record["count"] > 0], briefing.changes
+    record = briefing.record[briefing.record["count"] > 0]
+    changes = briefing.changes[briefing.changes.change.abs() >= 0.05 * 10.0 ** -decimals(today.result.tick)]
     verdicts = [say(f"report.{verdict.replace(' ', '_')}") for verdict in record.verdict]
     sizes = [number(row.size) if row.rule == "move" else exact(row.size) for row in tried.itertuples()]
     rules = [say(f"daily.rule_{rule}", size=size) for rule, size in zip(tried.rule, sizes, strict=True)]
