@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from orecast.cli import daily, experiments, files, forecasting
+from orecast.cli import daily, experiments, files, forecasting, serve
 from orecast.messages import say
 
 # Rich's help pages would triple the time that --help takes.
@@ -30,6 +30,7 @@ for command in (
     forecasting.models,
 ):
     app.command(help=say(f"cli.{command.__name__}"))(command)
+app.command(help=say("web.serve_help"))(serve.serve)
 
 
 def main() -> None:

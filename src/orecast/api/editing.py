@@ -1,0 +1,91 @@
+"""Changing a study file as a person would: its comments, its order and its other keys stay."""
+
+import tomllib
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from orecast.api.workspace import Workspace
+from orecast.evaluation.members import configured
+from orecast.messages import InputError
+from orecast.reading.draft import _toml
+from orecast.reading.sources import Sources
+from orecast.report.folder import write_files
+from orecast.study.files import decoded, read_bytes
+from orecast.study.load import MAX_STUDY_MB, make_study
+from orecast.study.study import Study
+from orecast.timeline.clock import zone_named
+from orecast.timeline.timings import Timings
+
+_ONE_EDIT_AT_A_TIME = Lock()
+
+
+def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> Study:
+    """Lay `changes` over the study's keys, table by table. None removes a key. A refused edit changes nothing."""
+    with _ONE_EDIT_AT_A_TIME:
+        workspace.load(path)
+        text = decoded(read_bytes(path, MAX_STUDY_MB), path.name).removeprefix("\ufeff")
+        try:
+            document = tomlkit.parse(text.replace("\r\n", "\n"))
+            _lay_over(document, changes)
+            edited = _toml(document)
+            keys = tomllib.loads(edited)
+        except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
+            raise InputError("web.cannot_edit", file=path.name, why=error) from None
+        study = workspace.checked(path, make_study(keys, path.parent, path.name))
+        _check(study, changes)
+        if len(content := edited.encode()) > MAX_STUDY_MB * 1_000_000:
+            raise InputError("study.file_too_big", file=path.name, limit=MAX_STUDY_MB)
+        if held := write_files(path.parent, {path.name: content}):
+            raise InputError(held[0].key, **held[0].values)
+    return study
+
+
+def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> None:
+    for key, value in changes.items():
+        if value is None:
+            table.pop(key, None)
+        elif isinstance(value, Mapping) and isinstance(table.get(key), Mapping):
+            _lay_over(table[key], value)
+        elif (stated := _stated(value)) != table.get(key, {}) or value == {}:
+            table[key] = stated
+
+
+def _stated(value: Any) -> Any:
+    """TOML has no null."""
+    if isinstance(value, Mapping):
+        return {key: _stated(inner) for key, inner in value.items() if inner is not None}
+    return [_stated(each) for each in value] if isinstance(value, list) else value
+
+
+def _check(study: Study, changes: Mapping[str, Any]) -> None:
+    """What a run would otherwise find only later, when the form is gone."""
+    for zone in filter(None, (study.timezone, *(spec.timezone for spec in study.series.values()))):
+        zone_named(zone)
+    for name in changes.get("members") or ():
+        if name != "all":
+            configured(name, study)
+    if changes.get("cutoff"):
+        for name in target_sources(study):
+            if "released" not in study.series[name].model_fields_set:
+                raise InputError("web.release_needed", name=name)
+
+
+def target_sources(study: Study) -> list[str]:
+    return Timings(study, {}).target_sources
+
+
+def timings(study: Study) -> dict[str, dict[str, Any]]:
+    """The frequency and timing that a run would take for each series whose file can be read now."""
+    sources, series = Sources(), {}
+    for name, spec in study.series.items():
+        with suppress(InputError):
+            series[name] = sources.series(name, spec)
+    if set(target_sources(study)) - set(series):
+        return {}
+    return Timings(study, series).table().set_index("series").to_dict("index")

@@ -1,0 +1,81 @@
+"""The long work that can be handed to another process. Each task looks at its study afresh when its turn comes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from orecast.api import daily, forecasting
+from orecast.api.glance import keep_glance
+from orecast.api.workspace import Workspace, results_folder, unused
+from orecast.demos import write_demo
+from orecast.messages import InputError
+from orecast.report.decisions_words import what_if_lines
+from orecast.store.journal import Words, in_each_language
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """To a what-if."""
+
+    words: Words
+    # `date`, `forecast`, `what_if`, `change`.
+    forecast: pd.DataFrame
+    tick: float
+
+
+@dataclass(frozen=True)
+class Update:
+    """The first one is the study's first run."""
+
+    study: Path
+    files: Sequence[Path] = ()
+    quotes: Mapping[str, str] = field(default_factory=dict)
+    on: str | None = None
+    stocks: Mapping[str, float] = field(default_factory=dict)
+
+    def run(self, workspace: Workspace, progress: Progress) -> None:
+        workspace.load(self.study)
+        today = daily.update(
+            self.study,
+            files=self.files,
+            quote=self.quotes or None,
+            on=self.on,
+            stock=self.stocks.get("buying"),
+            sale_stock=self.stocks.get("selling"),
+            out=results_folder(self.study),
+            progress=progress,
+        )
+        keep_glance(self.study, today)
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """It issues nothing, and leaves the report as it is."""
+
+    study: Path
+    changes: Mapping[str, float | str]
+    stocks: Mapping[str, float] = field(default_factory=dict)
+
+    def run(self, workspace: Workspace, progress: Progress) -> Answer:
+        workspace.load(self.study)
+        stock, sale_stock = self.stocks.get("buying"), self.stocks.get("selling")
+        result = forecasting.run(
+            self.study, what_if=self.changes, stock=stock, sale_stock=sale_stock, progress=progress
+        )
+        if not (scenario := result.decisions.what_if):
+            why = result.decisions.skipped[-1]
+            raise InputError(why.key, **why.values)
+        return Answer(
+            in_each_language(lambda: "\n".join(what_if_lines(result, scenario))), scenario.forecast, result.tick
+        )
+
+
+Task = Update | WhatIf
+
+
+def new_demo(workspace: Workspace, name: str) -> Path:
+    return write_demo(name, unused(workspace.root, f"{name}-demo"))

@@ -1,0 +1,1 @@
+"""The local web app: pages and JSON endpoints over the API."""

@@ -1,0 +1,97 @@
+"""The app, and serving it."""
+
+import ipaddress
+import shutil
+import socket
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlencode
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.middleware.errors import ServerErrorMiddleware
+
+from orecast.api.workspace import Missing, Workspace
+from orecast.messages import InputError, say
+from orecast.web import endpoints, pages
+from orecast.web.guards import Guards
+from orecast.web.jobs import Jobs
+from orecast.web.showing import refusal
+
+SHORTEST_TOKEN = 16
+# Uploads that never became a study are kept for so many days.
+DRAFT_DAYS = 7
+
+
+def make_app(folder: Path, token: str | None = None) -> FastAPI:
+    """Without a token, it answers only to this machine's own names."""
+    app = FastAPI(title="Orecast", version=version("orecast"), docs_url=None, redoc_url=None, lifespan=_lifespan)
+    app.state.workspace = Workspace.at(folder)
+    app.state.jobs = Jobs(app.state.workspace)
+    app.include_router(endpoints.router)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (InputError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    # Within the guards, so that a fault of ours is told in the user's language too.
+    app.add_middleware(ServerErrorMiddleware, handler=_explain)
+    app.add_middleware(Guards, token=token)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    for left in app.state.workspace.scratch.iterdir():
+        if time.time() - left.lstat().st_mtime > DRAFT_DAYS * 86400:
+            shutil.rmtree(left, ignore_errors=True)
+    yield
+    app.state.jobs.close()
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, InputError):
+        return refusal(request, 404 if isinstance(error, Missing) else 422, str(error))
+    if isinstance(error, RequestValidationError):
+        return refusal(request, 422, say("web.bad_field", name=".".join(map(str, error.errors()[0]["loc"][1:]))))
+    if isinstance(error, HTTPException):
+        return refusal(request, error.status_code, say("web.no_page") if error.status_code == 404 else error.detail)
+    return refusal(request, 500, say("web.crashed", why=repr(error)[:300]))
+
+
+def check_exposure(host: str, token: str | None) -> None:
+    if token is not None and (len(token) < SHORTEST_TOKEN or not token.isascii()):
+        raise InputError("web.short_token", least=SHORTEST_TOKEN)
+    if token is None and not _is_loopback(host):
+        raise InputError("web.token_required", host=host, least=SHORTEST_TOKEN)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def serve(folder: Path, host: str, port: int, token: str | None, ready: Callable[[str], object]) -> None:
+    """`ready` is given the app's address, once a browser can connect to it. Port 0 is any that is free."""
+    check_exposure(host, token)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InputError("web.cannot_listen", host=host, port=port, why=error.strerror) from None
+    # Small replies would otherwise wait for the browser's delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    app = make_app(folder, token)
+    # Large uploads are spooled to disk as they arrive.
+    tempfile.tempdir = str(app.state.workspace.scratch)
+    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    ready(f"http://{name}:{listener.getsockname()[1]}/" + (f"?{urlencode({'token': token})}" if token else ""))
+    # The access log would hold the token.
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none")).run([listener])

@@ -1,0 +1,204 @@
+"""The JSON endpoints. The pages' forms post to these same ones."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, File, Form, UploadFile
+
+from orecast.api import daily
+from orecast.api.decisions import with_today
+from orecast.api.drafts import Draft, Upload, save_uploads
+from orecast.api.editing import edit_study
+from orecast.api.glance import Standing, standing, standings
+from orecast.api.tasks import Update, WhatIf, new_demo
+from orecast.api.workspace import Workspace
+from orecast.messages import InputError, language, say
+from orecast.report.formats import records
+from orecast.web import bodies
+from orecast.web.bodies import Made
+from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
+from orecast.web.jobs import Job
+
+router = APIRouter(prefix="/api")
+
+MOST_FILES = 100
+Files = Annotated[list[UploadFile], File(default_factory=list)]
+Stock = Annotated[float | None, Form(ge=0, allow_inf_nan=False)]
+
+
+def _uploads(files: list[UploadFile]) -> list[Upload]:
+    if len(files) > MOST_FILES:
+        raise InputError("web.too_many_files", limit=MOST_FILES)
+    return [(file.filename, file.file) for file in files if file.filename]
+
+
+def _study_page(workspace: Workspace, path: Path, tab: str = "") -> Made:
+    return Made(id=workspace.key(path), page=f"/studies/{workspace.key(path)}{tab}")
+
+
+def _draft_page(draft: Draft) -> Made:
+    return Made(id=draft.folder.name, page=f"/drafts/{draft.folder.name}")
+
+
+def _job_page(job: Job) -> Made:
+    return Made(id=job.key, page=f"/jobs/{job.key}")
+
+
+@router.post("/drafts", tags=["drafts"])
+def upload(workspace: TheWorkspace, files: Files) -> Made:
+    """Begin with data files. If a study file is among them, they become that study at once."""
+    if not (uploads := _uploads(files)):
+        raise InputError("web.no_files")
+    draft = Draft(workspace, workspace.new_scratch())
+    save_uploads(draft.folder, uploads)
+    return _study_page(workspace, path, "/settings") if (path := draft.adopt_study()) else _draft_page(draft)
+
+
+@router.post("/drafts/{draft}/files", tags=["drafts"])
+def upload_more(draft: TheDraft, files: Files) -> Made:
+    save_uploads(draft.folder, _uploads(files))
+    return _draft_page(draft)
+
+
+@router.get("/drafts/{draft}", tags=["drafts"])
+def list_series(draft: TheDraft) -> list[bodies.FileSummary]:
+    """Each file's series, with their problems."""
+    summaries = []
+    for name, found in draft.surveys().items():
+        series = [
+            bodies.SeriesSummary(
+                id=f"{name}/{position}",
+                name=each.entry.name,
+                frequency=each.frequency,
+                unit=each.unit,
+                problems=[str(problem) for problem in filter(None, (each.refusal, *each.problems))],
+            )
+            for position, each in enumerate(found.candidates)
+        ]
+        summaries.append(bodies.FileSummary(name=name, series=series, trouble=found.refusal and str(found.refusal)))
+    return summaries
+
+
+@router.post("/drafts/{draft}/reading", tags=["drafts"])
+def settle_reading(draft: TheDraft, reading: bodies.Reading) -> Made:
+    """Say how an ambiguous file is read."""
+    draft.settle(reading.file, reading.model_dump(exclude={"file"}, exclude_unset=True))
+    return _draft_page(draft)
+
+
+@router.get("/drafts/{draft}/objections", tags=["drafts"])
+def objections(draft: TheDraft, target: str) -> dict[str, str | None]:
+    """For each other series, why it would make a poor driver of this target; or null."""
+    return {key: why and str(why) for key, why in draft.objections(target).items()}
+
+
+@router.post("/drafts/{draft}/study", tags=["drafts"])
+def make_study(draft: TheDraft, choice: bodies.Choice) -> Made:
+    path = draft.make_study(choice.target, choice.drivers or (), choice.title, choice.timezone)
+    return _study_page(draft.workspace, path, "/settings")
+
+
+@router.post("/drafts/{draft}/into/{study}", tags=["drafts"])
+def add_drivers(draft: TheDraft, path: StudyFile, choice: bodies.Drivers) -> Made:
+    draft.add_to(path, choice.drivers or ())
+    return _study_page(draft.workspace, path, "/settings")
+
+
+@router.post("/demos/{name}", tags=["studies"])
+def demo(name: Literal["scrap", "ore", "soybean", "wti"], workspace: TheWorkspace, jobs: TheJobs) -> Made:
+    """Write an example study, and start its first run."""
+    return _job_page(jobs.submit(Update(new_demo(workspace, name))))
+
+
+def _summary(workspace: Workspace, found: Standing) -> bodies.StudySummary:
+    return bodies.StudySummary(
+        id=found.key,
+        title=found.title,
+        file=found.path.relative_to(workspace.root).as_posix(),
+        lines=found.briefing.lines if found.briefing else [],
+        forecast=records(found.briefing.forecast) if found.briefing else [],
+        warnings=found.warnings,
+        trouble=found.trouble,
+    )
+
+
+@router.get("/studies", tags=["studies"])
+def list_studies(workspace: TheWorkspace) -> list[bodies.StudySummary]:
+    return [_summary(workspace, each) for each in standings(workspace)]
+
+
+@router.get("/studies/{study}", tags=["studies"])
+def latest(workspace: TheWorkspace, path: StudyFile) -> bodies.StudySummary:
+    """The forecast and warnings in force. Nothing is run."""
+    return _summary(workspace, standing(workspace, path))
+
+
+@router.patch("/studies/{study}", tags=["studies"])
+def edit(
+    workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, keys: Annotated[dict[str, Any], Body()], run: bool = False
+) -> Made:
+    """Lay keys over the study file's, as a JSON merge patch: null removes one. `run` then starts an update."""
+    edit_study(workspace, path, keys)
+    if not run:
+        return _study_page(workspace, path)
+    stocks = {name: count for name, count in standing(workspace, path).stocks.items() if name not in keys}
+    return _job_page(jobs.submit(Update(path, stocks=stocks)))
+
+
+@router.get("/studies/{study}/ledger", tags=["studies"])
+def ledger(workspace: TheWorkspace, path: StudyFile, everything: bool = False) -> list[dict[str, Any]]:
+    workspace.load(path)
+    return records(daily.ledger(path, everything=everything))
+
+
+@router.post("/studies/{study}/update", tags=["jobs"])
+def update(
+    workspace: TheWorkspace,
+    jobs: TheJobs,
+    path: StudyFile,
+    files: Files,
+    series: Annotated[list[str], Form(default_factory=list, description="The series of each quote, if not the target")],
+    quote: Annotated[list[str], Form(default_factory=list)],
+    on: Annotated[str | None, Form(description="The date of the quotes")] = None,
+    stock: Stock = None,
+    sale_stock: Stock = None,
+) -> Made:
+    """Take in exports under any name and typed quotes, if there are any, and issue the forecast."""
+    workspace.load(path)
+    names = [*series, *[""] * len(quote)]
+    quotes = {name: value.strip() for name, value in zip(names, quote, strict=False) if value.strip()}
+    stocks = {name: count for name, count in (("buying", stock), ("selling", sale_stock)) if count is not None}
+    uploads, folder = _uploads(files), workspace.new_scratch()
+    return _job_page(jobs.submit(Update(path, save_uploads(folder, uploads), quotes, on, stocks), folder))
+
+
+@router.post("/studies/{study}/what-if", tags=["jobs"])
+def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: bodies.Scenario) -> Made:
+    """The forecast and plans with other latest values, from the stock that the last update had."""
+    if not (changes := {name: change for name, change in scenario.changes.items() if change is not None}):
+        raise InputError("web.no_change")
+    with_today(workspace.load(path), changes=changes)
+    return _job_page(jobs.submit(WhatIf(path, changes, standing(workspace, path).stocks)))
+
+
+def job_text(job: Job) -> str:
+    if job.failure or job.answer:
+        return job.answer.words[language()] if job.answer else str(job.failure)
+    if job.state != "running":
+        return say(f"web.job_{job.state}")
+    stage = "reading" if not job.total else "fitting" if job.done < job.total else "writing"
+    return say(f"web.job_{stage}", done=job.done, total=job.total)
+
+
+@router.get("/jobs/{job}", tags=["jobs"])
+async def progress(job: TheJob) -> bodies.JobSummary:
+    rows = records(job.answer.forecast) if job.answer else None
+    return bodies.JobSummary(
+        id=job.key, state=job.state, done=job.done, total=job.total, text=job_text(job), what_if=rows
+    )
+
+
+@router.post("/jobs/{job}/cancel", tags=["jobs"])
+def cancel(jobs: TheJobs, job: TheJob) -> Made:
+    jobs.cancel(job)
+    return _job_page(job)

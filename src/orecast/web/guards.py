@@ -1,0 +1,125 @@
+"""What every request passes before a page or an endpoint sees it."""
+
+import hmac
+import re
+from dataclasses import dataclass
+from typing import get_args
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from orecast.messages import Language, say, speaking
+from orecast.reading.grid import MAX_MB
+from orecast.web.showing import refusal
+
+# A request with files, and any other.
+MAX_UPLOAD_MB, MAX_BODY_MB = MAX_MB, 1
+YEAR = 365 * 86400
+
+_LOCAL = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "cross-origin-resource-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+@dataclass(frozen=True)
+class Guards:
+    app: ASGIApp
+    token: str | None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        request = Request(scope)
+        with speaking(_language(request)):
+            answer = self._refused(request) or self._remembered(request) or self.app
+            return await answer(scope, _limited(receive, _limit_mb(request)), _with_headers(send))
+
+    def _refused(self, request: Request) -> Response | None:
+        # Another site's name can be pointed at this machine. With a token that gains nothing: the cookie stays home.
+        if not self.token and not _LOCAL.fullmatch(request.headers.get("host", "")):
+            return refusal(request, 400, say("web.foreign_host"))
+        if self.token and not any(hmac.compare_digest(self.token.encode(), each.encode()) for each in _tokens(request)):
+            return refusal(request, 401, say("web.needs_token"))
+        if request.method not in ("GET", "HEAD") and _cross_site(request):
+            return refusal(request, 403, say("web.cross_site"))
+        if int(request.headers.get("content-length", 0)) > _limit_mb(request) * 1_000_000:
+            return refusal(request, 413, say("web.too_large", limit=_limit_mb(request)))
+        return None
+
+    def _remembered(self, request: Request) -> Response | None:
+        """A token or a language in a page's address moves into a cookie."""
+        query = request.query_params
+        kept = {"token": self.token if "token" in query else None, "lang": _known(query.get("lang"))}
+        if request.method != "GET" or request.url.path.startswith("/api/") or not any(kept.values()):
+            return None
+        rest = request.url.remove_query_params(list(kept))
+        # A second slash would make it another site's address.
+        response = RedirectResponse("/" + rest.path.lstrip("/\\") + (rest.query and f"?{rest.query}"), 303)
+        for name, value in kept.items():
+            if value:
+                response.set_cookie(f"orecast_{name}", value, max_age=YEAR, httponly=True)
+        return response
+
+
+def _tokens(request: Request) -> list[str]:
+    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+    return [bearer, request.cookies.get("orecast_token", ""), request.query_params.get("token", "")]
+
+
+def _cross_site(request: Request) -> bool:
+    """Browsers send one of these headers with every write. Scripts send neither, and act for nobody else."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != request.headers.get("host")
+
+
+def _known(name: str | None) -> Language | None:
+    return next((each for each in get_args(Language) if each == name), None)
+
+
+def _language(request: Request) -> Language | None:
+    """The user's choice, or else the browser's first that we speak. None leaves it to the system."""
+    asked = [each.strip()[:2].lower() for each in request.headers.get("accept-language", "").split(",")]
+    chosen = [request.query_params.get("lang"), request.cookies.get("orecast_lang"), *asked]
+    return next(filter(None, map(_known, chosen)), None)
+
+
+def _limit_mb(request: Request) -> int:
+    with_files = request.headers.get("content-type", "").startswith("multipart/form-data")
+    return MAX_UPLOAD_MB if with_files else MAX_BODY_MB
+
+
+def _limited(receive: Receive, limit_mb: int) -> Receive:
+    """A body need not state its length, so it is counted as it comes."""
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > limit_mb * 1_000_000:
+            raise HTTPException(413, say("web.too_large", limit=limit_mb))
+        return message
+
+    return counted
+
+
+def _with_headers(send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in _HEADERS.items():
+                headers.setdefault(name, value)
+        await send(message)
+
+    return sending

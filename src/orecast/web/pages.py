@@ -1,0 +1,161 @@
+"""The pages. None changes anything."""
+
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+from zoneinfo import available_timezones
+
+from fastapi import APIRouter, Request
+from fastapi.responses import RedirectResponse, Response
+
+from orecast.api import daily, editing
+from orecast.api.glance import Standing, standing, standings
+from orecast.api.tasks import WhatIf
+from orecast.api.workspace import Missing, Workspace, results_folder
+from orecast.evaluation.members import ALWAYS
+from orecast.evaluation.ticks import decimals, price_step
+from orecast.messages import InputError, say
+from orecast.models.registry import MODELS
+from orecast.report.formats import csv_bytes
+from orecast.timeline.clock import zone_named
+from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
+from orecast.web.endpoints import job_text
+from orecast.web.showing import page
+
+router = APIRouter(include_in_schema=False)
+
+DOWNLOADS = ("report.html", "report.xlsx", "forecast.png", "summary.txt", "forecast.csv", "backtest.csv")
+LEDGER_ROWS = 300
+# What lies in the user's folder is shown, but never trusted to run.
+_INERT = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"}
+
+
+@router.get("/")
+def home(workspace: TheWorkspace, jobs: TheJobs) -> Response:
+    return page("home", studies=standings(workspace), jobs=jobs, folder=workspace.root)
+
+
+@router.get("/new")
+def new(workspace: TheWorkspace, into: str | None = None) -> Response:
+    return page("new", into=into and standing(workspace, workspace.find(into)))
+
+
+@router.get("/drafts/{draft}")
+def choose(draft: TheDraft, into: str | None = None) -> Response:
+    study = into and standing(draft.workspace, draft.workspace.find(into))
+    return page("choose", key=draft.folder.name, surveys=draft.surveys(), reading=draft.reading, into=study)
+
+
+def _opened(workspace: Workspace, path: Path) -> Standing:
+    if (found := standing(workspace, path)).trouble:
+        raise InputError("web.unopened", why=found.trouble)
+    return found
+
+
+def _written(found: Standing) -> dict[str, Any]:
+    """The keys that the study states, as forms show them."""
+    return found.study.model_dump(mode="json", exclude_unset=True) if found.study else {}
+
+
+@router.get("/studies/{study}")
+def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Response:
+    found, study = _opened(workspace, path), workspace.load(path)
+    target = editing.target_sources(study)
+    return page(
+        "today",
+        it=found,
+        job=jobs.active(path),
+        downloads=[name for name in DOWNLOADS if (results_folder(path) / name).exists()],
+        typable=list(dict.fromkeys([*target, *(name for name, spec in study.series.items() if not spec.derived)])),
+        date=datetime.now(zone_named(study.timezone)).date(),
+    )
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
+
+
+@router.get("/studies/{study}/settings")
+def settings(workspace: TheWorkspace, path: StudyFile) -> Response:
+    found, study = _opened(workspace, path), workspace.load(path)
+    usual = [name for name, model in MODELS.items() if not model.pretrained and not name.endswith("-published")]
+    members = [*(name for name in usual if name not in ALWAYS), *(study.members or ())]
+    return page(
+        "settings",
+        it=found,
+        written=_written(found),
+        timings=editing.timings(study),
+        target=editing.target_sources(study),
+        zones=_zones(),
+        members={name: say(f"models.{name}") if name in MODELS else "" for name in members},
+    )
+
+
+@router.get("/studies/{study}/plans/{plan}")
+def plans(
+    workspace: TheWorkspace, path: StudyFile, plan: Literal["buying", "selling", "hedge", "warnings"]
+) -> Response:
+    found = _opened(workspace, path)
+    return page("plans", it=found, written=_written(found), plan=plan)
+
+
+@router.get("/studies/{study}/what-if")
+def what_if(workspace: TheWorkspace, path: StudyFile) -> Response:
+    return page("what_if", it=_opened(workspace, path), answer=None, changes={})
+
+
+@router.get("/studies/{study}/ledger")
+def ledger(workspace: TheWorkspace, path: StudyFile) -> Response:
+    found = _opened(workspace, path)
+    if not found.briefing:
+        return page("ledger", it=found)
+    rows = found.briefing.ledger.sort_values(["origin", "horizon"], ascending=[False, True])
+    record = found.briefing.record.query("count > 0")
+    return page(
+        "ledger",
+        it=found,
+        record=record.assign(verdict=[say(f"report.{verdict.replace(' ', '_')}") for verdict in record.verdict]),
+        rows=rows.head(LEDGER_ROWS),
+        more=len(rows) > LEDGER_ROWS,
+        places=decimals(found.glance.tick if found.glance else price_step(rows["last"].to_numpy())),
+    )
+
+
+@router.get("/studies/{study}/ledger.csv")
+def ledger_file(workspace: TheWorkspace, path: StudyFile) -> Response:
+    workspace.load(path)
+    return Response(csv_bytes(daily.ledger(path)), media_type="text/csv")
+
+
+@router.get("/studies/{study}/chart.svg")
+def chart(workspace: TheWorkspace, path: StudyFile) -> Response:
+    if not (words := standing(workspace, path).words):
+        raise Missing("web.no_result")
+    return Response(words.chart, headers=_INERT, media_type="image/svg+xml")
+
+
+@router.get("/studies/{study}/files/{name}")
+def result_file(workspace: TheWorkspace, path: StudyFile, name: str) -> Response:
+    if name not in DOWNLOADS or not (file := workspace.inside(results_folder(path) / name)).is_file():
+        raise Missing("web.no_result")
+    # Read whole: on Windows a file that is held open cannot be replaced by an update.
+    kind = "text/html" if name == "report.html" else "application/octet-stream"
+    return Response(file.read_bytes(), headers=_INERT, media_type=kind)
+
+
+@router.get("/jobs/{job}")
+def progress(workspace: TheWorkspace, job: TheJob) -> Response:
+    found = standing(workspace, job.task.study)
+    if job.state != "done":
+        return page("job", it=found, job=job, text=job_text(job))
+    if isinstance(job.task, WhatIf):
+        return page("what_if", it=found, answer=job.answer, changes=job.task.changes)
+    return RedirectResponse(f"/studies/{found.key}", 303)
+
+
+@router.get("/docs")
+def docs(request: Request) -> Response:
+    """FastAPI's own page would load its scripts from another site."""
+    return page("docs", paths=request.app.openapi()["paths"])
