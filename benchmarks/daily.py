@@ -9,16 +9,14 @@ files with pandas. Times are the least of several runs, in processor time (so th
 """
 
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import tomlkit
+from processes import copied, python
 
 import orecast
 from orecast.daily.job import Day
@@ -42,19 +40,7 @@ for file in sys.argv[1:]:
 
 
 def seconds(*arguments: object) -> float:
-    before = os.times()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
-
-
-def copied(study: Path, folder: Path) -> Path:
-    keys = tomlkit.parse(study.read_text(encoding="utf-8"))
-    for name, spec in load_study(study).series.items():
-        if spec.file:
-            keys["series"][name]["file"] = Path(shutil.copy(spec.file, folder)).name
-    (folder / study.name).write_text(tomlkit.dumps(keys), encoding="utf-8")
-    return folder / study.name
+    return python(*arguments).processor_seconds
 
 
 def yesterday(study: Path) -> Day:

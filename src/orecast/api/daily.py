@@ -27,6 +27,7 @@ Quote = float | str
 def update(
     study: Place,
     *,
+    target: str | None = None,
     data: "Data | None" = None,
     files: Sequence[Place] = (),
     quote: Quote | Mapping[str, Quote] | None = None,
@@ -41,6 +42,7 @@ def update(
 
     Args:
         study: A study file. Its store lies beside it.
+        target: One of the study's `targets`, each of which has a store of its own.
         data: Pandas objects that stand in for files, by the name of the series or of the file.
         files: Exports under any name. Each is matched to the study's series by its columns and its stored rows.
         quote: A value of the target, or values by series.
@@ -59,8 +61,10 @@ def update(
     from orecast.store.database import locked
 
     with speaking(lang):
-        path, (spec, sources) = _store(study), open_study(study, data)
-        paths = [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
+        file = _study_file(study)
+        spec, sources = open_study(file, data, target)
+        path = _store_for(file, spec, target)
+        paths = [Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files]
         arrivals = Arrivals(sources, paths, _quotes(spec, quote, on))
         telling = job.Telling(ShownResult.of, daily_words.call_lines)
         with locked(path):
@@ -74,23 +78,23 @@ def update(
     return today
 
 
-def latest(study: Place) -> "Briefing | None":
+def latest(study: Place, *, target: str | None = None) -> "Briefing | None":
     """The forecast and warnings in force, as the last update left them; None before the first. Nothing is run."""
     from orecast.daily.briefing import Briefing
     from orecast.store import journal, ledger
     from orecast.store.database import opened
 
-    with opened(_store(study)) as database:
+    with opened(_store(study, target)) as database:
         issue, entry = ledger.latest_issue(database), journal.entry(database)
         return Briefing.read(database, entry, issue) if entry and issue else None
 
 
-def ledger(study: Place, *, everything: bool = False) -> "pd.DataFrame":
+def ledger(study: Place, *, target: str | None = None, everything: bool = False) -> "pd.DataFrame":
     """The standing forecast of each origin. `everything` adds those superseded, and those of earlier targets."""
     from orecast.store import ledger
     from orecast.store.database import opened
 
-    with opened(_store(study)) as database:
+    with opened(_store(study, target)) as database:
         if everything:
             return ledger.forecasts(database)[[*ledger.COLUMNS, "issue", "target", "superseded"]]
         issue = ledger.latest_issue(database)
@@ -101,6 +105,7 @@ def show(
     study: Place,
     which: str | date | int,
     *,
+    target: str | None = None,
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -113,20 +118,37 @@ def show(
 
     with speaking(lang):
         wanted = (as_date(which) or date.min) if isinstance(which, str | date) else int(which)
-        recalled = recall(_store(study), wanted, progress)
+        recalled = recall(_store(study, target), wanted, progress)
         for held in write_files(Path(out), recalled_files(recalled)) if out is not None else ():
             warnings.warn(str(held), stacklevel=2)
     return recalled
 
 
-def _store(study: Place) -> Path:
-    from orecast.store.database import store_path
-
+def _study_file(study: Place) -> Path:
     if (path := Path(study)).suffix.lower() != ".toml":
         raise InputError("daily.needs_study", file=path)
     if not path.exists():
         raise InputError("study.no_file", file=str(path))
-    return store_path(path)
+    return path
+
+
+def _store_for(file: Path, study: "Study", target: str | None) -> Path:
+    from orecast.api.studies import store_of
+
+    if target and not study.targets:
+        raise InputError("desk.no_targets", file=file.name)
+    return store_of(file, study)
+
+
+def _store(study: Place, target: str | None) -> Path:
+    from orecast.api.studies import open_study
+    from orecast.store.database import store_path
+
+    file = _study_file(study)
+    # A ledger can be read while its study file is broken.
+    if not target and store_path(file).exists():
+        return store_path(file)
+    return _store_for(file, open_study(file, target=target)[0], target)
 
 
 def _quotes(

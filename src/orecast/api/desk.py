@@ -31,7 +31,7 @@ class Job:
 
     @property
     def label(self) -> str:
-        return " · ".join(filter(None, (self.study.name, self.target)))
+        return " · ".join(filter(None, (str(self.study), self.target)))
 
 
 def jobs(studies: Sequence[str | PathLike[str]]) -> list[Job]:
@@ -39,13 +39,11 @@ def jobs(studies: Sequence[str | PathLike[str]]) -> list[Job]:
     from orecast.study.targets import file_name
 
     paths = list({Path(study).resolve(): Path(study) for study in studies}.values())
-    seen: Counter[str] = Counter()
-    found = []
+    stems, found = Counter(path.stem.lower() for path in paths), []
     for path in paths:
-        seen[path.stem.lower()] += 1
-        count = seen[path.stem.lower()]
-        place = Path() if len(paths) == 1 else Path(path.stem if count == 1 else f"{path.stem} ({count})")
-        found += [Job(path, name, place / file_name(name)) for name in _targets(path)] or [Job(path, None, place)]
+        name = path.stem if stems[path.stem.lower()] == 1 else f"{path.resolve().parent.name}-{path.name}"
+        place = Path(name if len(paths) > 1 else "")
+        found += [Job(path, one, place / file_name(one)) for one in _targets(path)] or [Job(path, None, place)]
     return found
 
 
