@@ -39,12 +39,19 @@ def jobs(studies: Sequence[str | PathLike[str]]) -> list[Job]:
     from orecast.study.targets import file_name
 
     paths = list({Path(study).resolve(): Path(study) for study in studies}.values())
-    stems, found = Counter(path.stem.lower() for path in paths), []
-    for path in paths:
-        name = path.stem if stems[path.stem.lower()] == 1 else f"{path.resolve().parent.name}-{path.name}"
-        place = Path(name if len(paths) > 1 else "")
+    found = []
+    for path, place in zip(paths, _places(paths), strict=True):
         found += [Job(path, one, place / file_name(one)) for one in _targets(path)] or [Job(path, None, place)]
     return found
+
+
+def _places(paths: list[Path]) -> list[Path]:
+    """The shortest names that tell the studies apart, on a system that ignores case."""
+    if len(paths) == 1:
+        return [Path()]
+    choices = [(p.stem, f"{p.resolve().parent.name}-{p.stem}", f"{p.stem}-{n}") for n, p in enumerate(paths, 1)]
+    uses = Counter(name.lower() for names in choices for name in names)
+    return [Path(next((name for name in names if uses[name.lower()] == 1), names[-1])) for names in choices]
 
 
 def _targets(path: Path) -> tuple[str, ...]:
