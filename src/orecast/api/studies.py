@@ -5,21 +5,20 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from orecast.messages import InputError
 from orecast.reading.draft import draft_keys, draft_study
-from orecast.reading.sources import Sources
+from orecast.reading.sources import Data, Sources
 from orecast.store.database import store_path
 from orecast.study.load import load_study, make_study, validate
 from orecast.study.source import Source
 from orecast.study.study import Study
 from orecast.study.targets import file_name, for_target
 
-StudyLike = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
-Data = Mapping[str, pd.Series | pd.DataFrame] | pd.DataFrame
+StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
 
 
 def open_study(

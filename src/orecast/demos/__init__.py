@@ -7,8 +7,8 @@ import pandas as pd
 
 from orecast.demos import markets
 from orecast.messages import InputError, say
-from orecast.report.formats import csv_bytes
 from orecast.report.folder import write_files
+from orecast.report.formats import csv_bytes
 
 DEMOS: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
     "scrap": markets.scrap,

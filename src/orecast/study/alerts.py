@@ -21,8 +21,8 @@ class Alerts(Keys):
     above: Levels = ()
     below: Levels = ()
     # The size of a large move, in the target's unit.
-    move: float | None = Field(None, gt=0)
+    move: float | None = Field(default=None, gt=0)
     # Steps ahead. By default the longest horizon for a level, and the shortest for a move.
-    within: int | None = Field(None, ge=1)
-    chance: float = Field(0.3, gt=0, lt=1)
+    within: int | None = Field(default=None, ge=1)
+    chance: float = Field(default=0.3, gt=0, lt=1)
     off: Annotated[tuple[Kind, ...], BeforeValidator(_listed)] = ()

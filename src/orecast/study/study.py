@@ -19,7 +19,7 @@ LONGEST_HORIZON = 260
 class Backtest(Keys):
     start: date | None = None
     end: date | None = None
-    refit_every: int | None = Field(None, ge=0)
+    refit_every: int | None = Field(default=None, ge=0)
 
 
 class Study(Keys):
@@ -27,21 +27,21 @@ class Study(Keys):
     series: dict[str, SeriesSpec]
     targets: tuple[str, ...] = ()
     title: str | None = None
-    horizons: tuple[Annotated[int, Field(ge=1, le=LONGEST_HORIZON)], ...] | None = Field(None, min_length=1)
+    horizons: tuple[Annotated[int, Field(ge=1, le=LONGEST_HORIZON)], ...] | None = Field(default=None, min_length=1)
     average: Literal["week", "month"] | None = None
     timezone: str = "UTC"
     cutoff: ClockTime | None = None
     calendar: str | None = None
     backtest: Backtest = Backtest()
     warnings: Alerts = Alerts()
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     simulated: bool = False
     members: tuple[str, ...] | None = None
     tune: bool = False
     # Each model validates its own settings.
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     # "ferrous", "soybean" or a file of the user's.
-    graph: Literal["ferrous", "soybean"] | Path | None = Field(None, union_mode="left_to_right")
+    graph: Literal["ferrous", "soybean"] | Path | None = Field(default=None, union_mode="left_to_right")
     buying: Buying | None = None
     selling: Selling | None = None
     call: Call | None = None
