@@ -1,0 +1,141 @@
+import html
+import tomllib
+
+import pytest
+from desks import Desk
+from fastapi.testclient import TestClient
+from markets import led_market
+
+import orecast
+from orecast.web.app import make_app
+
+
+def study_address(client):
+    return f"/api/studies/{client.get('/api/studies').json()[0]['id']}"
+
+
+def upload(client, name, text):
+    return f"/api/drafts/{client.post('/api/drafts', files={'files': (name, text.encode())}).json()['id']}"
+
+
+def test_an_empty_home_offers_the_demo_in_the_browsers_language_until_another_is_chosen(client):
+    assert "Run the demo" in client.get("/").text
+    assert "运行演示" in client.get("/", headers={"accept-language": "pt-BR,zh-CN;q=0.8,en;q=0.5"}).text
+    client.get("/?lang=zh")
+    assert "运行演示" in client.get("/", headers={"accept-language": "en"}).text
+
+
+def test_the_demo_is_an_ordinary_study_whose_every_page_shows(client, home):
+    client.post(f"/api/jobs/{client.post('/api/demos/scrap').json()['id']}/cancel")
+    assert (home / "scrap-demo" / "scrap-demo.toml").exists()
+    for tab in ("", "/settings", "/plans/buying", "/plans/selling", "/plans/hedge", "/what-if", "/ledger"):
+        assert "Simulated data" in client.get(study_address(client).removeprefix("/api") + tab).text
+
+
+def test_the_endpoints_are_in_openapi_and_its_page_loads_nothing_from_elsewhere(client):
+    assert "/api/studies/{study}/update" in client.get("/openapi.json").json()["paths"]
+    page = client.get("/docs").text
+    assert "/api/jobs/{job}/cancel" in page
+    assert "://" not in page
+
+
+def test_an_edit_keeps_the_comments_and_other_keys_of_a_study_saved_by_hand(client, home):
+    desk = Desk(home, keys="seed = 7  # 不要改\nbacktest.refit_every = 50")
+    desk.study.write_bytes(desk.study.read_text(encoding="utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
+    keys = {
+        "title": '"\x1b]',
+        "calendar": None,
+        "backtest": {"start": "2019-09-02"},
+        "series": {"leader": {"lag_days": 1}},
+    }
+    assert client.patch(study_address(client), json=keys).status_code == 200
+    text = desk.study.read_text(encoding="utf-8")
+    written = tomllib.loads(text)
+    assert "seed = 7  # 不要改" in text
+    assert "calendar" not in written
+    assert written["title"] == keys["title"]
+    assert written["backtest"] == {"refit_every": 50, "start": "2019-09-02"}
+    assert written["series"]["leader"] == {"file": "leader.csv", "column": "leader", "lag_days": 1}
+
+
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [
+        ({"cutoff": "08:00"}, "“price” is released"),
+        ({"timezone": "Asia/Shanghia"}, "Asia/Shanghai"),
+        ({"buying": {"use": 1}}, "buying.stock"),
+    ],
+)
+def test_a_bad_edit_is_explained_and_changes_nothing(client, home, keys, named):
+    before = Desk(home).study.read_bytes()
+    assert named in client.patch(study_address(client), json=keys).json()["detail"]
+    assert (home / "study.toml").read_bytes() == before
+
+
+def test_a_broken_study_is_listed_with_its_fault_and_other_toml_is_not(client, home):
+    (home / "broken.toml").write_text('target = "p\n')
+    (home / "other.toml").write_text("colour = 1\n")
+    [study] = client.get("/api/studies").json()
+    assert "line 1" in study["trouble"]
+    assert "line 1" in client.get("/").text
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "last"),
+    [
+        ("date;p\n2024-01-02;1,250\n2024-01-03;1,350\n", {"decimal": ","}, "1.35"),
+        ("date,p\n2024-01-02,5\n2024-01-03,6\n2024-01-03,77\n", {"repeated": "last"}, "77"),
+    ],
+)
+def test_an_ambiguous_file_is_settled_by_one_answer_which_the_study_keeps(client, home, text, answer, last):
+    draft = upload(client, "a.csv", text)
+    assert "notice question" in client.get(draft.removeprefix("/api")).text
+    client.post(f"{draft}/reading", json={"file": "a.csv", **answer})
+    page = client.get(draft.removeprefix("/api")).text
+    assert "notice question" not in page
+    assert f">{last}<" in page
+    client.post(f"{draft}/study", json={"target": "a.csv/0"})
+    assert tomllib.loads((home / "p" / "p.toml").read_text())["series"]["p"].items() >= answer.items()
+
+
+def test_a_slip_and_a_column_from_the_future_are_pointed_out_as_text(client):
+    market = led_market(120).round(1).rename(columns={"noise": "<b>x</b>"})
+    market["copy"] = market.price.shift(-1)
+    market.iloc[80, 1] *= 10
+    draft = upload(client, "a.csv", market.to_csv())
+    problems = {series["name"]: series["problems"] for series in client.get(draft).json()[0]["series"]}
+    assert f"{market.index[80]:%Y-%m-%d}" in problems["leader"][0]
+    assert not problems["price"]
+    assert "later rows" in client.get(f"{draft}/objections", params={"target": "a.csv/0"}).json()["a.csv/3"]
+    page = client.get(draft.removeprefix("/api")).text
+    assert html.escape("<b>x</b>") in page
+    assert "<b>x</b>" not in page
+
+
+def test_adding_a_driver_overwrites_no_file_and_no_series(client, home):
+    first, second = (led_market(60, seed).to_csv() for seed in (0, 1))
+    study = client.post(f"{upload(client, 'a.csv', first)}/study", json={"target": "a.csv/0"}).json()["id"]
+    client.post(f"{upload(client, 'a.csv', second)}/into/{study}", json={"drivers": ["a.csv/0"]})
+    series = tomllib.loads((home / "price" / "price.toml").read_text())["series"]
+    assert [(home / "price" / table["file"]).read_bytes().decode() for table in series.values()] == [first, second]
+
+
+def test_a_lost_worker_is_a_message_and_the_next_run_gives_what_python_gives(client, home, wait):
+    desk, twin = Desk(home), Desk(home.parent / "twin")
+    address = study_address(client)
+    job = client.post(f"{address}/update")
+    wait(job, ["running"])
+    client.app.state.jobs.worker.kill()
+    assert wait(job)["state"] == "failed"
+    assert "stopped without warning" in client.get(job.json()["page"]).text
+
+    assert wait(client.post(f"{address}/update"))["state"] == "done"
+    assert desk.ledger().forecast.tolist() == twin.update().briefing.forecast.forecast.tolist()
+    refused = wait(client.post(f"{address}/update", data={"quote": "about 5", "on": str(desk.today.date())}))
+    assert (refused["state"], "about 5" in refused["text"]) == ("failed", True)
+
+    # After a restart, and an update made elsewhere, the page shows the newest forecast.
+    desk.next_day()
+    with TestClient(make_app(home), base_url="http://localhost") as again:
+        assert html.escape(orecast.latest(desk.study).lines[1]) in again.get(address.removeprefix("/api")).text
+        assert again.get(job.json()["page"]).status_code == 404

@@ -1,0 +1,161 @@
+"""Both days in a real browser, on simulated prices."""
+
+import shutil
+import socket
+import threading
+import tomllib
+
+import pytest
+import uvicorn
+from markets import led_market
+
+import orecast
+from orecast.messages import say, speaking
+from orecast.web.app import make_app
+
+playwright = pytest.importorskip("playwright.sync_api")
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
+expect = playwright.expect
+
+PATIENCE = 240_000
+MARKUP = "<b>x</b><img src=x>"
+MARKET = led_market(243).round(1).rename(columns={"price": "废钢", "noise": MARKUP})
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("研究")
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = uvicorn.Server(uvicorn.Config(make_app(folder), log_level="warning", ws="none"))
+    thread = threading.Thread(target=server.run, args=[[listener]])
+    thread.start()
+    yield folder, f"http://127.0.0.1:{listener.getsockname()[1]}"
+    server.should_exit = True
+    thread.join()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver:
+        expect.set_options(timeout=PATIENCE / 4)
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+def field(page, *path):
+    return page.locator("[data-key='[" + ", ".join(f'"{key}"' for key in path) + "]']")
+
+
+def run(page, button):
+    page.click(button)
+    page.wait_for_selector("#report, #answer, #failed", timeout=PATIENCE)
+    assert not page.locator("#failed").count(), page.inner_text("main")
+
+
+def update(page):
+    with page.expect_navigation():
+        page.click("#update button")
+    page.wait_for_selector("#report, #failed", timeout=PATIENCE)
+    assert not page.locator("#failed").count(), page.inner_text("main")
+
+
+def first_day(page, exports, title):
+    MARKET.iloc[:240].to_excel(exports / "价格.xlsx")
+    (exports / "dates.csv").write_text("date,stocks\n01/02/2019,5\n03/04/2019,6\n05/06/2019,8\n")
+    page.click(".bar [href='/new']")
+    page.set_input_files("[type=file]", [exports / "价格.xlsx", exports / "dates.csv"])
+    page.get_by_role("button", name=say("web.day_first")).click()
+    expect(page.locator(".series", has_text="stocks")).to_contain_text("2019-06-05")
+    expect(page.locator(".series svg")).to_have_count(4)
+    page.locator(".series", has_text="废钢").get_by_role("radio").check()
+    page.click("#suggest")
+    expect(page.locator("#count")).to_have_text("2")
+    page.click("#continue")
+
+    field(page, "title").fill(title)
+    field(page, "cutoff").fill("20:00")
+    page.locator("[data-list*=horizons]").first.fill("3")
+    page.click("#advanced summary")
+    page.check("[value=ridge]")
+    release = page.locator("[data-target] [type=time]")
+    assert release.evaluate("input => input.validity.valueMissing")
+    release.fill("17:00")
+    page.click("#run")
+    page.click("#cancel")
+    expect(page.locator("#cancelled")).to_be_visible()
+    page.click("#tab-today")
+    run(page, "#update button")
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name=say("web.file_report_xlsx")).click()
+    assert download.value.path().read_bytes().startswith(b"PK")
+    page.click("#report")
+    expect(page.locator("h1")).to_have_text(title)
+    expect(page.locator(".kicker")).to_contain_text(say("report.kicker"))
+    page.go_back()
+
+
+def second_day(page, exports):
+    MARKET.iloc[200:241].to_csv(exports / "export (7).csv")
+    page.set_input_files("[type=file]", exports / "export (7).csv")
+    update(page)
+    expect(page.locator(".last")).to_contain_text(f"{MARKET.index[240]:%Y-%m-%d}")
+
+    plan = {"use": 100, "max_purchase": 300, "stock": 1000, "min_stock": 500, "max_stock": 2000}
+    sale = {"arrivals": 40, "max_sale": 120, "stock": 300, "min_stock": 100, "max_stock": 700}
+    for name, keys in {"buying": plan, "selling": sale, "hedge": {"quantity": 2000}, "warnings": {}}.items():
+        page.click("#tab-plans")
+        page.click(f"#plan-{name}")
+        for key, value in keys.items():
+            field(page, name, key).fill(str(value))
+        if name == "hedge":
+            field(page, "hedge", "futures", "leader", "lot").fill("10")
+            field(page, "hedge", "futures", "leader", "margin").fill("13")
+        if name == "warnings":
+            page.locator("[data-list*=above]").first.fill(str(MARKET["废钢"].iloc[241] + 1))
+            page.uncheck("[value=volatility]")
+        page.get_by_role("button", name=say("web.save"), exact=True).click()
+        page.wait_for_selector("#update")
+
+    page.locator("[name=quote]").first.fill(f"{MARKET['废钢'].iloc[241]:,}")
+    page.fill("[name=on]", f"{MARKET.index[241]:%Y-%m-%d}")
+    page.fill("[name=stock]", "640")
+    update(page)
+    expect(page.locator("#update")).to_contain_text(say("web.stock_used", stock=640))
+    expect(page.locator(".card.action p")).to_have_count(3)
+
+    page.click("#tab-what_if")
+    field(page, "changes", "leader").fill("+2%")
+    run(page, "#run")
+    expect(page.locator("#answer .lead")).to_contain_text("leader +")
+    page.click("#tab-ledger")
+    expect(page.locator("#ledger tbody tr")).to_have_count(3)
+
+
+@pytest.mark.parametrize(("language", "locale", "width"), [("en", "en-GB", 1280), ("zh", "zh-CN", 375)])
+def test_both_days_with_no_console_error_and_no_outside_request(served, browser, tmp_path, language, locale, width):
+    (folder, address), errors, requests = served, [], []
+    page = browser.new_page(locale=locale, timezone_id="Asia/Shanghai", viewport={"width": width, "height": 800})
+    page.set_default_timeout(PATIENCE / 4)
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", errors.append)
+    page.on("request", lambda request: requests.append(request.url))
+    title = f"{language} {MARKUP}"
+    with speaking(language):
+        page.goto(address)
+        first_day(page, tmp_path, title)
+        second_day(page, tmp_path)
+        page.click(".brand")
+        expect(page.locator("article", has_text=title).locator(".card.warning")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.click("#language")
+    expect(page.locator("html")).to_have_attribute("lang", "zh-CN" if language == "en" else "en")
+    assert not errors
+    assert [url for url in requests if not url.startswith((address, "data:"))] == []
+
+    written = {path: tomllib.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*/*.toml")}
+    [(path, keys)] = [(path, keys) for path, keys in written.items() if keys["title"] == title]
+    assert (keys["timezone"], keys["cutoff"], keys["series"]["废钢"]["released"]) == ("Asia/Shanghai", "20:00", "17:00")
+    assert keys["hedge"] == {"side": "buy", "quantity": 2000, "futures": {"leader": {"lot": 10, "margin": 0.13}}}
+    assert keys["warnings"]["off"] == ["volatility"]
+    assert orecast.ledger(path)["last"].tolist() == MARKET["废钢"].iloc[239:242].tolist()
