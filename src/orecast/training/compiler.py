@@ -14,6 +14,9 @@ from platformdirs import user_cache_path
 # On programs this small, lighter optimisation is quicker both to compile and to run.
 _OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
 
+# Otherwise JAX queues every thread's programs on one device, and the fits of a backtest run one at a time.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 _locks: dict[Hashable, Lock] = {}
 
 
