@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import orecast
 from orecast import InputError
 from orecast.cli import app
+from orecast.decisions.hedge import Moves, hedge_ratios
 from orecast.decisions.paths import responses
 from orecast.evaluation.distribution import LEVELS
 
@@ -71,6 +72,15 @@ def test_a_simulated_pair_gives_back_its_hedge_ratio_and_risk(pair):
     assert (poor.poor, poor.unmarked) == (True, ("other",))
     tiny = orecast.hedge(result, **HEDGE | {"quantity": 1})
     assert tiny.risk.value_at_risk[1] == pytest.approx(tiny.risk.value_at_risk[0])
+
+
+def test_later_moves_change_no_earlier_hedge_ratio():
+    target, futures = np.random.default_rng(0).normal(size=(2, 300))
+    # From row 196 on, a move over five steps ends after row 200.
+    changed = np.where(np.arange(300) >= 196, 9 * futures, target)
+    one, other = (hedge_ratios(Moves(each, futures[:, None], np.ones(300)), 5, 100) for each in (target, changed))
+    np.testing.assert_array_equal(one[:201], other[:201])
+    assert other[-1] > one[-1] + 1
 
 
 def test_a_stale_future_stops_only_the_hedge(pair, mill):

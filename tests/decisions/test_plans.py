@@ -89,9 +89,11 @@ def test_todays_order_is_the_one_that_the_backtest_would_place(result):
 def test_random_walks_show_no_saving_and_no_profit_beyond_chance(run, mill, processor, count):
     tables = {"buying": mill, "selling": processor, "trading": {"fee": 0, "slippage": 0}}
     found = [run(random_walks(700, "abc", seed), **tables).decisions for seed in range(count)]
-    assert sum(d.selling.savings.total.verdict == "skill" for d in found) <= 0.08 * count
-    assert sum(d.buying.savings.total.verdict == "skill" for d in found) <= 0.08 * count
-    assert sum(d.trading.verdict == "skill" for d in found) <= 0.08 * count
+    # A 95% interval is wrong now and then, so even a few walks are allowed one false claim.
+    allowed = max(1, 0.08 * count)
+    assert sum(d.selling.savings.total.verdict == "skill" for d in found) <= allowed
+    assert sum(d.buying.savings.total.verdict == "skill" for d in found) <= allowed
+    assert sum(d.trading.verdict == "skill" for d in found) <= allowed
 
 
 def test_stock_below_safety_is_bought_at_once(result):

@@ -20,6 +20,8 @@ FADE = 4
 PENALTY = 15.0
 HALF_LIFE_YEARS = 4
 NEAR_STEPS = 3
+# The half-life, in origins, of the lasting part of a forecast.
+LASTING = 15
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ def expected_drift(evaluation: Evaluation, change: np.ndarray | float = 0.0) -> 
 def _calibrated(forecast: np.ndarray, actual: np.ndarray, history: History) -> np.ndarray:
     """[n, steps - 1], from moves since the origin that are in units of one step's volatility."""
     said, came = np.diff(forecast), np.diff(actual).clip(-CLIP, CLIP)
+    # A lean that lasts was learned from few separate spells, so it counts half.
+    said -= smooth(said, LASTING) / 2
     moves = said * np.exp(-((np.arange(said.shape[1]) / FADE) ** 2))
     near = np.sum(said[:, :NEAR_STEPS], axis=1) / NEAR_STEPS
     # Forecasts may make too much or too little of the last step's news, which the forecast before it shows.

@@ -14,8 +14,7 @@ from orecast.features.signals import CLIP
 from orecast.messages import InputError
 from orecast.study.decisions import WhatIf
 from orecast.study.study import Study
-from orecast.timeline.derived import formula
-from orecast.timeline.derived import parts_first
+from orecast.timeline.derived import formula, parts_first
 from orecast.timeline.panel import Panel
 
 

@@ -62,6 +62,7 @@ def _plan(result: Result, plan: Plan) -> Part:
         [*words.order_lines(plan), words.plan_verdict(result, plan)],
         today=plan.today,
         savings=savings,
+        money=("number", words.places_for(savings.total.perfect) if savings else 0),
         tick=result.tick,
         order_notes=words.order_notes(result, plan),
         saving_notes=words.saving_notes(result, plan),

@@ -32,7 +32,7 @@ def running_totals(totals: pd.DataFrame) -> Chart:
     rows = totals.iloc[:: -max(len(totals) // MOST_POINTS, 1)].melt("date", var_name="name")
     names = list(rows["name"].unique())
     apart = told_apart("name", names, (BLUE, MUTED)) if len(names) > 1 else {}
-    y = alt.Y("value:Q", title=None, axis=alt.Axis(format=",~f"))
+    y = alt.Y("value:Q", title=None)
     return themed(alt.Chart(rows).mark_line().encode(x=_dates(rows), y=y, **apart), 190)
 
 

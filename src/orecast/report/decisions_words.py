@@ -34,8 +34,14 @@ def side(plan: Plan) -> str:
     return "buying" if plan.yard.sign > 0 else "selling"
 
 
-def _per_unit(result: Result, money: float) -> str:
-    return f"{number(money)} {result.unit}" if result.unit else say("plans.a_unit", money=number(money))
+def places_for(size: float) -> int:
+    """Enough to show this size to three digits."""
+    return len(number(size).partition(".")[2])
+
+
+def _per_unit(result: Result, money: float, places: int | None = None) -> str:
+    text = number(money, places)
+    return f"{text} {result.unit}" if result.unit else say("plans.a_unit", money=text)
 
 
 def order_lines(plan: Plan) -> list[str]:
@@ -62,7 +68,9 @@ def plan_verdict(result: Result, plan: Plan) -> str:
     if not plan.savings or (total := plan.savings.total).verdict == "too few":
         return say("plans.too_few")
     key = f"{side(plan)}_skill" if total.verdict == "skill" else total.verdict.replace(" ", "_")
-    return say(f"plans.{key}", saving=_per_unit(result, total.saving), low=number(total.low), high=number(total.high))
+    places = places_for(total.high - total.low)
+    low, high = (number(bound, places) for bound in (total.low, total.high))
+    return say(f"plans.{key}", saving=_per_unit(result, total.saving, places), low=low, high=high)
 
 
 def order_notes(result: Result, plan: Plan) -> list[str]:
