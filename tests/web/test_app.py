@@ -58,6 +58,14 @@ def test_an_edit_keeps_the_comments_and_other_keys_of_a_study_saved_by_hand(clie
     assert written["series"]["leader"] == {"file": "leader.csv", "column": "leader", "lag_days": 1}
 
 
+def test_removing_a_table_keeps_the_comment_above_the_next(client, home):
+    desk = Desk(home, keys="[warnings]\nabove = 5\n\n# From the mill.")
+    client.patch(study_address(client), json={"warnings": None})
+    text = desk.study.read_text(encoding="utf-8")
+    assert "# From the mill.\n[series.price]" in text
+    assert "above" not in text
+
+
 @pytest.mark.parametrize(
     ("keys", "named"),
     [
@@ -128,6 +136,7 @@ def test_a_lost_worker_is_a_message_and_the_next_run_gives_what_python_gives(cli
     client.app.state.jobs.worker.kill()
     assert wait(job)["state"] == "failed"
     assert "stopped without warning" in client.get(job.json()["page"]).text
+    assert "did not finish" in client.get("/").text
 
     assert wait(client.post(f"{address}/update"))["state"] == "done"
     assert desk.ledger().forecast.tolist() == twin.update().briefing.forecast.forecast.tolist()

@@ -20,6 +20,11 @@ expect = playwright.expect
 PATIENCE = 240_000
 MARKUP = "<b>x</b><img src=x>"
 MARKET = led_market(243).round(1).rename(columns={"price": "废钢", "noise": MARKUP})
+DROP = """text => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], "export (7).csv"));
+    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+}"""
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -64,10 +69,11 @@ def first_day(page, exports, title):
     (exports / "dates.csv").write_text("date,stocks\n01/02/2019,5\n03/04/2019,6\n05/06/2019,8\n")
     page.click(".bar [href='/new']")
     page.set_input_files("[type=file]", [exports / "价格.xlsx", exports / "dates.csv"])
+    page.locator(".series", has_text="废钢").get_by_role("radio").check()
     page.get_by_role("button", name=say("web.day_first")).click()
     expect(page.locator(".series", has_text="stocks")).to_contain_text("2019-06-05")
     expect(page.locator(".series svg")).to_have_count(4)
-    page.locator(".series", has_text="废钢").get_by_role("radio").check()
+    expect(page.locator("#chosen")).to_have_text("废钢")
     page.click("#suggest")
     expect(page.locator("#count")).to_have_text("2")
     page.click("#continue")
@@ -80,6 +86,7 @@ def first_day(page, exports, title):
     release = page.locator("[data-target] [type=time]")
     assert release.evaluate("input => input.validity.valueMissing")
     release.fill("17:00")
+    page.get_by_role("button", name=say("web.copy_timing")).click()
     page.click("#run")
     page.click("#cancel")
     expect(page.locator("#cancelled")).to_be_visible()
@@ -95,9 +102,9 @@ def first_day(page, exports, title):
     page.go_back()
 
 
-def second_day(page, exports):
-    MARKET.iloc[200:241].to_csv(exports / "export (7).csv")
-    page.set_input_files("[type=file]", exports / "export (7).csv")
+def second_day(page):
+    page.evaluate(DROP, MARKET.iloc[200:241].to_csv())
+    expect(page.locator(".drop")).to_contain_text("export (7).csv")
     update(page)
     expect(page.locator(".last")).to_contain_text(f"{MARKET.index[240]:%Y-%m-%d}")
 
@@ -109,6 +116,7 @@ def second_day(page, exports):
         for key, value in keys.items():
             field(page, name, key).fill(str(value))
         if name == "hedge":
+            page.select_option("[data-reveals]", label="leader")
             field(page, "hedge", "futures", "leader", "lot").fill("10")
             field(page, "hedge", "futures", "leader", "margin").fill("13")
         if name == "warnings":
@@ -144,7 +152,7 @@ def test_both_days_with_no_console_error_and_no_outside_request(served, browser,
     with speaking(language):
         page.goto(address)
         first_day(page, tmp_path, title)
-        second_day(page, tmp_path)
+        second_day(page)
         page.click(".brand")
         expect(page.locator("article", has_text=title).locator(".card.warning")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -156,6 +164,7 @@ def test_both_days_with_no_console_error_and_no_outside_request(served, browser,
     written = {path: tomllib.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*/*.toml")}
     [(path, keys)] = [(path, keys) for path, keys in written.items() if keys["title"] == title]
     assert (keys["timezone"], keys["cutoff"], keys["series"]["废钢"]["released"]) == ("Asia/Shanghai", "20:00", "17:00")
+    assert keys["series"]["leader"]["released"] == "17:00"
     assert keys["hedge"] == {"side": "buy", "quantity": 2000, "futures": {"leader": {"lot": 10, "margin": 0.13}}}
     assert keys["warnings"]["off"] == ["volatility"]
     assert orecast.ledger(path)["last"].tolist() == MARKET["废钢"].iloc[239:242].tolist()

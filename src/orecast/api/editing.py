@@ -1,5 +1,6 @@
 """Changing a study file as a person would: its comments, its order and its other keys stay."""
 
+import re
 import tomllib
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
@@ -11,7 +12,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from orecast.api.workspace import Workspace
-from orecast.evaluation.members import configured
+from orecast.evaluation.members import ALWAYS, configured
 from orecast.messages import InputError
 from orecast.reading.draft import _toml
 from orecast.reading.sources import Sources
@@ -29,11 +30,11 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> 
     """Lay `changes` over the study's keys, table by table. None removes a key. A refused edit changes nothing."""
     with _ONE_EDIT_AT_A_TIME:
         workspace.load(path)
-        text = decoded(read_bytes(path, MAX_STUDY_MB), path.name).removeprefix("\ufeff")
+        text = decoded(read_bytes(path, MAX_STUDY_MB), path.name).removeprefix("\ufeff").replace("\r\n", "\n")
         try:
-            document = tomlkit.parse(text.replace("\r\n", "\n"))
+            document = tomlkit.parse(text)
             _lay_over(document, changes)
-            edited = _toml(document)
+            edited = _with_headings(_toml(document), text)
             keys = tomllib.loads(edited)
         except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
             raise InputError("web.cannot_edit", file=path.name, why=error) from None
@@ -56,6 +57,15 @@ def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> No
             table[key] = stated
 
 
+def _with_headings(edited: str, original: str) -> str:
+    """To tomlkit, the comment above a table ends the table before, and is lost or displaced when that one changes."""
+    for comment, header in re.findall(r"(?m)^((?:#.*\n)+)(\[[^[].*\n)", original):
+        if comment + header not in edited and f"\n{header}" in edited:
+            rest = edited.replace(f"\n{comment}", "\n", 1) if original.count(comment) == 1 else edited
+            edited = rest.replace(f"\n{header}", f"\n\n{comment}{header}", 1)
+    return edited
+
+
 def _stated(value: Any) -> Any:
     """TOML has no null."""
     if isinstance(value, Mapping):
@@ -67,9 +77,8 @@ def _check(study: Study, changes: Mapping[str, Any]) -> None:
     """What a run would otherwise find only later, when the form is gone."""
     for zone in filter(None, (study.timezone, *(spec.timezone for spec in study.series.values()))):
         zone_named(zone)
-    for name in changes.get("members") or ():
-        if name != "all":
-            configured(name, study)
+    for name in {name.strip().lower() for name in study.members or ()} - {"all", *ALWAYS}:
+        configured(name, study)
     if changes.get("cutoff"):
         for name in target_sources(study):
             if "released" not in study.series[name].model_fields_set:

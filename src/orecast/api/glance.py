@@ -42,8 +42,8 @@ class Words(BaseModel):
 
 
 class Glance(BaseModel):
-    # The store's update that this describes. After one made elsewhere, it no longer holds.
-    update: tuple[int, str]
+    # The store's update and the report that this describes. After an update made elsewhere, it no longer holds.
+    update: tuple[int, str, int]
     written_in: Language
     tick: float
     # Today's stock as it was entered, by plan.
@@ -85,7 +85,8 @@ class Standing:
 def standing(workspace: Workspace, path: Path) -> Standing:
     try:
         study, briefing = workspace.load(path), latest(path)
-        return Standing(workspace.key(path), path, study, briefing, briefing and _kept(workspace, path, briefing))
+        glance = _kept(workspace, path, briefing) if briefing else None
+        return Standing(workspace.key(path), path, study, briefing, glance)
     except InputError as error:
         return Standing(workspace.key(path), path, trouble=str(error))
 
@@ -102,20 +103,24 @@ def standings(workspace: Workspace) -> list[Standing]:
 def _kept(workspace: Workspace, path: Path, briefing: Briefing) -> Glance | None:
     try:
         glance = Glance.model_validate_json(workspace.inside(results_folder(path) / _FILE).read_bytes())
+        return glance if glance.update == _stamp(path, briefing) else None
     except (OSError, ValidationError):
         return None
-    return glance if glance.update == (briefing.entry.id, briefing.entry.at) else None
+
+
+def _stamp(path: Path, briefing: Briefing) -> tuple[int, str, int]:
+    return briefing.entry.id, briefing.entry.at, (results_folder(path) / "report.html").lstat().st_mtime_ns
 
 
 def keep_glance(path: Path, today: Day) -> None:
-    study, entry, worded = today.result.study, today.briefing.entry, {}
+    study, worded = today.result.study, {}
     for each in get_args(Language):
         with speaking(each):
             worded[each] = _words(today)
     yards = {"buying": study.buying, "selling": study.selling}
     stocks = {name: yard.stock_today for name, yard in yards.items() if yard and yard.stock_today is not None}
     glance = Glance(
-        update=(entry.id, entry.at), written_in=language(), tick=today.result.tick, stocks=stocks, words=worded
+        update=_stamp(path, today.briefing), written_in=language(), tick=today.result.tick, stocks=stocks, words=worded
     )
     write_files(results_folder(path), {_FILE: glance.model_dump_json().encode()})
 

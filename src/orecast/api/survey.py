@@ -69,6 +69,10 @@ class Survey:
     refusal: Message | None = None
 
     @property
+    def troubled(self) -> bool:
+        return bool(self.refusal or self.question)
+
+    @property
     def question(self) -> Question | None:
         refusals = [self.refusal, *(candidate.refusal for candidate in self.candidates)]
         return next(filter(None, map(_question, filter(None, refusals))), None)

@@ -12,7 +12,7 @@ from orecast.api.editing import edit_study
 from orecast.api.glance import Standing, standing, standings
 from orecast.api.tasks import Update, WhatIf, new_demo
 from orecast.api.workspace import Workspace
-from orecast.messages import InputError, language, say
+from orecast.messages import InputError, Message, language, say
 from orecast.report.formats import records
 from orecast.web import bodies
 from orecast.web.bodies import Made
@@ -30,6 +30,10 @@ def _uploads(files: list[UploadFile]) -> list[Upload]:
     if len(files) > MOST_FILES:
         raise InputError("web.too_many_files", limit=MOST_FILES)
     return [(file.filename, file.file) for file in files if file.filename]
+
+
+def _text(message: Message | None) -> str | None:
+    return str(message) if message else None
 
 
 def _study_page(workspace: Workspace, path: Path, tab: str = "") -> Made:
@@ -56,6 +60,7 @@ def upload(workspace: TheWorkspace, files: Files) -> Made:
 
 @router.post("/drafts/{draft}/files", tags=["drafts"])
 def upload_more(draft: TheDraft, files: Files) -> Made:
+    """Add files to a draft."""
     save_uploads(draft.folder, _uploads(files))
     return _draft_page(draft)
 
@@ -75,7 +80,7 @@ def list_series(draft: TheDraft) -> list[bodies.FileSummary]:
             )
             for position, each in enumerate(found.candidates)
         ]
-        summaries.append(bodies.FileSummary(name=name, series=series, trouble=found.refusal and str(found.refusal)))
+        summaries.append(bodies.FileSummary(name=name, series=series, trouble=_text(found.refusal)))
     return summaries
 
 
@@ -89,17 +94,19 @@ def settle_reading(draft: TheDraft, reading: bodies.Reading) -> Made:
 @router.get("/drafts/{draft}/objections", tags=["drafts"])
 def objections(draft: TheDraft, target: str) -> dict[str, str | None]:
     """For each other series, why it would make a poor driver of this target; or null."""
-    return {key: why and str(why) for key, why in draft.objections(target).items()}
+    return {key: _text(why) for key, why in draft.objections(target).items()}
 
 
 @router.post("/drafts/{draft}/study", tags=["drafts"])
 def make_study(draft: TheDraft, choice: bodies.Choice) -> Made:
+    """Write the study file, in a new folder with the data files that it uses."""
     path = draft.make_study(choice.target, choice.drivers or (), choice.title, choice.timezone)
     return _study_page(draft.workspace, path, "/settings")
 
 
 @router.post("/drafts/{draft}/into/{study}", tags=["drafts"])
 def add_drivers(draft: TheDraft, path: StudyFile, choice: bodies.Drivers) -> Made:
+    """Add some of a draft's series to a study."""
     draft.add_to(path, choice.drivers or ())
     return _study_page(draft.workspace, path, "/settings")
 
@@ -124,6 +131,7 @@ def _summary(workspace: Workspace, found: Standing) -> bodies.StudySummary:
 
 @router.get("/studies", tags=["studies"])
 def list_studies(workspace: TheWorkspace) -> list[bodies.StudySummary]:
+    """Every study in the folder, with its latest call and warnings."""
     return [_summary(workspace, each) for each in standings(workspace)]
 
 
@@ -147,6 +155,7 @@ def edit(
 
 @router.get("/studies/{study}/ledger", tags=["studies"])
 def ledger(workspace: TheWorkspace, path: StudyFile, everything: bool = False) -> list[dict[str, Any]]:
+    """The forecasts that were issued. `everything` adds those superseded."""
     workspace.load(path)
     return records(daily.ledger(path, everything=everything))
 
@@ -192,6 +201,7 @@ def job_text(job: Job) -> str:
 
 @router.get("/jobs/{job}", tags=["jobs"])
 async def progress(job: TheJob) -> bodies.JobSummary:
+    """How far a job has come, and how it ended."""
     rows = records(job.answer.forecast) if job.answer else None
     return bodies.JobSummary(
         id=job.key, state=job.state, done=job.done, total=job.total, text=job_text(job), what_if=rows
@@ -200,5 +210,6 @@ async def progress(job: TheJob) -> bodies.JobSummary:
 
 @router.post("/jobs/{job}/cancel", tags=["jobs"])
 def cancel(jobs: TheJobs, job: TheJob) -> Made:
+    """Stop a job, or take it out of the line."""
     jobs.cancel(job)
     return _job_page(job)

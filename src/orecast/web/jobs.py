@@ -13,7 +13,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
 
-from orecast.api.tasks import Answer, Task
+from orecast.api.tasks import Answer, Task, Update
 from orecast.api.workspace import Missing, Workspace
 from orecast.messages import InputError, Language, Message, language, speaking
 
@@ -64,8 +64,9 @@ class Jobs:
             raise Missing("web.no_job")
         return self._jobs[key]
 
-    def active(self, study: Path) -> Job | None:
-        return next((job for job in self._jobs.values() if job.task.study == study and job.active), None)
+    def last_update(self, study: Path) -> Job | None:
+        updates = (job for job in reversed(self._jobs.values()) if isinstance(job.task, Update))
+        return next((job for job in updates if job.task.study == study), None)
 
     def cancel(self, job: Job) -> None:
         """An update stores its data and forecast in one transaction, so ending its process leaves none half done."""

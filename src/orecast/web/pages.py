@@ -14,10 +14,11 @@ from orecast.api.glance import Standing, standing, standings
 from orecast.api.tasks import WhatIf
 from orecast.api.workspace import Missing, Workspace, results_folder
 from orecast.evaluation.members import ALWAYS
-from orecast.evaluation.ticks import decimals, price_step
+from orecast.evaluation.ticks import price_step
 from orecast.messages import InputError, say
 from orecast.models.registry import MODELS
 from orecast.report.formats import csv_bytes
+from orecast.report.numbers import price
 from orecast.timeline.clock import zone_named
 from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
 from orecast.web.endpoints import job_text
@@ -65,7 +66,7 @@ def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Response:
     return page(
         "today",
         it=found,
-        job=jobs.active(path),
+        job=jobs.last_update(path),
         downloads=[name for name in DOWNLOADS if (results_folder(path) / name).exists()],
         typable=list(dict.fromkeys([*target, *(name for name, spec in study.series.items() if not spec.derived)])),
         date=datetime.now(zone_named(study.timezone)).date(),
@@ -113,13 +114,15 @@ def ledger(workspace: TheWorkspace, path: StudyFile) -> Response:
         return page("ledger", it=found)
     rows = found.briefing.ledger.sort_values(["origin", "horizon"], ascending=[False, True])
     record = found.briefing.record.query("count > 0")
+    tick, shown = found.glance.tick if found.glance else price_step(rows["last"].to_numpy()), rows.head(LEDGER_ROWS)
+    ranges = [say("report.between", low=price(row.q10, tick), high=price(row.q90, tick)) for row in shown.itertuples()]
     return page(
         "ledger",
         it=found,
         record=record.assign(verdict=[say(f"report.{verdict.replace(' ', '_')}") for verdict in record.verdict]),
-        rows=rows.head(LEDGER_ROWS),
+        rows=shown.assign(range=ranges),
         more=len(rows) > LEDGER_ROWS,
-        places=decimals(found.glance.tick if found.glance else price_step(rows["last"].to_numpy())),
+        tick=tick,
     )
 
 

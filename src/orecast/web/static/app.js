@@ -16,6 +16,9 @@ function tell(form, text) {
   const fault = form.querySelector(".fault");
   fault.textContent = text;
   fault.hidden = !text;
+  // A refusal names the study's keys, which the labels do not show.
+  const named = new Set(text.match(/[a-z]+(_[a-z]+)+|(?<=\.)[a-z_]+/g));
+  for (const input of all("input[data-key]", form)) input.ariaInvalid = String(named.has(JSON.parse(input.dataset.key).pop()));
   if (text) fault.scrollIntoView({ block: "nearest" });
 }
 
@@ -93,12 +96,19 @@ all("form[data-api]").forEach((form) => form.addEventListener("submit", submit))
 // The Back button may bring a page back just as it was left.
 addEventListener("pageshow", () => all("form").forEach((form) => (form.ariaBusy = "false")));
 
-// Files. The input covers its whole box, so the browser itself takes what is dropped there.
+// Files. No page has two boxes, so a file may be dropped anywhere on it.
 
 for (const box of all(".drop")) {
   const input = box.querySelector("input");
-  for (const type of ["dragenter", "dragleave", "drop"]) {
-    input.addEventListener(type, () => box.classList.toggle("over", type === "dragenter"));
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    addEventListener(type, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      box.classList.toggle("over", type === "dragover");
+      if (type !== "drop") return;
+      input.files = event.dataTransfer.files;
+      input.dispatchEvent(new Event("change"));
+    });
   }
   input.addEventListener("change", () => {
     box.querySelector("output").textContent = [...input.files].map((file) => file.name).join("\n");
@@ -113,12 +123,14 @@ function choosing(form) {
   const driver = (row) => row.querySelector("[type=checkbox]");
   const suggest = document.getElementById("suggest");
   const target = () => rows.find((row) => row.querySelector("[type=radio]:checked"));
+  const pick = (input) => `${input.type} ${input.value}`;
   let objections = {};
 
   function tally() {
     const chosen = target();
     if (chosen) driver(chosen).checked = false;
     const count = rows.filter((row) => driver(row).checked).length;
+    sessionStorage.setItem(location.pathname, JSON.stringify(all(".pick :checked").map(pick)));
     document.getElementById("count").textContent = count;
     if (suggest) document.getElementById("chosen").textContent = chosen?.querySelector("b").textContent ?? form.dataset.noTarget;
     document.getElementById("continue").disabled = suggest ? !chosen : !count;
@@ -153,7 +165,11 @@ function choosing(form) {
     for (const file of all(".file")) file.hidden = Boolean(typed) && !file.querySelector(".series:not([hidden])");
   });
   all("#zone").forEach((zone) => (zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone));
-  addEventListener("pageshow", tally);
+  // Adding a file, or settling one, loads the page again.
+  const kept = new Set(JSON.parse(sessionStorage.getItem(location.pathname)));
+  all(".pick :enabled").forEach((input) => (input.checked = kept.has(pick(input))));
+  tally();
+  if (target()) advise().catch((error) => tell(form, error.message));
 }
 
 all("#choice").forEach(choosing);
@@ -164,6 +180,29 @@ for (const cutoff of all("[data-key='[\"cutoff\"]']")) {
   const require = () => all("[data-target] [type=time]").forEach((time) => (time.required = Boolean(cutoff.value)));
   cutoff.addEventListener("input", require);
   require();
+}
+
+// The series of one file often come out together.
+
+for (const row of all(".timing[data-file]")) {
+  const others = all(".timing[data-file]").filter((other) => other !== row && other.dataset.file === row.dataset.file);
+  const copy = row.querySelector(".copy");
+  row.querySelector(".triple").addEventListener("input", () => (copy.hidden = !others.length));
+  copy.addEventListener("click", () => {
+    const given = all(".triple input", row);
+    for (const other of others) all(".triple input", other).forEach((input, place) => (input.value = given[place].value));
+    copy.hidden = true;
+  });
+}
+
+for (const select of all("[data-reveals]")) {
+  select.addEventListener("change", () => {
+    const row = document.getElementById(select.value);
+    row.hidden = false;
+    row.querySelector("input").focus();
+    select.selectedOptions[0].remove();
+    select.value = "";
+  });
 }
 
 // A job's progress
