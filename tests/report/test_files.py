@@ -156,6 +156,7 @@ def test_wrapping_loses_nothing_and_keeps_to_its_width(text):
 def test_a_result_shows_itself_in_its_own_language_and_its_charts_can_be_changed(result):
     assert TITLE in repr(result)
     assert "可信程度" in result._repr_html_()
+    assert 'srcdoc="&lt;!doctype html&gt;' in result._repr_html_()
     charts = result.charts
     assert {"fan", "levels_1", "changes_3", "quantile_reliability", "chance_reliability_1"} <= set(charts)
     for chart in charts.values():

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from timelines import series, timeline
 
@@ -66,7 +66,7 @@ def altered(name, one, cutoff, factor):
     return replace(one, rows=rows)
 
 
-@settings(max_examples=30, phases=["generate"])
+@settings(max_examples=30, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 10_000),
     row=st.integers(30, 210),

@@ -31,17 +31,27 @@ def _sticky(rng: np.random.Generator, fair: np.ndarray, tick: float) -> np.ndarr
     return quotes
 
 
+def _futures(product: str, spot: np.ndarray, tick: float) -> pd.DataFrame:
+    """The held contract, of January, May or September, at a discount that closes by its delivery."""
+    delivery = (DAYS.to_period("M") + 1).map(lambda month: month + 4 - (month.month - 1) % 4)
+    discount = 1 - 0.0002 * (delivery.to_timestamp() - DAYS).days.to_numpy()
+    close = np.round(spot * discount / tick) * tick
+    return pd.DataFrame({"contract": delivery.strftime(f"{product}%y%m"), "close": close}, DAYS)
+
+
 def scrap() -> dict[str, pd.DataFrame]:
     """A sticky quote that follows rebar and ore, beside two drivers that tell nothing."""
     rng = np.random.default_rng(1)
     steel = _shocks(rng, 0.011)
     rebar, ore = _price(3800, steel, 1), _price(780, 0.8 * steel + _shocks(rng, 0.014), 0.5)
     fair = (0.55 * rebar + 0.6 * ore) * np.exp(_lingering(_shocks(rng, 0.005), 0.98))
-    daily = pd.DataFrame({"heavy scrap": _sticky(rng, fair, 10), "rebar futures": rebar, "iron ore futures": ore}, DAYS)
+    daily = pd.DataFrame({"heavy scrap": _sticky(rng, fair, 10), "rebar spot": np.round(rebar, -1)}, DAYS)
     other = pd.DataFrame({"port stocks": _price(13000, _shocks(rng, 0.005), 1)}, DAYS)
     cars = pd.DataFrame({"car output": _price(230, _shocks(rng, 0.01), 0.1)}, DAYS)
     return {
         "simulated-prices.csv": daily,
+        "simulated-rebar-futures.csv": _futures("rb", rebar, 1),
+        "simulated-ore-futures.csv": _futures("i", ore, 0.5),
         "simulated-stocks.csv": other[other.index.day_of_week == 4],
         "simulated-cars.csv": cars.resample("ME").last(),
     }
@@ -52,10 +62,7 @@ def ore() -> dict[str, pd.DataFrame]:
     rng = np.random.default_rng(2)
     demand = _lingering(rng.normal(0, 0.25, len(DAYS)), 0.97)
     returns = 0.003 * np.r_[0, demand[:-1]] + _shocks(rng, 0.014)
-    delivery = (DAYS.to_period("M") + 1).map(lambda month: month + 4 - (month.month - 1) % 4)
-    carry = 1 - 0.0002 * (delivery.to_timestamp() - DAYS).days.to_numpy()
-    futures = np.round(2 * _price(750, returns, 0.01) * carry) / 2
-    daily = pd.DataFrame({"contract": delivery.strftime("i%y%m"), "ore futures": futures}, DAYS)
+    daily = _futures("i", _price(750, returns, 0.01), 0.5).rename(columns={"close": "ore futures"})
     daily["rebar futures"] = _price(3800, 0.5 * returns + _shocks(rng, 0.007), 1)
     surveys = {"hot metal": (230, 0.002), "port outflow": (300, 0.003), "port stocks": (13000, -0.002)}
     weekly = {name: _price(start, pull * (demand + _shocks(rng, 1.5)), 0.1) for name, (start, pull) in surveys.items()}

@@ -40,4 +40,4 @@ class ShownResult(Result):
 
         with speaking(self.lang):
             page = render_html(self, report_parts(self), links=False)
-        return f'<iframe sandbox srcdoc="{escape(page)}" style="width:100%;height:760px;border:0"></iframe>'
+        return f'<iframe sandbox srcdoc="{escape(str(page))}" style="width:100%;height:760px;border:0"></iframe>'
