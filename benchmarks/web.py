@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/web.py [ROUNDS]
 
-Each round gives each a new copy of the simulated scrap demo, and the app a new server, so both start a cold process.
+Each round gives each a new copy of the simulated scrap demo, and the app a new server. Its worker has run nothing yet,
+but has had time to import its libraries, which the command has to do on the clock.
 """
 
 import json

@@ -91,6 +91,7 @@ def serve(folder: Path, host: str, port: int, token: str | None, ready: Callable
     app = make_app(folder, token)
     # Large uploads are spooled to disk as they arrive.
     tempfile.tempdir = str(app.state.workspace.scratch)
+    app.state.jobs.ready_worker()
     name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     ready(f"http://{name}:{listener.getsockname()[1]}/" + (f"?{urlencode({'token': token})}" if token else ""))
     # The access log would hold the token.

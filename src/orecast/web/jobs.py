@@ -99,9 +99,7 @@ class Jobs:
         with self._lock:
             if not job.active:
                 return False
-            if not (self.worker and self.worker.is_alive()):
-                self._dismiss()
-                self._hire()
+            self.ready_worker()
             job.state = "running"
         self._pipe.send((job.task, job.language))
         return True
@@ -115,7 +113,11 @@ class Jobs:
             job.answer, job.failure = news[1]
             job.state = news[0]
 
-    def _hire(self) -> None:
+    def ready_worker(self) -> None:
+        """Called ahead of the first job, it lets the worker load its libraries while the user reads a page."""
+        if self.worker and self.worker.is_alive():
+            return
+        self._dismiss()
         # Windows can only spawn, and a fork of a process with threads is unsafe anywhere.
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
