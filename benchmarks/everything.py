@@ -11,6 +11,7 @@ from pathlib import Path
 
 from processes import command, copied, python
 from simulated import simulated_study
+from web import first_update
 
 from orecast.study.load import load_study
 
@@ -59,19 +60,15 @@ def startup(folder):
 
 
 def interfaces(name, study):
-    """Gives the cost of a warm run."""
-    from web import through_the_app
-
     print(name)
     compiled, out, spec = study.parent / "compiled", study.parent / "out", load_study(study)
     show("run, cold", command("run", study, "--out", out, compiled=compiled))
-    warm = show("run, warm", command("run", study, "--out", out, compiled=compiled))
+    show("run, warm", command("run", study, "--out", out, compiled=compiled))
     driver = next(each for each in spec.series if each != spec.target)
     print(f"  {'':18}{show('Python', python('-c', IN_PYTHON, study, driver, compiled=compiled)).output}")
-    print(f"  {'web, run':18}{through_the_app(study):6.1f} s")
     for label in ("update, first", "update, again"):
         show(label, command("update", study, "--out", out, compiled=compiled))
-    return warm
+    print(f"  {'web, first update':18}{first_update(copied(study, study.parent / 'app')):6.1f} s")
 
 
 def scaling(folder):

@@ -67,12 +67,21 @@ def through_app(folder):
             fetch(page)
         for _ in range(24):
             visit(pages, idle)
-        start = time.perf_counter()
-        job = json.loads(fetch(f"{address}/api/studies/{new}/update", "POST"))["id"]
-        while (state := json.loads(fetch(f"{address}/api/jobs/{job}"))["state"]) in ("waiting", "running"):
-            visit(pages, busy)
-        assert state == "done", state
-        return time.perf_counter() - start, idle, busy
+        return timed(update, address, new, lambda: visit(pages, busy)), idle, busy
+
+
+def update(address, study, meanwhile):
+    job = json.loads(fetch(f"{address}/api/studies/{study}/update", "POST"))["id"]
+    while (state := json.loads(fetch(f"{address}/api/jobs/{job}"))["state"]) in ("waiting", "running"):
+        meanwhile()
+    assert state == "done", state
+
+
+def first_update(study):
+    """Seconds for the only study in its folder, on a server that has just started."""
+    with serving(study.parent) as address:
+        (found,) = json.loads(fetch(f"{address}/api/studies"))
+        return timed(update, address, found["id"], lambda: time.sleep(PAUSE))
 
 
 def report_pages(idle, busy):
