@@ -4,6 +4,7 @@ import glob
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pandas as pd
@@ -17,9 +18,18 @@ def is_pattern(path: Path) -> bool:
     return any(mark in str(path) for mark in "*?") and not path.exists()
 
 
+def fits(name: str, pattern: str) -> bool:
+    return fnmatch(name, _escaped(pattern))
+
+
+def _escaped(pattern: str) -> str:
+    """Brackets are common in names, so they stand for themselves."""
+    return pattern.replace("[", "[[]")
+
+
 def exports(pattern: Path) -> list[Path]:
-    """The matching files, the one saved last first. Brackets are common in names, so they stand for themselves."""
-    found = map(Path, glob.glob(str(pattern).replace("[", "[[]")))  # noqa: PTH207 - Path.glob refuses absolute patterns
+    """The matching files, the one saved last first."""
+    found = map(Path, glob.glob(_escaped(str(pattern))))  # noqa: PTH207 - Path.glob refuses absolute patterns
     # Excel keeps "~$name" beside an open workbook, and a browser renames a download when it is whole.
     files = [p for p in found if p.is_file() and p.name[:2] != "~$" and p.suffix not in (".crdownload", ".part")]
     if not files:
@@ -29,17 +39,22 @@ def exports(pattern: Path) -> list[Path]:
 
 def piled(name: str, pattern: Path, read: Callable[[Path], Series], since: date | None) -> Series:
     """Older exports give the rows that newer ones lack. None is opened once the rows reach back to `since`."""
-    newest, *older = exports(pattern)
-    series = read(newest)
-    for path in older:
-        if since and series.rows.date.iloc[0].date() <= since:
+    series: Series | None = None
+    errors: list[tuple[Path, InputError]] = []
+    for path in exports(pattern):
+        if series and since and series.rows.date.iloc[0].date() <= since:
             break
         try:
-            series = _filled(series, read(path))
+            series = _filled(series, read(path)) if series else read(path)
         except InputError as error:
-            skipped = Finding(name, "skipped", path.name, None, None, error.message)
-            series = replace(series, findings=(*series.findings, skipped))
-    return series
+            # The newest must be readable, but a slow series is often blank in an export of recent rows.
+            if not errors and not series and error.message.key != "reading.no_values":
+                raise
+            errors.append((path, error))
+    if not series:
+        raise errors[0][1]
+    skipped = (Finding(name, "skipped", path.name, None, None, error.message) for path, error in errors)
+    return replace(series, findings=(*series.findings, *skipped))
 
 
 def _filled(newer: Series, older: Series) -> Series:
