@@ -34,6 +34,7 @@ def test_a_study_saved_on_windows_loads_with_paths_from_its_folder(tmp_path, enc
         ('target = "废钢"', 'target = "重废钢"', "nearest names are: 废钢"),
         ('"20:00"', '"evening"', "\"cutoff\" is 'evening', but it must be a clock time"),
         ("column = 2405", "released = 17", "is 17, but it must be a clock time"),
+        ('"20:00"', "20", '"cutoff" is 20, but it must be a clock time'),
         ('"20:00"', "20:00", "line 2.*in quotes"),
         ('"20:00"', "“20:00”", "line 2.*curly quotes"),
         ('series."废钢"', "series.废钢", "line 5.*needs quotes"),

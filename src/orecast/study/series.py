@@ -6,6 +6,7 @@ from datetime import date, time
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic_core import PydanticKnownError
 
 from orecast.messages import InputError
 from orecast.study.source import Source
@@ -20,6 +21,9 @@ _OF_DERIVED = ("rate", "scale", "market", "unit", "breaks", "drop")
 
 def _as_typed(value: Any) -> Any:
     """People write 9:30, and on a Chinese keyboard with a full-width colon."""
+    # pydantic would read `released = 17` as seventeen seconds past midnight, and so let a value be seen early.
+    if re.fullmatch(r"[\d.]+", str(value)):
+        raise PydanticKnownError("time_type")
     return re.sub(r"^(?=\d:)", "0", unicodedata.normalize("NFKC", value).strip()) if isinstance(value, str) else value
 
 

@@ -1,6 +1,5 @@
 """Checking a table of keys, and putting what is wrong with it into plain words."""
 
-import re
 import reprlib
 import typing
 from collections.abc import Iterator, Mapping
@@ -39,7 +38,6 @@ _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 def validate(cls: type[K], keys: Mapping[str, Any], where: str) -> K:
     """`keys` as a `cls`. `where` opens any message: the file, and the table if `keys` is not the whole file."""
-    _refuse_numbers_as_times(cls, keys, where)
     try:
         return cls.model_validate(keys)
     except ValidationError as error:
@@ -50,16 +48,6 @@ def validate(cls: type[K], keys: Mapping[str, Any], where: str) -> K:
         table = _refusing_table(cls, keys, error)
         place = f"{where} [{'.'.join(table)}]" if table else where
         raise InputError("study.at", where=place, problem=error.message) from None
-
-
-def _refuse_numbers_as_times(cls: type[Keys], keys: Mapping[str, Any], where: str) -> None:
-    """pydantic would read `released = 17` as seventeen seconds past midnight, and so let a value be seen early."""
-    for at, kind, table in _tables(cls, keys):
-        for name, field in kind.model_fields.items():
-            clock = time in (field.annotation, *typing.get_args(field.annotation))
-            if clock and name in table and re.fullmatch(r"[\d.]+", str(table[name])):
-                found = {"key": ".".join((*at, name)), "found": table[name], "wanted": Message("study.want_time")}
-                raise InputError("study.at", where=where, problem=Message("study.wrong_value", **found))
 
 
 def _problem(cls: type[Keys], keys: Mapping[str, Any], error: Any) -> Message:
