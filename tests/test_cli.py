@@ -108,3 +108,9 @@ def test_set_settles_an_ambiguous_file(folder):
     assert "date_format" in orecast("inspect", "few.csv").stderr
     listed = orecast("inspect", "few.csv", "--json", "--set", "date_format=%d/%m/%Y").stdout
     assert json.loads(listed)[0]["last_date"] == "2024-04-03"
+
+
+@pytest.mark.parametrize(("command", "key"), [("init", "target"), ("init", "out"), ("inspect", "source")])
+def test_a_set_key_that_is_no_reading_key_is_refused(command, key):
+    done = orecast(command, "prices.csv", "--set", f"{key}=price")
+    assert (done.exit_code, f'"{key}" is not a known key' in done.stderr) == (2, True)

@@ -37,6 +37,6 @@ def main() -> None:
     # Windows gives a pipe the system's code page, which may hold no Chinese.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
     app()

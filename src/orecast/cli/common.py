@@ -18,8 +18,14 @@ Reading = Annotated[list[str] | None, typer.Option("--set", help=say("cli.set"),
 
 
 def pairs(given: list[str] | None) -> dict[str, str]:
+    """The reading keys of `--set`, checked here so that none is taken for another argument, such as `target`."""
+    from orecast.study.source import Source
+    from orecast.study.validation import validate
+
     split = (text.partition("=") for text in given or ())
-    return {key.strip(): value.strip(" \"'") for key, _, value in split}
+    keys = {key.strip(): value.strip(" \"'") for key, _, value in split}
+    validate(Source, keys, "--set")
+    return keys
 
 
 @contextmanager
@@ -35,7 +41,8 @@ def plainly(lang: Language | None) -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():
+    # Under pythonw, which schedulers use to open no window, there is no stream.
+    if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return
     from rich.console import Console

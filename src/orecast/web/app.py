@@ -1,6 +1,7 @@
 """The app, and serving it."""
 
 import ipaddress
+import mimetypes
 import shutil
 import socket
 import tempfile
@@ -37,6 +38,9 @@ def make_app(folder: Path, token: str | None = None) -> FastAPI:
     app.state.jobs = Jobs(app.state.workspace)
     app.include_router(endpoints.router)
     app.include_router(pages.router)
+    # Windows takes these from its registry, which often calls them plain text; browsers then refuse the files.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
