@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -57,6 +58,16 @@ def test_a_bad_study_stops_no_other_and_the_overview_links_each_report(folder):
         assert f"{place}/report.html" in page
         assert (folder / "out" / place / "report.html").exists()
     assert pd.read_csv("out/overview.csv").error.notna().tolist() == [True, False, False]
+
+
+def test_an_overview_that_is_open_in_excel_is_named_as_out_of_date(folder, monkeypatch):
+    def held(staged, file):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "replace", held)
+    with pytest.warns(UserWarning, match="out of date") as warned:
+        orecast.run_all("absent.toml", out="out")
+    assert any("overview.csv" in str(each.message) for each in warned)
 
 
 def test_a_study_of_many_targets_is_not_run_as_its_first():

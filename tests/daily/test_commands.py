@@ -57,3 +57,10 @@ def test_a_typed_quote_is_issued_listed_and_shown_again_in_chinese(desk, tmp_pat
     assert "comes out the same" in shown.stdout
     assert pd.read_csv(tmp_path / "shown" / "data.csv").groupby("series").value.last().tolist() == [950, 1003.5]
     assert json.loads((tmp_path / "shown" / "issued.json").read_bytes())["study"]["horizons"] == [1, 3]
+
+
+def test_a_quote_finds_a_series_whose_name_has_full_width_brackets(desk):
+    desk.edit("[series.leader]", '[series."螺纹（上海）"]')
+    for name, value in (("螺纹（上海）", 950), ("螺纹(上海)", 951)):
+        done = orecast("update", desk.study, "--quote", f"{name}={value}", "--on", desk.today.date())
+        assert done.exit_code == 0, done.output

@@ -177,3 +177,27 @@ def test_a_month_is_one_row_whichever_day_labels_it():
     held = merged(empty("monthly"), series({"2020-01-01": 10.0, "2020-02-01": 11.0}), "file")
     held = merged(held, series({"2020-02-29": 11.0, "2020-03-31": 12.0}), "file")
     assert held.versions.value.tolist() == [10, 11, 12]
+
+
+def test_a_derived_target_with_a_misspelt_part_is_refused(desk):
+    desk.configure("[series.margin]\nsum = { price = 1, leeder = -1 }")
+    desk.edit('target = "price"', 'target = "margin"')
+    with pytest.raises(orecast.InputError, match=r"leeder.*leader"):
+        desk.update()
+
+
+def test_a_driver_that_is_blank_in_the_newest_export_comes_from_the_older_ones(tmp_path):
+    desk = Desk(tmp_path)
+    desk.market[:230].to_csv(tmp_path / "export1.csv")
+    desk.market[230:235].assign(leader=np.nan).to_csv(tmp_path / "export2.csv")
+    for name in ("price", "leader"):
+        desk.edit(f"{name}.csv", "export*.csv")
+    latest = orecast.run(desk.study).timeline.panel.quoted[-1]
+    assert latest.tolist() == [desk.market.price.iloc[234], desk.market.leader.iloc[229]]
+
+
+def test_a_price_with_long_decimals_that_held_is_no_move(desk):
+    for day in desk.market.index[desk.rows : desk.rows + 2]:
+        desk.update(quote=desk.market.price[desk.today] + 1 / 3, on=day)
+    held = desk.ledger().query("horizon == 1").iloc[-2]
+    assert held.actual == held["last"]

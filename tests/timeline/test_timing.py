@@ -227,3 +227,10 @@ def test_bad_keys_get_the_cause_and_the_fix(keys, top, words):
 def test_a_constant_target_is_refused():
     with pytest.raises(InputError, match="never moves"):
         timeline({"price": series(SPRING, [2850] * len(SPRING))})
+
+
+def test_a_driver_of_the_targets_file_keeps_its_lag_whichever_export_last_gave_its_rows():
+    months = pd.date_range("2020-01-31", periods=24, freq="ME")
+    data = {name: series(months, frequency="monthly", file=f"{name}.csv") for name in ("price", "driver")}
+    assert timeline(data, {name: {"file": "*.csv"} for name in data}).timings.lag_days.tolist() == [0, 0]
+    assert timeline(data, {name: {"file": f"{name}.csv"} for name in data}).timings.lag_days.tolist() == [0, 31]

@@ -1,4 +1,5 @@
 import html
+import mimetypes
 import tomllib
 
 import pytest
@@ -72,6 +73,7 @@ def test_removing_a_table_keeps_the_comment_above_the_next(client, home):
         ({"cutoff": "08:00"}, "“price” is released"),
         ({"timezone": "Asia/Shanghia"}, "Asia/Shanghai"),
         ({"buying": {"use": 1}}, "buying.stock"),
+        ({"series": {"spread": {"ratio": ["price", "leader"]}, "leader": None}}, "[series.spread]"),
     ],
 )
 def test_a_bad_edit_is_explained_and_changes_nothing(client, home, keys, named):
@@ -126,6 +128,22 @@ def test_adding_a_driver_overwrites_no_file_and_no_series(client, home):
     client.post(f"{upload(client, 'a.csv', second)}/into/{study}", json={"drivers": ["a.csv/0"]})
     series = tomllib.loads((home / "price" / "price.toml").read_text())["series"]
     assert [(home / "price" / table["file"]).read_bytes().decode() for table in series.values()] == [first, second]
+
+
+def test_a_file_that_is_renamed_to_fit_takes_no_other_uploads_name(client, home):
+    texts = [led_market(60, seed).to_csv() for seed in range(3)]
+    study = client.post(f"{upload(client, 'a.csv', texts[0])}/study", json={"target": "a.csv/0"}).json()["id"]
+    draft = upload(client, "a.csv", texts[1])
+    client.post(f"{draft}/files", files={"files": ("a (2).csv", texts[2].encode())})
+    client.post(f"{draft}/into/{study}", json={"drivers": ["a.csv/0", "a (2).csv/0"]})
+    series = tomllib.loads((home / "price" / "price.toml").read_text())["series"]
+    assert [(home / "price" / table["file"]).read_bytes().decode() for table in series.values()] == texts
+
+
+def test_the_script_is_served_as_one_though_the_system_calls_it_plain_text(home):
+    mimetypes.add_type("text/plain", ".js")
+    with TestClient(make_app(home), base_url="http://localhost") as client:
+        assert client.get("/static/app.js").headers["content-type"].startswith("text/javascript")
 
 
 def test_a_lost_worker_is_a_message_and_the_next_run_gives_what_python_gives(client, home, wait):

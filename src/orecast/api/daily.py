@@ -1,6 +1,5 @@
 """The daily job, and reading its store."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from os import PathLike
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orecast.api.decisions import with_today
+from orecast.api.places import is_toml, write_results
 from orecast.messages import InputError, Language, speaking
 
 if TYPE_CHECKING:
@@ -114,18 +114,17 @@ def show(
     from orecast.api.studies import as_date
     from orecast.daily.recall import recall
     from orecast.report.daily import recalled_files
-    from orecast.report.folder import write_files
 
     with speaking(lang):
         wanted = (as_date(which) or date.min) if isinstance(which, str | date) else int(which)
         recalled = recall(_store(study, target), wanted, progress)
-        for held in write_files(Path(out), recalled_files(recalled)) if out is not None else ():
-            warnings.warn(str(held), stacklevel=2)
+        if out is not None:
+            write_results(out, recalled_files(recalled))
     return recalled
 
 
 def _study_file(study: Place) -> Path:
-    if (path := Path(study)).suffix.lower() != ".toml":
+    if not is_toml(path := Path(study)):
         raise InputError("daily.needs_study", file=path)
     if not path.exists():
         raise InputError("study.no_file", file=str(path))
@@ -155,6 +154,7 @@ def _quotes(
     study: "Study", quote: Quote | Mapping[str, Quote] | None, on: str | date | None
 ) -> dict[tuple[str, date], Quote]:
     from orecast.api.studies import as_date
+    from orecast.study.names import meant
     from orecast.timeline.clock import zone_named
 
     if quote is None:
@@ -163,4 +163,4 @@ def _quotes(
     if not (day := datetime.now(zone_named(study.timezone)).date() if on in ("today", "今天") else as_date(on)):
         raise InputError("daily.quote_needs_date")
     quotes = quote if isinstance(quote, Mapping) else {"": quote}
-    return {(name or study.target, day): value for name, value in quotes.items()}
+    return {(meant(name or study.target, study.series) or name, day): value for name, value in quotes.items()}

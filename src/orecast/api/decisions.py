@@ -76,7 +76,7 @@ def price_paths(result: "Result", count: int = 2000) -> "pd.DataFrame":
 
 def with_tables(study: "Study", **tables: Mapping[str, Any]) -> "Study":
     """The study with these keys laid over its decision tables, checked as a study file's are."""
-    from orecast.study.load import validate
+    from orecast.study.validation import validate
 
     keys = {name: getattr(study, name) for name in study.model_fields_set}
     for name, table in tables.items():

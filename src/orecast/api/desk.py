@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orecast.api.places import is_toml, write_results
 from orecast.messages import InputError, Language, speaking
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _targets(path: Path) -> tuple[str, ...]:
     from orecast.study.load import load_study
 
     try:
-        return load_study(path).targets if path.suffix.lower() == ".toml" else ()
+        return load_study(path).targets if is_toml(path) else ()
     except InputError:
         # Its job meets the same error and reports it, without stopping the others.
         return ()
@@ -85,7 +86,7 @@ def run_all(
     from orecast.api.studies import as_date, existing_store, open_study
     from orecast.reading.sources import Sources
     from orecast.report import overview
-    from orecast.report.folder import check_writable, write_files
+    from orecast.report.folder import check_writable
 
     with speaking(lang):
         sources, day, entries, todo = Sources(data), as_date(as_of), [], jobs(studies)
@@ -102,7 +103,7 @@ def run_all(
             if progress:
                 progress(done, len(todo))
         if out is not None:
-            write_files(Path(out), overview.overview_files(entries))
+            write_results(out, overview.overview_files(entries))
     return pd.concat([entry.rows for entry in entries], ignore_index=True).reindex(columns=overview.COLUMNS)
 
 

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from orecast.api.editing import edit_study
+from orecast.api.places import results_folder
 from orecast.api.studies import reading_keys
 from orecast.api.survey import Candidate, Survey, survey
-from orecast.api.workspace import Missing, Workspace, is_study, plain_name, results_folder, unused
+from orecast.api.workspace import Missing, Workspace, is_study, plain_name, unused
 from orecast.messages import InputError, Message
-from orecast.reading.draft import _left_out, _names, _toml
+from orecast.reading.draft import as_toml
+from orecast.reading.entries import series_names, why_left_out
 from orecast.report.folder import write_files
 from orecast.study.load import make_study
 
@@ -73,7 +75,7 @@ class Draft:
         """For each other series, why it would make a poor driver of this target; or None."""
         candidates = self.candidates()
         chosen = _picked(candidates, [target])[0]
-        return {key: _left_out(each.entry, chosen.entry) for key, each in candidates.items() if each is not chosen}
+        return {key: why_left_out(each.entry, chosen.entry) for key, each in candidates.items() if each is not chosen}
 
     def make_study(self, target: str, drivers: Sequence[str], title: str | None, timezone: str | None) -> Path:
         """A folder of its own, with the study file and the data files that it uses."""
@@ -85,8 +87,8 @@ class Draft:
         keys = {key: value for key, value in keys.items() if value}
         make_study(keys, path.parent, path.name)
         self._hand_over(moves)
-        write_files(path.parent, {path.name: _toml(keys).encode()})
-        shutil.rmtree(self.folder)
+        write_files(path.parent, {path.name: as_toml(keys).encode()})
+        self._discard()
         return path
 
     def add_to(self, path: Path, drivers: Sequence[str]) -> None:
@@ -94,7 +96,7 @@ class Draft:
         series, moves = self._tables(_picked(self.candidates(), drivers), path.parent, study.series)
         edit_study(self.workspace, path, {"series": series})
         self._hand_over(moves)
-        shutil.rmtree(self.folder)
+        self._discard()
 
     def adopt_study(self) -> Path | None:
         """If a study file is among the uploads, they all move into a new folder, side by side."""
@@ -115,8 +117,10 @@ class Draft:
         self, picked: Sequence[Candidate], home: Path, taken: Iterable[str]
     ) -> tuple[dict[str, dict[str, Any]], dict[Path, Path]]:
         """The series' tables, and where each file has to go for them to be true."""
-        data, names = self.workspace.inside(home / "data"), _names([each.entry for each in picked])
-        places = {file: unused(data, file) for file in (each.entry.book.file for each in picked)}
+        data, names = self.workspace.inside(home / "data"), series_names([each.entry for each in picked])
+        places: dict[str, Path] = {}
+        for file in dict.fromkeys(each.entry.book.file for each in picked):
+            places[file] = unused(data, file, places.values())
         series, used = {}, set(taken)
         for each in picked:
             name, place = names[each.entry], places[each.entry.book.file]
@@ -125,6 +129,10 @@ class Draft:
             used.add(name)
             series[name] = {"file": f"data/{place.name}", **each.keys}
         return series, {self.folder / file: place for file, place in places.items()}
+
+    def _discard(self) -> None:
+        # Windows cannot delete a file that a virus scanner has open. What stays is cleared with the old drafts.
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _hand_over(self, moves: Mapping[Path, Path]) -> None:
         for file, place in moves.items():

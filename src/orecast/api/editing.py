@@ -14,13 +14,14 @@ from tomlkit.exceptions import TOMLKitError
 from orecast.api.workspace import Workspace
 from orecast.evaluation.members import ALWAYS, configured
 from orecast.messages import InputError
-from orecast.reading.draft import _toml
+from orecast.reading.draft import as_toml
 from orecast.reading.sources import Sources
 from orecast.report.folder import write_files
 from orecast.study.files import decoded, read_bytes
 from orecast.study.load import MAX_STUDY_MB, make_study
 from orecast.study.study import Study
 from orecast.timeline.clock import zone_named
+from orecast.timeline.derived import parts_first
 from orecast.timeline.timings import Timings
 
 _ONE_EDIT_AT_A_TIME = Lock()
@@ -34,7 +35,7 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> 
         try:
             document = tomlkit.parse(text)
             _lay_over(document, changes)
-            edited = _with_headings(_toml(document), text)
+            edited = _with_headings(as_toml(document), text)
             keys = tomllib.loads(edited)
         except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
             raise InputError("web.cannot_edit", file=path.name, why=error) from None
@@ -75,18 +76,15 @@ def _stated(value: Any) -> Any:
 
 def _check(study: Study, changes: Mapping[str, Any]) -> None:
     """What a run would otherwise find only later, when the form is gone."""
+    parts_first(study)
     for zone in filter(None, (study.timezone, *(spec.timezone for spec in study.series.values()))):
         zone_named(zone)
     for name in {name.strip().lower() for name in study.members or ()} - {"all", *ALWAYS}:
         configured(name, study)
     if changes.get("cutoff"):
-        for name in target_sources(study):
+        for name in study.target_sources:
             if "released" not in study.series[name].model_fields_set:
                 raise InputError("web.release_needed", name=name)
-
-
-def target_sources(study: Study) -> list[str]:
-    return Timings(study, {}).target_sources
 
 
 def timings(study: Study) -> dict[str, dict[str, Any]]:
@@ -95,6 +93,6 @@ def timings(study: Study) -> dict[str, dict[str, Any]]:
     for name, spec in study.series.items():
         with suppress(InputError):
             series[name] = sources.series(name, spec)
-    if set(target_sources(study)) - set(series):
+    if not study.target_sources or set(study.target_sources) - set(series):
         return {}
     return Timings(study, series).table().set_index("series").to_dict("index")

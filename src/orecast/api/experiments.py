@@ -1,10 +1,10 @@
 """Running a published study's own experiment."""
 
-import warnings
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orecast.api.places import write_results
 from orecast.messages import InputError, Language, speaking
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def experiment(
     from orecast.experiments.trial import Trial
     from orecast.pipeline.forecast import make_history, read_series
     from orecast.report.experiment import experiment_files
-    from orecast.report.folder import check_writable, write_files
+    from orecast.report.folder import check_writable
     from orecast.timeline.build import build_timeline
 
     with speaking(lang):
@@ -43,6 +43,6 @@ def experiment(
         if out is not None:
             check_writable(Path(out))
         result = conduct(Trial(spec, timeline.panel, make_history(spec, timeline), progress))
-        for held in write_files(Path(out), experiment_files(result)) if out is not None else ():
-            warnings.warn(str(held), stacklevel=2)
+        if out is not None:
+            write_results(out, experiment_files(result))
     return result

@@ -1,6 +1,5 @@
 """Running a study."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from datetime import date
 from os import PathLike
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orecast.api.decisions import Changes, with_today
+from orecast.api.places import write_results
 from orecast.messages import Language, say, speaking
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def run_opened(
     from orecast.daily.recall import run_with_store
     from orecast.pipeline.forecast import forecast_study, read_series
     from orecast.report.files import run_files
-    from orecast.report.folder import check_writable, write_files
+    from orecast.report.folder import check_writable
     from orecast.report.notebook import ShownResult
 
     series = {} if store else read_series(study, sources)
@@ -82,8 +82,8 @@ def run_opened(
         result = ShownResult.of(run_with_store(store, study, sources, as_of, progress))
     else:
         result = ShownResult.of(forecast_study(study, series, as_of, progress=progress))
-    for held in write_files(folder, run_files(result)) if folder else ():
-        warnings.warn(str(held), stacklevel=3)
+    if folder:
+        write_results(folder, run_files(result))
     return result
 
 

@@ -8,7 +8,8 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 
 from orecast.api.daily import latest
-from orecast.api.workspace import Workspace, is_study, results_folder
+from orecast.api.places import results_folder
+from orecast.api.workspace import Workspace, is_study
 from orecast.daily.briefing import Briefing
 from orecast.daily.job import Day
 from orecast.messages import InputError, Language, language, speaking

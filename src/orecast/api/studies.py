@@ -9,14 +9,16 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from orecast.api.places import is_toml
 from orecast.messages import InputError
 from orecast.reading.draft import draft_keys, draft_study
 from orecast.reading.sources import Data, Sources
 from orecast.store.database import store_path
-from orecast.study.load import load_study, make_study, validate
+from orecast.study.load import load_study, make_study
 from orecast.study.source import Source
 from orecast.study.study import Study
 from orecast.study.targets import file_name, for_target
+from orecast.study.validation import validate
 
 StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
 
@@ -34,7 +36,7 @@ def open_study(
         given, target = draft_keys(data, target), None
     if isinstance(given, Mapping):
         study = make_study(given, Path.cwd(), "study")
-    elif (path := Path(given)).suffix.lower() == ".toml":
+    elif is_toml(path := Path(given)):
         if reading:
             raise InputError("cli.set_in_study", file=path.name)
         study = load_study(path)
@@ -66,8 +68,9 @@ def store_of(file: Path, study: Study) -> Path:
 
 
 def existing_store(given: StudyLike, study: Study) -> Path | None:
-    is_study = isinstance(given, str | PathLike) and Path(given).suffix.lower() == ".toml"
-    return path if is_study and (path := store_of(Path(str(given)), study)).exists() else None
+    if not (isinstance(given, str | PathLike) and is_toml(Path(given))):
+        return None
+    return path if (path := store_of(Path(given), study)).exists() else None
 
 
 def as_date(given: str | date | None) -> date | None:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from orecast.messages import InputError, Message
-from orecast.reading.draft import _entries, _Entry, _keys
+from orecast.reading.entries import Entry, find_entries, series_keys
 from orecast.reading.extraction import extract, frequency_in, unit_in
 from orecast.reading.series import Series
 from orecast.study.series import SeriesSpec
@@ -36,7 +36,7 @@ class Question:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    entry: _Entry
+    entry: Entry
     frequency: str
     unit: str | None
     problems: list[Message]
@@ -46,7 +46,7 @@ class Candidate:
     @property
     def keys(self) -> dict[str, Any]:
         """Its table in a study, but for `file`."""
-        return _keys(self.entry)
+        return series_keys(self.entry)
 
     @property
     def sketch(self) -> np.ndarray:
@@ -86,14 +86,14 @@ def survey(path: Path, options: Source) -> Survey:
 @lru_cache(maxsize=24)
 def _survey(path: Path, _version: tuple[int, int], options: str) -> Survey:
     try:
-        entries = _entries(path, Source.model_validate_json(options), {})
+        entries = find_entries(path, Source.model_validate_json(options), {})
     except InputError as error:
         return Survey([], refusal=error.message)
     return Survey([_candidate(entry) for entry in entries[:MOST_SERIES]], max(len(entries) - MOST_SERIES, 0))
 
 
-def _candidate(entry: _Entry) -> Candidate:
-    offer, spec = entry.data.offer, SeriesSpec.model_validate(_keys(entry))
+def _candidate(entry: Entry) -> Candidate:
+    offer, spec = entry.data.offer, SeriesSpec.model_validate(series_keys(entry))
     about = (entry, frequency_in(offer, entry.data.days), unit_in(offer, offer.chosen))
     try:
         return Candidate(*about, _problems(entry.name, spec, extract(entry.name, offer, spec)), None)

@@ -1,6 +1,6 @@
 """The long work that can be handed to another process. Each task looks at its study afresh when its turn comes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,13 +8,13 @@ import pandas as pd
 
 from orecast.api import daily, forecasting
 from orecast.api.glance import keep_glance
-from orecast.api.workspace import Workspace, results_folder, unused
+from orecast.api.places import results_folder
+from orecast.api.workspace import Workspace, unused
 from orecast.demos import write_demo
+from orecast.evaluation.walk import Progress
 from orecast.messages import InputError
 from orecast.report.decisions_words import what_if_lines
 from orecast.store.journal import Words, in_each_language
-
-Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)

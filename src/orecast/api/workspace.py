@@ -4,24 +4,24 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
 
+from orecast.api.places import is_toml, results_folder
 from orecast.messages import InputError
-from orecast.store.database import store_path
+from orecast.reading.exports import fits
+from orecast.store.database import lock_path, store_path
 from orecast.study.files import read_bytes
 from orecast.study.load import MAX_STUDY_MB, load_study
+from orecast.study.names import DEVICE
 from orecast.study.study import Study
 
 # Studies are sought in the folder and so many levels below it.
 DEPTH = 2
-# Windows keeps these names for devices.
-_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$) *(\..*)?", re.IGNORECASE)
-_STUDY_KEY = re.compile(rb"(?m)^\W*targets?\s*=")
+_STUDY_KEY = re.compile(rb"(?m)^[^\w\n]*targets?\s*=")
 
 
 class Missing(InputError):
@@ -82,7 +82,7 @@ class Workspace:
         store = store_path(path)
         beside = [store.with_name(store.name + ending) for ending in ("", "-journal", "-wal", "-shm")]
         graph = [study.graph] if isinstance(study.graph, Path) else []
-        for each in (*beside, store.with_suffix(".lock"), results_folder(path), *graph):
+        for each in (*beside, lock_path(store), results_folder(path), *graph):
             self.inside(each)
         for file in {spec.file for spec in study.series.values() if spec.file}:
             self._check_pattern(file)
@@ -96,8 +96,7 @@ class Workspace:
             raise InputError("web.outside", path=pattern, folder=self.root)
         for part in pattern.relative_to(self.root).parts:
             if re.search(r"[*?]", part):
-                wanted = part.replace("[", "[[]")
-                places = [each for place in places for each in _children(place) if fnmatch(each.name, wanted)]
+                places = [each for place in places for each in _children(place) if fits(each.name, part)]
             else:
                 places = [place / part for place in places]
             places = list({Path(os.path.realpath(self.inside(place))) for place in places})
@@ -116,7 +115,7 @@ class Workspace:
         for path in _children(folder):
             if path.name.startswith(".") or (path.is_symlink() and not self.holds(path)):
                 continue
-            if path.suffix.lower() == ".toml" and path.is_file():
+            if is_toml(path) and path.is_file():
                 yield path
             elif depth and path.is_dir() and self.holds(path):
                 yield from self._tomls(path, depth - 1)
@@ -131,14 +130,7 @@ def _children(folder: Path) -> list[Path]:
 
 def is_study(path: Path) -> bool:
     """Even a broken one, but not a driver graph or another program's settings."""
-    return path.suffix.lower() == ".toml" and bool(
-        _STUDY_KEY.search(read_bytes(path, MAX_STUDY_MB).replace(b"\0", b""))
-    )
-
-
-def results_folder(study: Path) -> Path:
-    """Where `orecast update` writes too."""
-    return study.parent / f"{study.stem}-forecast"
+    return is_toml(path) and bool(_STUDY_KEY.search(read_bytes(path, MAX_STUDY_MB).replace(b"\0", b"")))
 
 
 def plain_name(name: str) -> str:
@@ -147,12 +139,12 @@ def plain_name(name: str) -> str:
     printable = "".join(char if char.isprintable() else " " for char in last)
     plain = re.sub(r'(?i)[<>:"|?*]|\.(?=orecast\.)', "_", printable).lstrip(". ~").rstrip(". ")
     stem, suffix = Path(plain).stem[:60].rstrip(". ") or "data", Path(plain).suffix[:10].rstrip()
-    return "_" * bool(_DEVICES.fullmatch(stem)) + stem + suffix
+    return "_" * bool(DEVICE.fullmatch(stem)) + stem + suffix
 
 
-def unused(folder: Path, name: str) -> Path:
+def unused(folder: Path, name: str, promised: Iterable[Path] = ()) -> Path:
     """Nothing is ever overwritten, not even on a system that ignores case."""
-    taken = {path.name.casefold() for path in _children(folder)}
+    taken = {path.name.casefold() for path in (*_children(folder), *promised)}
     stem, suffix = Path(name).stem, Path(name).suffix
     tried = (name if number == 1 else f"{stem} ({number}){suffix}" for number in count(1))
     return folder / next(each for each in tried if each.casefold() not in taken)

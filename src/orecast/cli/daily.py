@@ -2,7 +2,6 @@
 
 import sys
 import traceback
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,10 +10,11 @@ import typer
 
 from orecast.api import daily as api
 from orecast.api.desk import Job, jobs
+from orecast.api.places import results_folder
 from orecast.cli.common import Lang, Out, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock
 from orecast.messages import InputError, say
-from orecast.study.names import folded
+from orecast.study.names import meant
 
 StudyFile = Annotated[Path, typer.Argument(help=say("daily.study_help"))]
 OneTarget = Annotated[str | None, typer.Option(help=say("desk.target_help"), metavar="NAME")]
@@ -31,7 +31,7 @@ def update(
     target: OneTarget = None,
     lang: Lang = None,
 ) -> None:
-    typed = [unicodedata.normalize("NFKC", text).rpartition("=") for text in quote or ()]
+    typed = [text.replace("＝", "=").rpartition("=") for text in quote or ()]
     quotes = {name.strip(): value.strip() for name, _, value in typed}
     with plainly(lang):
         many = len(studies) > 1 or (not target and len(jobs(studies)) > 1)
@@ -40,7 +40,8 @@ def update(
         options = {"files": file or (), "quote": quotes or None, "on": on, "stock": stock, "sale_stock": sale_stock}
         todo = _folders(studies, out)
         if target:
-            wanted = [pair for pair in todo if folded(pair[0].target or "") == folded(target)]
+            name = meant(target, [job.target for job, _ in todo if job.target])
+            wanted = [(job, folder) for job, folder in todo if name and job.target == name]
             todo = wanted or [(replace(todo[0][0], target=target), todo[0][1])]
         statuses = [_update(job, folder, many, options) for job, folder in todo]
     raise typer.Exit(1 if 1 in statuses else max(statuses))
@@ -50,7 +51,7 @@ def _folders(studies: list[Path], out: Path | None) -> list[tuple[Job, Path]]:
     """A scheduler starts in a folder of its own, so the default is beside the study."""
     if out:
         return [(job, out / job.place) for job in jobs(studies)]
-    return [(job, study.parent / f"{study.stem}-forecast" / job.place) for study in studies for job in jobs([study])]
+    return [(job, results_folder(study) / job.place) for study in studies for job in jobs([study])]
 
 
 def _update(job: Job, folder: Path, named: bool, options: dict[str, Any]) -> int:

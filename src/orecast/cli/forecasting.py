@@ -8,6 +8,7 @@ import typer
 
 from orecast.api import desk
 from orecast.api import forecasting as api
+from orecast.api.places import results_folder
 from orecast.cli.common import Lang, Members, Out, Reading, Target, pairs, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock, WhatIf, changes
 from orecast.messages import InputError, say
@@ -30,7 +31,7 @@ def run(
     cluster: Annotated[str | None, typer.Option(help=say("desk.cluster_help"), metavar="ADDRESS")] = None,
     lang: Lang = None,
 ) -> None:
-    folder = out or Path(f"{studies[0].stem if len(studies) == 1 else 'studies'}-forecast")
+    folder = out or results_folder(Path(studies[0].name if len(studies) == 1 else "studies"))
     shared: dict[str, Any] = {"models": members, "tune": tune, "as_of": as_of, "out": folder}
     with plainly(lang), desk.cluster(cluster):
         own: dict[str, Any] = {

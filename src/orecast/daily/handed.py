@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import date
-from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from orecast.daily.holdings import Holdings
 from orecast.daily.likeness import unlikeness
 from orecast.messages import InputError
+from orecast.reading.exports import fits
 from orecast.reading.numbers import amount
 from orecast.reading.series import Series
 from orecast.reading.sources import Sources
@@ -47,7 +47,7 @@ def _number(quote: float | str, last: float) -> float:
 def dropped(path: Path, holdings: Holdings) -> dict[str, Series]:
     """The study's series that this file holds: it has their columns, and agrees with their stored rows."""
     sources, found, unlike, unread = Sources(), {}, [], []
-    for name in holdings.readable:
+    for name in holdings.study.sources:
         try:
             series = sources.series(name, holdings.study.series[name].model_copy(update={"file": path}))
         except InputError as error:
@@ -68,7 +68,7 @@ def _settled(found: dict[str, Series], path: Path, study: Study) -> dict[str, Se
         name: (series.column, str(study.series[name].where), study.series[name].sheet) for name, series in found.items()
     }
     claims = Counter(columns.values())
-    named = {name for name in found if (file := study.series[name].file) and fnmatch(path.name, file.name)}
+    named = {name for name in found if (file := study.series[name].file) and fits(path.name, file.name)}
     if open_ := [n for n in found if claims[columns[n]] > 1 and columns[n] not in {columns[other] for other in named}]:
         raise InputError("daily.whose_file", file=path.name, names=open_)
     return {name: series for name, series in found.items() if claims[columns[name]] == 1 or name in named}

@@ -14,7 +14,6 @@ from orecast.store.database import Database
 from orecast.store.vintages import Description, Vintages
 from orecast.study.source import Source
 from orecast.study.study import Study
-from orecast.timeline.timings import Timings
 
 # The keys that decide which columns a series' rows have.
 _SHAPING = ("contract", "open_interest", "release_date", "delivery_months", "kind")
@@ -25,17 +24,10 @@ class Holdings:
 
     def __init__(self, database: Database, study: Study) -> None:
         self.study, self._database = study, database
-        self.target_sources = Timings(study, {}).target_sources
         self._known = vintages.descriptions(database)
         named = {about.name: about for about in self._known.values()}
-        self.series = {name: vintages.load(database, named[name]) for name in self.readable if name in named}
+        self.series = {name: vintages.load(database, named[name]) for name in study.sources if name in named}
         self._earlier = {name: self.series.pop(name) for name in list(self.series) if self._reshaped(name)}
-
-    @property
-    def readable(self) -> list[str]:
-        """The target's sources first, so that a refusal is quick."""
-        drivers = [name for name, spec in self.study.series.items() if not spec.derived]
-        return list(dict.fromkeys([*self.target_sources, *drivers]))
 
     @property
     def subject(self) -> str:
@@ -46,7 +38,7 @@ class Holdings:
         held = self.series.get(name) or self._renamed(name, offered)
         if held and via != "typed" and (how := unlikeness(held, offered)):
             # A driver that the study now takes from elsewhere is meant to be another series.
-            if name in self.target_sources or held.description.source == self._source(name):
+            if name in self.study.target_sources or held.description.source == self._source(name):
                 raise InputError("daily.another_series", file=offered.file, name=name, how=how)
             held = None
         held = held or self._new(name, offered)

@@ -15,6 +15,7 @@ from orecast.reading.sources import Sources
 from orecast.store.database import Database
 from orecast.store.vintages import Vintages
 from orecast.study.study import Study
+from orecast.timeline.derived import parts_first
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,15 @@ class Intake:
 
 
 def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
+    # A missing or circular part is refused before anything follows it.
+    parts_first(study)
     holdings = Holdings(database, study)
     findings, unread = _from_sources(holdings, arrivals.sources)
     supplied = _from_hand(holdings, arrivals, findings)
-    for name in holdings.target_sources:
+    for name in study.target_sources:
         if name in unread and name not in supplied:
             raise unread[name]
-    truth = Truth.of(study, {name: holdings.series[name].as_corrected() for name in holdings.target_sources})
+    truth = Truth.of(study, {name: holdings.series[name].as_corrected() for name in study.target_sources})
     held = {name: seen_at(each, truth.origin) for name, each in holdings.series.items()}
     why = {
         name: Message("daily.unread" if name in held else "daily.never_read", name=name, why=error.message)
@@ -70,7 +73,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
 
 def _from_sources(holdings: Holdings, sources: Sources) -> tuple[dict[str, tuple[Finding, ...]], dict[str, InputError]]:
     findings, unread = {}, {}
-    for name in holdings.readable:
+    for name in holdings.study.sources:
         spec, held = holdings.study.series[name], holdings.series.get(name)
         try:
             given = sources.gives(name, spec)
@@ -81,7 +84,7 @@ def _from_sources(holdings: Holdings, sources: Sources) -> tuple[dict[str, tuple
                 findings[name] = series.findings
         except InputError as error:
             # A slow driver's column is often empty in an export of recent rows. If that lasts, the driver goes stale.
-            if not (held and name not in holdings.target_sources and error.message.key == "reading.no_values"):
+            if not (held and name not in holdings.study.target_sources and error.message.key == "reading.no_values"):
                 unread[name] = error
     return findings, unread
 
@@ -94,8 +97,8 @@ def _from_hand(holdings: Holdings, arrivals: Arrivals, findings: dict[str, tuple
             findings[name] = series.findings
             supplied.add(name)
     for (name, day), quote in arrivals.quotes.items():
-        if name not in holdings.readable:
-            raise InputError("daily.unknown_series", name=name, known=holdings.readable)
+        if name not in holdings.study.sources:
+            raise InputError("daily.unknown_series", name=name, known=holdings.study.sources)
         holdings.take(name, handed.typed(name, quote, day, holdings.series.get(name)), "typed")
         supplied.add(name)
     return supplied

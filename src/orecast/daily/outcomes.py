@@ -22,7 +22,7 @@ class Truth:
 
     @classmethod
     def of(cls, study: Study, sources: Mapping[str, Series]) -> "Truth":
-        alone = study.model_copy(update={"series": {name: study.series[name] for name in _parts(study, study.target)}})
+        alone = study.model_copy(update={"series": study.with_parts(study.target)})
         rows = build_timeline(alone.model_copy(update={"average": None}), sources).panel
         return cls(rows, build_timeline(alone, sources).panel if study.average else rows)
 
@@ -37,15 +37,10 @@ class Truth:
         due = self.steps.origins.searchsorted(origins) + forecasts.horizon.to_numpy()
         # Roll gaps up to the origin put the outcome in the terms of the contract that was held then.
         actual = tidy(self.steps.outcome[due.clip(max=last)] + self.rows.quoted[row, 0] - self.rows.level[row, 0])
+        # A price that held is no move, however many decimals it has.
+        issued = forecasts["last"].to_numpy(float)
+        actual = np.where(np.isclose(actual, issued, 1e-11, 0), issued, actual)
         actual[(due > last) | (self.rows.origins[row] != origins)] = np.nan
         dates = np.where(np.isnan(actual), days(forecasts.date), self.steps.origins[due.clip(max=last)])
         same = np.isclose(actual, forecasts.actual, 1e-10, 0, equal_nan=True) & (dates == days(forecasts.date))
         return forecasts.assign(actual=actual, date=dates)[~same]
-
-
-def _parts(study: Study, name: str) -> list[str]:
-    """That series, and all that it is derived from."""
-    found = [name]
-    for each in found:
-        found += [part for part in study.series[each].parts if part not in found]
-    return found

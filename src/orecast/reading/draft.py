@@ -3,8 +3,7 @@
 import os
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,11 @@ from typing import Any
 import pandas as pd
 import tomlkit
 
-from orecast.messages import InputError, Message, say
+from orecast.messages import InputError, say
 from orecast.reading import words
-from orecast.reading.book import Book, quoted
-from orecast.reading.dates import read_dates
-from orecast.reading.drivers import objection
-from orecast.reading.extraction import extract
-from orecast.reading.listing import NO_OPTIONS, Listed, listed, open_book
-from orecast.reading.offers import Offer, code_columns, holds_numbers, offers
-from orecast.reading.table import Column
+from orecast.reading.book import quoted
+from orecast.reading.entries import Entry, companions, find_entries, series_keys, series_names, why_left_out
+from orecast.reading.listing import NO_OPTIONS
 from orecast.study.names import nearest
 from orecast.study.source import Source
 
@@ -28,33 +23,21 @@ from orecast.study.source import Source
 MAX_DRIVERS = 100
 
 
-@dataclass(frozen=True, eq=False)
-class _Entry:
-    book: Book
-    data: Listed
-    # The keys that say where its file is, and how to read it.
-    keys: dict[str, Any]
-
-    @property
-    def name(self) -> str:
-        return self.data.offer.name
-
-
 def draft_study(files: Sequence[Path], target: str | None, folder: Path, options: Source = NO_OPTIONS) -> str:
     """`target` is a column of the first file that has it. Paths start from `folder`; `options` apply to every file."""
     entries = [
-        one for path in dict.fromkeys(files) for one in _entries(path, options, {"file": _relative(path, folder)})
+        one for path in dict.fromkeys(files) for one in find_entries(path, options, {"file": _relative(path, folder)})
     ]
     chosen = _target(entries, target)
-    names = _names([chosen, *(entry for entry in entries if entry is not chosen)])
-    first = _comment(say("reading.draft_target")) + _table(names[chosen], _keys(chosen)) + _timing_hints(chosen)
+    names = series_names([chosen, *(entry for entry in entries if entry is not chosen)])
+    first = _comment(say("reading.draft_target")) + _table(names[chosen], series_keys(chosen)) + _timing_hints(chosen)
     parts, used = [_opening(names[chosen]), first], 0
     for entry in list(names)[1:]:
         if used == MAX_DRIVERS:
             parts.append(_comment(say("reading.draft_more", limit=MAX_DRIVERS)))
             break
-        table = _table(names[entry], _keys(entry))
-        if reason := _left_out(entry, chosen):
+        table = _table(names[entry], series_keys(entry))
+        if reason := why_left_out(entry, chosen):
             parts.append(_comment(say("reading.draft_left_out", reason=reason)) + re.sub("(?m)^(?=.)", "# ", table))
         else:
             parts.append(table)
@@ -64,27 +47,13 @@ def draft_study(files: Sequence[Path], target: str | None, folder: Path, options
 
 def draft_keys(data: pd.DataFrame, target: str | None) -> dict[str, Any]:
     """The same study for a frame that stands in for a file, as keys."""
-    entries = _entries(data, NO_OPTIONS, {})
+    entries = find_entries(data, NO_OPTIONS, {})
     chosen = _target(entries, target)
-    drivers = islice((one for one in entries if one is not chosen and not _left_out(one, chosen)), MAX_DRIVERS)
-    return {"target": chosen.name, "series": {entry.name: _keys(entry) for entry in (chosen, *drivers)}}
+    drivers = islice((one for one in entries if one is not chosen and not why_left_out(one, chosen)), MAX_DRIVERS)
+    return {"target": chosen.name, "series": {entry.name: series_keys(entry) for entry in (chosen, *drivers)}}
 
 
-def _entries(source: Path | pd.DataFrame, options: Source, keys: dict[str, Any]) -> list[_Entry]:
-    book = open_book(source, options)
-    return [
-        _Entry(book, one, keys | options.model_dump(exclude_defaults=True)) for one in listed(_offers(book), options)
-    ]
-
-
-def _offers(book: Book) -> Iterator[Offer]:
-    """A long table of futures is one series for each column, not one for each contract."""
-    for table in book.tables:
-        keys = code_columns(table)
-        yield from offers(table, split=not (len(keys) == 1 and words.says(words.CONTRACT, keys[0].name)))
-
-
-def _target(entries: list[_Entry], name: str | None) -> _Entry:
+def _target(entries: list[Entry], name: str | None) -> Entry:
     names = [entry.name for entry in entries]
     if name is None:
         if len(entries) != 1:
@@ -105,54 +74,6 @@ def _target(entries: list[_Entry], name: str | None) -> _Entry:
     raise InputError("reading.no_column", file=files, name=name, nearest=quoted(nearest(name, names)))
 
 
-def _names(entries: list[_Entry]) -> dict[_Entry, str]:
-    """Each series is called by its header; a header that is taken gets its file's or sheet's name in front."""
-    taken: dict[str, _Entry] = {}
-    for number, entry in enumerate(entries):
-        stem = Path(entry.book.file).stem
-        places = (stem, f"{stem} {entry.data.offer.table.grid.sheet or number}", str(number))
-        tried = (" ".join(f"{place} {entry.name}".split()) for place in ("", *places))
-        taken[next(name for name in tried if name not in taken)] = entry
-    return {entry: name for name, entry in taken.items()}
-
-
-def _keys(entry: _Entry) -> dict[str, Any]:
-    offer = entry.data.offer
-    keys = entry.keys | {"column": offer.name}
-    if len({table.grid.sheet for table in entry.book.tables}) > 1:
-        keys["sheet"] = offer.table.grid.sheet
-    return keys | _companions(offer)
-
-
-def _companions(offer: Offer) -> dict[str, str]:
-    """The columns without which rolls would pass for moves, or revisions for what was known."""
-    keys, long = {}, not offer.codes and bool(code_columns(offer.table))
-    price = not (words.says(words.OPEN_INTEREST, offer.name) or words.says(words.VOLUME, offer.name))
-    for column in offer.table.columns:
-        own = column.name.lower().endswith(("contract", "合约")) and offer.name.startswith(column.name)
-        if (words.says(words.CONTRACT, column.name) or own) and (price or long) and column is not offer.column:
-            keys["contract"] = column.name
-        elif long and words.says(words.OPEN_INTEREST, column.name):
-            keys["open_interest"] = column.name
-        elif words.says(words.RELEASE, column.name) and not holds_numbers(column) and _holds_dates(column):
-            keys["release_date"] = column.name
-    return keys
-
-
-def _holds_dates(column: Column) -> bool:
-    return bool(read_dates(column.cells).dated.mean() > 0.5)
-
-
-def _left_out(entry: _Entry, target: _Entry) -> Message | None:
-    if key := objection(entry.data, target.data):
-        return Message(key)
-    try:
-        extract(entry.name, entry.data.offer, Source.model_validate(_keys(entry)))
-    except InputError as error:
-        return error.message
-    return None
-
-
 def _relative(path: Path, folder: Path) -> str:
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
@@ -166,23 +87,23 @@ def _opening(target: str) -> str:
         "timezone": 'timezone = "Asia/Shanghai"',
         "cutoff": 'cutoff = "20:00"',
     }
-    parts = [_comment(say("reading.draft_opening")), _toml({"target": target})]
+    parts = [_comment(say("reading.draft_opening")), as_toml({"target": target})]
     return "\n".join(parts + [_comment(say(f"reading.draft_{key}")) + f"# {line}\n" for key, line in hints.items()])
 
 
-def _timing_hints(target: _Entry) -> str:
+def _timing_hints(target: Entry) -> str:
     hints = _comment(say("reading.draft_timing")) + '# released = "17:00"\n# lag_days = 0\n'
     interest = next((c.name for c in target.data.offer.table.columns if words.says(words.OPEN_INTEREST, c.name)), None)
-    if interest and "contract" not in _companions(target.data.offer):
-        hints += _comment(say("reading.draft_rolls")) + "# " + _toml({"open_interest": interest})
+    if interest and "contract" not in companions(target.data.offer):
+        hints += _comment(say("reading.draft_rolls")) + "# " + as_toml({"open_interest": interest})
     return hints
 
 
 def _table(name: str, keys: dict[str, Any]) -> str:
-    return _toml({"series": {name: keys}})
+    return as_toml({"series": {name: keys}})
 
 
-def _toml(keys: dict[str, Any]) -> str:
+def as_toml(keys: dict[str, Any]) -> str:
     # tomlkit writes this character as TOML 1.1 does, which tomllib cannot read.
     return re.sub(r"\\(.)", lambda match: r"\u001b" if match[1] == "e" else match[0], tomlkit.dumps(keys))
 

@@ -28,10 +28,14 @@ def store_path(study: Path) -> Path:
     return study.with_suffix(".orecast.db")
 
 
+def lock_path(store: Path) -> Path:
+    return store.with_suffix(".lock")
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """One update at a time. The system frees the lock of a process that is killed."""
-    lock = FileLock(path.with_suffix(".lock"), timeout=UPDATE_WAIT_SECONDS)
+    lock = FileLock(lock_path(path), timeout=UPDATE_WAIT_SECONDS)
     try:
         lock.acquire()
     except Timeout:

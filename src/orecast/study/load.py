@@ -9,11 +9,9 @@ from typing import Any
 
 from orecast.messages import InputError, Message
 from orecast.study.files import decoded, read_bytes
-from orecast.study.names import folded, nearest
+from orecast.study.names import meant, nearest
 from orecast.study.study import Study
 from orecast.study.validation import validate
-
-__all__ = ["load_study", "make_study", "validate"]
 
 MAX_STUDY_MB = 1
 MAX_SERIES = 500
@@ -38,12 +36,9 @@ def make_study(keys: Mapping[str, Any], folder: Path, origin: str) -> Study:
 
 
 def _target(study: Study, origin: str) -> str:
-    if study.target in study.series:
-        return study.target
-    alike = [name for name in study.series if folded(name) == folded(study.target)]
-    if len(alike) != 1:
+    if (name := meant(study.target, study.series)) is None:
         raise InputError("study.no_target", file=origin, name=study.target, nearest=nearest(study.target, study.series))
-    return alike[0]
+    return name
 
 
 def _absolute(path: Path, folder: Path, origin: str) -> Path:

@@ -49,6 +49,26 @@ class Study(Keys):
     trading: Trading | None = None
     what_if: WhatIf | None = None
 
+    def with_parts(self, *names: str) -> dict[str, SeriesSpec]:
+        """Those series, each followed by all that it is derived from. A name that is no series is passed over."""
+        found, waiting = {}, list(reversed(names))
+        while waiting:
+            if (name := waiting.pop()) not in found and name in self.series:
+                found[name] = self.series[name]
+                waiting += reversed(found[name].parts)
+        return found
+
+    @property
+    def target_sources(self) -> list[str]:
+        """The target, or the series read that it is derived from. The one that gives its dates is first."""
+        return [name for name, spec in self.with_parts(self.target).items() if not spec.derived]
+
+    @property
+    def sources(self) -> list[str]:
+        """Every series that is read, the target's first."""
+        read = [name for name, spec in self.series.items() if not spec.derived]
+        return list(dict.fromkeys([*self.target_sources, *read]))
+
     @model_validator(mode="before")
     @classmethod
     def _first_of_targets(cls, keys: Any) -> Any:

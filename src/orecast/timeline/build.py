@@ -55,7 +55,7 @@ def _prepared(timings: Timings) -> list[Prepared]:
     zone_named(study.timezone)
     if study.series[study.target].kind == "category":
         raise InputError("timeline.category_target", name=study.target)
-    if absent := [name for name in timings.target_sources if name not in timings.series]:
+    if absent := [name for name in study.target_sources if name not in timings.series]:
         raise InputError("timeline.no_values", name=absent[0])
     done: dict[str, Prepared] = {}
     for name in order:
@@ -103,10 +103,11 @@ def _findings(
     timings: Timings, prepared: list[Prepared], origin: np.datetime64, cutoff: np.datetime64, as_of: date | None
 ) -> tuple[Finding, ...]:
     found: list[Finding] = []
+    own = (timings.study.target, *timings.study.target_sources)
     for each in prepared:
         name = each.column.name
         series = timings.series.get(name)
-        until = np.datetime64(as_of or date.max) if name in (timings.study.target, *timings.target_sources) else None
+        until = np.datetime64(as_of or date.max) if name in own else None
         review = Review(each, series.file if series else "", origin, cutoff, until)
         found += review.findings()
         if series and series.findings:

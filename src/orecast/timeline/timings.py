@@ -21,16 +21,6 @@ class Timings:
     study: Study
     series: Mapping[str, Series]
 
-    @cached_property
-    def target_sources(self) -> list[str]:
-        """The target, or the series read that it is derived from. The one that gives its dates is first."""
-        found, waiting = {}, [self.study.target]
-        while waiting:
-            if (name := waiting.pop()) not in found:
-                found[name] = self.study.series[name]
-                waiting += reversed(found[name].parts)
-        return [name for name, spec in found.items() if not spec.derived]
-
     def clock(self, name: str) -> Clock:
         spec, frequency = self.study.series[name], self.series[name].frequency
         # For the target a late release is the unsafe guess: it would let in the drivers' later rows.
@@ -87,11 +77,12 @@ class Timings:
     @cached_property
     def _dated_sources(self) -> list[str]:
         """The sources whose releases make the target's."""
-        frequency = self.series[self.target_sources[0]].frequency
-        return [name for name in self.target_sources if self.series[name].frequency == frequency]
+        sources = self.study.target_sources
+        return [name for name in sources if self.series[name].frequency == self.series[sources[0]].frequency]
 
     def _home(self, name: str) -> tuple:
-        return self.study.series[name].file, self.series[name].file, self.series[name].frequency
+        """The study's file counts, and not the export that last gave a row: that changes from day to day."""
+        return self.study.series[name].file or self.series[name].file, self.series[name].frequency
 
     def _releases(self, name: str, dates: np.ndarray) -> np.ndarray:
         spec, clock = self.study.series[name], self.clock(name)

@@ -11,8 +11,9 @@ from fastapi.responses import RedirectResponse, Response
 
 from orecast.api import daily, editing
 from orecast.api.glance import Standing, standing, standings
+from orecast.api.places import results_folder
 from orecast.api.tasks import WhatIf
-from orecast.api.workspace import Missing, Workspace, results_folder
+from orecast.api.workspace import Missing, Workspace
 from orecast.evaluation.members import ALWAYS
 from orecast.evaluation.ticks import price_step
 from orecast.messages import InputError, say
@@ -62,13 +63,12 @@ def _written(found: Standing) -> dict[str, Any]:
 @router.get("/studies/{study}")
 def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Response:
     found, study = _opened(workspace, path), workspace.load(path)
-    target = editing.target_sources(study)
     return page(
         "today",
         it=found,
         job=jobs.last_update(path),
         downloads=[name for name in DOWNLOADS if (results_folder(path) / name).exists()],
-        typable=list(dict.fromkeys([*target, *(name for name, spec in study.series.items() if not spec.derived)])),
+        typable=study.sources,
         date=datetime.now(zone_named(study.timezone)).date(),
     )
 
@@ -88,7 +88,7 @@ def settings(workspace: TheWorkspace, path: StudyFile) -> Response:
         it=found,
         written=_written(found),
         timings=editing.timings(study),
-        target=editing.target_sources(study),
+        target=study.target_sources,
         zones=_zones(),
         members={name: say(f"models.{name}") if name in MODELS else "" for name in members},
     )
