@@ -46,6 +46,24 @@ def test_a_price_that_is_mostly_flat_is_scored_on_its_moves_and_in_three_classes
     assert (common.stated - common.observed).abs().max() < 0.08
 
 
+def test_a_held_price_with_endless_decimals_is_not_scored_as_a_move():
+    rng = np.random.default_rng(0)
+    quotes = pd.DataFrame({"price": 3000.0 + 10 * rng.choice([-1, 0, 1], 400, p=[0.1, 0.8, 0.1]).cumsum()}, days(400))
+    plain, less_tax = (run(market).verdicts for market in (quotes, quotes / 1.13))
+    scores = ["coverage", "direction", "direction_base_rate", "three_way", "three_way_base_rate"]
+    np.testing.assert_allclose(less_tax[scores], plain[scores], atol=0.02)
+
+
+@pytest.mark.parametrize(("count", "flat", "horizon"), [(90, 0, 3), (300, 100, 20)])
+def test_a_first_move_does_not_blow_up_later_ranges(count, flat, horizon):
+    market = random_walks(count, ["price"])
+    market.iloc[:flat] = market.price.iloc[flat]
+    result = run(market, horizons=[horizon])
+    usual = 0.01 * np.sqrt(horizon)
+    assert (result.backtest.q95 / result.backtest["last"] - 1).max() < 6 * usual
+    assert (orecast.price_paths(result).iloc[-1] / market.price.iloc[-1] - 1).abs().max() < 12 * usual
+
+
 def test_scores_match_scikit_learn():
     result = run(random_walks(400, ["price"]))
     rows = result.backtest.query("model == 'ridge' and horizon == 3").dropna()

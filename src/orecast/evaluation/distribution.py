@@ -11,6 +11,7 @@ from scipy.special import expit, logit, stdtrit
 from orecast.evaluation import running
 from orecast.evaluation.walk import History
 from orecast.features.inputs import Inputs
+from orecast.features.sample import SETTLING_ROWS
 from orecast.features.seasons import WEEKDAYS
 from orecast.features.signals import SWING, smooth
 
@@ -18,6 +19,8 @@ from orecast.features.signals import SWING, smooth
 PUBLISHED = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 LEVELS = np.round(np.r_[0.005, 0.01, np.arange(1, 40) / 40, 0.99, 0.995], 3)
 
+# A move smaller than this is only rounding.
+HELD = 1e-9
 VOLATILITY_HALF_LIVES = (2, 8, 30, 120, 1000)
 HALF_LIFE_YEARS = 8
 MOST_ERRORS = 3000
@@ -26,19 +29,26 @@ USUAL_SHAPE = stdtrit(5, LEVELS) / 0.949
 # How many separate errors that shape, and the equal mix of volatilities, are each worth.
 SHAPE_PRIOR, SPREAD_PRIOR = 50, 50.0
 LARGEST_ERROR = 6.0
+# In spreads. A price's first move, with no volatility yet to measure it by, would pass for thousands.
+WIDEST_SHAPE = 10.0
 
 
 def distribution(forecast: np.ndarray, history: History, horizon: int, first: int) -> tuple[np.ndarray, np.ndarray]:
     """For each row from `first`: [rows, levels] quantiles of the move, and [rows, 3] chances of fall, flat, rise."""
     moves, inputs = history.moves[:, horizon - 1], history.inputs
-    held = np.where(np.isnan(moves), np.nan, np.abs(moves) < 1e-9)
+    held = np.where(np.isnan(moves), np.nan, np.abs(moves) < HELD)
     flat = _chance_of_holding(held, forecast, inputs, horizon)
     centre = forecast / (1 - flat)
-    errors = np.where(held == 1, np.nan, np.abs(moves - centre))
+    errors = np.where((held == 1) | _dormant(inputs), np.nan, np.abs(moves - centre))
     spread = _spread(errors, centre, inputs, horizon)
     spread *= _correction(errors / spread, horizon)
     moving = centre[first:, None] + spread[first:, None] * _shapes(errors / spread, horizon, first)
     return _with_holding(moving, flat[first:, None])
+
+
+def _dormant(inputs: Inputs) -> np.ndarray:
+    """[n]: the price has long stood at its first value, so an error from there says nothing of later ones."""
+    return ~np.logical_or.accumulate(inputs.changes[:, 0] != 0) & (np.arange(len(inputs)) >= SETTLING_ROWS)
 
 
 def _observed_mean(values: np.ndarray, prior: float, horizon: int, half_life: float) -> np.ndarray:
@@ -102,7 +112,7 @@ def _shapes(sizes: np.ndarray, horizon: int, first: int) -> np.ndarray:
     start, shapes = first - first % running.STRIDE, []
     for row in range(start, len(sizes), running.STRIDE):
         past = sizes[: max(row - horizon + 1, 0)][-MOST_ERRORS:]
-        past = np.r_[0, np.sort(past[np.isfinite(past)])]
+        past = np.r_[0, np.sort(past[np.isfinite(past)]).clip(max=WIDEST_SHAPE)]
         seen = np.sign(LEVELS - 0.5) * np.interp(np.abs(2 * LEVELS - 1) * len(past), np.arange(len(past)), past)
         trust = len(past) / (len(past) + SHAPE_PRIOR * horizon)
         shapes.append(trust * seen + (1 - trust) * USUAL_SHAPE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from orecast.evaluation.distribution import LEVELS, PUBLISHED, distribution
+from orecast.evaluation.distribution import HELD, LEVELS, PUBLISHED, distribution
 from orecast.evaluation.walk import History
 from orecast.timeline.panel import OpenPeriod, Timeline
 
@@ -67,6 +67,7 @@ def make_outlook(
         scaled[-1] = centre + (scaled[-1] - centre) * _widening(timeline.open_period, steps)[:, None]
     # A price that has always been positive is not expected to turn negative.
     floor = np.where(np.minimum.accumulate(panel.quoted[:, :1])[first:] > 0, 0, -np.inf)
+    came = history.moves[first:, steps]
     return Outlook(
         first=first,
         horizons=tuple(horizons),
@@ -75,7 +76,8 @@ def make_outlook(
         dates=_dates(timeline)[np.arange(first, len(moves))[:, None] + horizons],
         unit=unit,
         forecast=np.maximum(last + unit * moves[first:, steps], floor),
-        actual=tidy(last + unit * history.moves[first:, steps]),
+        # A price that held keeps all its digits, or it would be scored as a move.
+        actual=np.where(np.abs(came) < HELD, last, tidy(last + unit * came)),
         quantiles=np.maximum(last[..., None] + unit[..., None] * scaled, floor[..., None]),
         chances=chances,
     )
