@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -40,6 +41,14 @@ def test_a_changed_value_refits_only_the_windows_that_hold_it():
     walked(350, cache)
     walked(350, cache, revised)
     assert FITS == [301]
+
+
+def test_the_same_numbers_at_another_frequency_are_fitted_afresh():
+    cache, daily = {}, history_of(MARKET)
+    FITS.clear()
+    for history in (daily, replace(daily, inputs=replace(daily.inputs, step="weekly"))):
+        walk({"ridge": Counted()}, history, [Segment(300, 300, 400, (1, 2))], 0, cache)
+    assert FITS == [301, 301]
 
 
 def test_an_interrupted_walk_resumes():

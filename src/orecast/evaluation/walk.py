@@ -108,7 +108,7 @@ class _Shelf:
     def __init__(self, cache: Cache, history: History, segments: Sequence[Segment], seed: int) -> None:
         inputs = history.inputs
         self.cache = cache
-        self.common = key(version("orecast"), seed, history.steps, history.graph)
+        self.common = key(version("orecast"), seed, inputs.step, history.steps, history.graph)
         self.digests = prefix_digests(
             [*inputs.arrays.values(), history.outcome],
             [stop for segment in segments for stop in (segment.refit + 1, segment.stop)],
