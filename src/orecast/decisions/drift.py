@@ -11,7 +11,7 @@ import numpy as np
 
 from orecast.evaluation import running
 from orecast.evaluation.evaluate import Evaluation
-from orecast.evaluation.walk import History, joined
+from orecast.evaluation.walk import History
 from orecast.features.signals import CLIP, smooth
 
 # Steps over which trust in a forecast's slope fades, until outcomes say otherwise.
@@ -38,9 +38,7 @@ def expected_drift(evaluation: Evaluation, change: np.ndarray | float = 0.0) -> 
     """`change`, [steps], is added to the move in price that the latest forecast expects."""
     history, first = evaluation.history, evaluation.outlooks["ensemble"].first
     scale, root = history.inputs.scale, np.sqrt(np.arange(1, history.steps + 1))
-    forecast = np.zeros_like(history.moves)
-    for name, folds in evaluation.folds.items():
-        forecast += root * evaluation.weights[name] * np.nan_to_num(joined(folds))
+    forecast = root * evaluation.blend
     forecast[-1] += change / scale[-1]
     moves = _calibrated(forecast, history.moves * root, history)
     news = np.sqrt(smooth(np.sum(moves[:, :1] ** 2, axis=1), history.inputs.per_year))

@@ -1,6 +1,6 @@
 """From a timeline and its members to every model's forecasts, the ensemble's among them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,8 @@ class Evaluation:
     # By member.
     folds: dict[str, list[Fold]]
     weights: dict[str, np.ndarray]
+    # [n, steps]: the ensemble's forecasts, in `Inputs.units`.
+    blend: np.ndarray
     # By member, and for no-change and the ensemble. The ensemble's has every step up to the longest horizon.
     outlooks: dict[str, Outlook]
 
@@ -75,7 +77,7 @@ class Evaluation:
             "model", key=lambda name: name.map(place), kind="stable", ignore_index=True
         )
 
-    def _table(self, horizons: tuple[int, ...] | list[int]) -> pd.DataFrame:
+    def _table(self, horizons: Sequence[int]) -> pd.DataFrame:
         return pd.concat([outlook.table(name, horizons) for name, outlook in self.outlooks.items()])
 
 
@@ -97,4 +99,4 @@ def evaluate(
     outlooks = {"ensemble": make_outlook(timeline, history, blend, range(1, history.steps + 1), first)}
     for name, scaled in {"no-change": np.zeros_like(blend), **dict(zip(members, moves, strict=True))}.items():
         outlooks[name] = make_outlook(timeline, history, scaled, shown, first)
-    return Evaluation(timeline, history, schedule, folds, dict(zip(members, weights, strict=True)), outlooks)
+    return Evaluation(timeline, history, schedule, folds, dict(zip(members, weights, strict=True)), blend, outlooks)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from orecast.evaluation.evaluate import Evaluation
-from orecast.features.inputs import Inputs
 
 # Rows before an origin that are enough for a forecast from it.
 LOOKBACK = 300
@@ -84,7 +83,7 @@ def _change_without(evaluation: Evaluation, driver: int) -> np.ndarray:
             weights = evaluation.weights[name][rows]
             counts = rows.stop > scored.start and rows.start < scored.stop and weights.any()
             if counts and fold.fitted and driver in fold.fitted.drivers and not fold.fitted.model.pretrained:
-                inputs: Inputs = evaluation.history.inputs[max(rows.start - LOOKBACK, 0) : rows.stop]
+                inputs = evaluation.history.inputs[max(rows.start - LOOKBACK, 0) : rows.stop]
                 hidden = fold.fitted.predict(inputs.without([driver]), len(inputs) - len(weights))
                 change[rows] += weights * np.nan_to_num(hidden - fold.moves)
     return change[scored.start : scored.stop]

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from orecast.messages import InputError
 from orecast.models.base import Model
 from orecast.models.registry import MODELS
-from orecast.study.load import validate
 from orecast.study.study import Study
+from orecast.study.validation import validate
 from orecast.timeline.panel import Panel
 
 # Written by every run, so naming them adds no member.

@@ -97,6 +97,6 @@ def varied(model: Model, **settings: object) -> Model:
     return model.model_copy(update=settings)
 
 
-def stacked(tables: Mapping[str, pd.DataFrame], key: str = "model") -> pd.DataFrame:
+def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The tables one below another, with their names in a first column."""
-    return pd.concat(tables, names=[key]).reset_index(key).reset_index(drop=True) if tables else pd.DataFrame()
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True) if tables else pd.DataFrame()
