@@ -9,24 +9,24 @@ from orecast.evaluation.outlook import CHANCES
 from orecast.messages import say
 from orecast.pipeline.result import Result
 from orecast.report.calls import shown_horizons, when
-from orecast.report.drawing import AMBER, BLUE, INK, MUTED, PALE, Chart, date_axis, told_apart, unchecked, way_colours
+from orecast.report.drawing import (
+    AMBER,
+    BLUE,
+    INK,
+    MUTED,
+    PALE,
+    Chart,
+    date_axis,
+    thinned,
+    told_apart,
+    unchecked,
+    way_colours,
+)
 
-# A phone has no more pixels than this across a chart.
-MOST_POINTS = 400
 RECENT_CHANGES = 60
 # A frequency among fewer forecasts is mostly noise.
 SMALLEST_GROUP = 10
 BANDS = {"q10": 0.1, "q25": 0.25, "q75": 0.75, "q90": 0.9}
-
-
-def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
-    """Evenly spaced, and counted back from the latest."""
-    return rows[:: -max(1, int(np.ceil(len(rows) / MOST_POINTS)))][::-1]
-
-
-def _dates(*frames: pd.DataFrame) -> alt.X:
-    dates = pd.concat([frame.date for frame in frames])
-    return date_axis("date", (dates.max() - dates.min()).days)
 
 
 def _prices(field: str) -> alt.Y:
@@ -47,12 +47,12 @@ def _ahead(result: Result) -> pd.DataFrame:
 def fan(result: Result) -> Chart:
     panel, ahead = result.timeline.panel, _ahead(result)
     past = pd.DataFrame({"date": panel.origins, "price": panel.quoted[:, 0]}).tail(max(24, 3 * len(ahead)))
-    x = _dates(past, ahead)
+    x = date_axis(past, ahead)
     future = alt.Chart(ahead).encode(x)
     return alt.layer(
         future.mark_area(color=PALE, opacity=0.45).encode(_prices("q10"), alt.Y2("q90:Q")),
         future.mark_area(color=PALE).encode(_prices("q25"), alt.Y2("q75:Q")),
-        alt.Chart(_thinned(past)).mark_line(color=INK).encode(x, _prices("price")),
+        alt.Chart(thinned(past)).mark_line(color=INK).encode(x, _prices("price")),
         future.mark_line(color=BLUE, strokeDash=[4, 2]).encode(_prices("forecast")),
         alt.Chart(ahead[ahead.marked]).mark_circle(color=BLUE, opacity=1, size=32).encode(x, _prices("forecast")),
     )
@@ -72,9 +72,9 @@ def _pair(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 @unchecked
 def levels(result: Result, horizon: int) -> Chart:
-    rows, names = _pair(_thinned(_resolved(result, horizon)))
+    rows, names = _pair(thinned(_resolved(result, horizon)))
     lines = alt.Chart(rows).mark_line(strokeWidth=1.1)
-    return lines.encode(_dates(rows), _prices("price"), **told_apart("line", names, (INK, AMBER)))
+    return lines.encode(date_axis(rows), _prices("price"), **told_apart("line", names, (INK, AMBER)))
 
 
 @unchecked
@@ -82,7 +82,7 @@ def changes(result: Result, horizon: int) -> Chart:
     known = _resolved(result, horizon).tail(RECENT_CHANGES)
     rows, names = _pair(known.assign(forecast=known.forecast - known["last"], actual=known.actual - known["last"]))
     colour = alt.Color("line:N", title=None, scale=alt.Scale(domain=names, range=[PALE, AMBER]))
-    encoding = (_dates(rows), alt.Y("price:Q", title=None, stack=None), colour)
+    encoding = (date_axis(rows), alt.Y("price:Q", title=None, stack=None), colour)
     return alt.layer(
         alt.Chart(rows[rows.line == names[0]]).mark_bar(width=3).encode(*encoding),
         alt.Chart(rows[rows.line == names[1]]).mark_line().encode(*encoding),
@@ -135,7 +135,7 @@ def losses(result: Result) -> dict[str, np.ndarray]:
 
 @unchecked
 def loss(curve: np.ndarray) -> Chart:
-    rows = _thinned(pd.DataFrame({"epoch": np.arange(len(curve)) + 1, "loss": curve}))
+    rows = thinned(pd.DataFrame({"epoch": np.arange(len(curve)) + 1, "loss": curve}))
     x = alt.X("epoch:Q", title=say("analysis.epoch"), axis=alt.Axis(format="d", tickMinStep=1))
     return alt.Chart(rows).mark_line(color=BLUE).encode(x, _prices("loss").axis(format="~%"))
 

@@ -6,21 +6,14 @@ import pandas as pd
 
 from orecast.decisions.plans import Orders
 from orecast.messages import say
-from orecast.report.drawing import BLUE, MUTED, PALE, Chart, date_axis, themed, told_apart, unchecked
-
-# A phone's width shows no more.
-MOST_POINTS = 250
-
-
-def _dates(rows: pd.DataFrame) -> alt.X:
-    return date_axis("date", (rows["date"].max() - rows["date"].min()).days)
+from orecast.report.drawing import BLUE, MUTED, PALE, Chart, date_axis, themed, thinned, told_apart, unchecked
 
 
 @unchecked
 def planned_stock(today: Orders, origin: np.datetime64) -> Chart:
     now = pd.DataFrame({"date": [origin], "order": 0.0, "stock": today.stock})
     rows = pd.concat([now, today.steps[list(now)]])
-    base = alt.Chart(rows).encode(x=_dates(rows))
+    base = alt.Chart(rows).encode(x=date_axis(rows))
     orders = base.mark_bar(color=PALE, size=min(6, 200 / len(rows))).encode(y=alt.Y("order:Q", title=None))
     return themed(orders + base.mark_line(point=len(rows) < 6).encode(y=alt.Y("stock:Q", title=None)), 190)
 
@@ -28,12 +21,11 @@ def planned_stock(today: Orders, origin: np.datetime64) -> Chart:
 @unchecked
 def running_totals(totals: pd.DataFrame) -> Chart:
     """A line for each column but `date`."""
-    # Counted from the end, so that the last total is drawn.
-    rows = totals.iloc[:: -max(len(totals) // MOST_POINTS, 1)].melt("date", var_name="name")
+    rows = thinned(totals).melt("date", var_name="name")
     names = list(rows["name"].unique())
     apart = told_apart("name", names, (BLUE, MUTED)) if len(names) > 1 else {}
     y = alt.Y("value:Q", title=None)
-    return themed(alt.Chart(rows).mark_line().encode(x=_dates(rows), y=y, **apart), 190)
+    return themed(alt.Chart(rows).mark_line().encode(x=date_axis(rows), y=y, **apart), 190)
 
 
 def running_profit(backtest: pd.DataFrame) -> Chart:

@@ -4,11 +4,13 @@ A chart is drawn as wide as a phone, so its text is legible there. Wider pages p
 """
 
 import json
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import altair as alt
+import pandas as pd
 import vl_convert
 from altair.utils.schemapi import debug_mode
 from markupsafe import Markup
@@ -21,6 +23,8 @@ PALETTE = (BLUE, AMBER, "#7a4fa3", "#0f8b8d", MUTED, "#b8447c")
 DASHES = ([1, 0], [5, 3], [2, 2], [8, 3, 2, 3], [10, 4], [1, 3])
 FONT = "Helvetica Neue, Arial, Liberation Sans, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"
 WIDTH, HEIGHT = 340, 210
+# A phone has no more pixels than this across a chart.
+MOST_POINTS = 400
 
 THEME = {
     "font": FONT,
@@ -57,11 +61,18 @@ def told_apart(field: str, names: Sequence[str], colours: Sequence[str] = PALETT
     }
 
 
-def date_axis(field: str, days: float) -> alt.X:
-    """Dates that span so many days, in figures, which read the same in both languages."""
+def thinned(rows: pd.DataFrame) -> pd.DataFrame:
+    """Evenly spaced, and counted back from the latest."""
+    return rows[:: -max(1, math.ceil(len(rows) / MOST_POINTS))][::-1]
+
+
+def date_axis(*frames: pd.DataFrame) -> alt.X:
+    """For the frames' `date` columns. It is in figures, which read the same in both languages."""
+    dates = pd.concat([frame["date"] for frame in frames])
+    days = (dates.max() - dates.min()).days
     form = "%Y" if days > 1500 else "%Y-%m" if days > 150 else "%m-%d"
     ticks: Any = {"interval": "year", "step": 1 + int(days // 2200)} if days > 1500 else 4 if days > 150 else 5
-    return alt.X(f"{field}:T", title=None, axis=alt.Axis(format=form, tickCount=ticks))
+    return alt.X("date:T", title=None, axis=alt.Axis(format=form, tickCount=ticks))
 
 
 def themed(chart: Chart, height: int = HEIGHT, width: int = WIDTH) -> Chart:

@@ -59,11 +59,9 @@ def forecasts(rows: pd.DataFrame) -> list[Figure]:
 def _prices(rows: pd.DataFrame) -> Chart:
     names = {name: word(name) for name in ("actual", "forecast")}
     long = rows.rename(columns=names).melt("date", list(names.values()), "line", "price")
-    x = date_axis("date", (rows.date.max() - rows.date.min()).days)
     y = alt.Y("price:Q", title=None).scale(zero=False)
     apart = told_apart("line", list(names.values()), (INK, AMBER))
-    # A date with no time is read as UTC.
-    return alt.Chart(long.assign(date=long.date.dt.strftime("%Y-%m-%d"))).mark_line().encode(x, y, **apart)
+    return alt.Chart(long).mark_line().encode(date_axis(long), y, **apart)
 
 
 def _moves(rows: pd.DataFrame) -> Chart:

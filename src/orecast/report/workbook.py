@@ -17,6 +17,7 @@ from orecast.report.pages import heading
 PERCENTS = {
     *("p_fall", "p_flat", "p_rise", "mape", "accuracy", "skill", "coverage", "weight", "worth", "stated", "observed"),
     *("direction", "direction_base_rate", "three_way", "three_way_base_rate"),
+    *("came_true", "opposite", "base_rate", "captured", "effectiveness", "yearly_return"),
 }
 NARROWEST, WIDEST = 12, 80
 HEADER = {"bold": True, "font_color": "white", "bg_color": "#1b2733"}
