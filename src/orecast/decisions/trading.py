@@ -84,9 +84,7 @@ def positions(drift: np.ndarray, cost: float) -> np.ndarray:
 
 def _rolls(study: Study, timeline: Timeline) -> np.ndarray:
     """[n]: the target, or a leg of it, has changed contract since the origin before."""
-    legs = [study.target]
-    for name in legs:
-        legs.extend(part for part in study.series[name].parts if part not in legs)
+    legs = list(study.with_parts(study.target))
     dates = timeline.rolls.loc[timeline.rolls["series"].isin(legs), "date"].to_numpy("datetime64[D]")
     return np.isin(np.arange(len(timeline.panel.origins)), timeline.panel.origins.searchsorted(dates))
 
