@@ -13,8 +13,6 @@ from processes import command, copied, python
 from simulated import simulated_study
 from web import first_update
 
-from orecast.study.load import load_study
-
 SIZES = {
     "200 rows": (200, 3, 5),
     "30,000 rows": (30_000, 5, 20),
@@ -34,13 +32,13 @@ def timed(name, call):
     print(f"{name} {time.perf_counter() - began:.2f} s", end="; ")
     return result
 
-study, driver = sys.argv[1:]
+study = sys.argv[1]
 timed("run", lambda: orecast.run(study))
 result = timed("again", lambda: orecast.run(study))
 timed("buying", lambda: orecast.buying(result, use=10, max_purchase=30, stock=100, min_stock=50, max_stock=200))
 timed("selling", lambda: orecast.selling(result, arrivals=10, max_sale=30, stock=100, min_stock=50, max_stock=200))
 timed("paths", lambda: orecast.price_paths(result))
-timed("what if", lambda: orecast.what_if(result, {driver: 1}))
+timed("what if", lambda: orecast.what_if(result, {result.study.target: "+1%"}))
 """
 
 
@@ -61,11 +59,10 @@ def startup(folder):
 
 def interfaces(name, study):
     print(name)
-    compiled, out, spec = study.parent / "compiled", study.parent / "out", load_study(study)
+    compiled, out = study.parent / "compiled", study.parent / "out"
     show("run, cold", command("run", study, "--out", out, compiled=compiled))
     show("run, warm", command("run", study, "--out", out, compiled=compiled))
-    driver = next(each for each in spec.series if each != spec.target)
-    print(f"  {'':18}{show('Python', python('-c', IN_PYTHON, study, driver, compiled=compiled)).output}")
+    print(f"  {'':18}{show('Python', python('-c', IN_PYTHON, study, compiled=compiled)).output}")
     for label in ("update, first", "update, again"):
         show(label, command("update", study, "--out", out, compiled=compiled))
     print(f"  {'web, first update':18}{first_update(copied(study, study.parent / 'app')):6.1f} s")

@@ -37,6 +37,8 @@ def compiled(function: Callable[..., Any], fixed: Hashable, tree: Any, shapes: t
 
 @cache
 def _keep_on_disk() -> None:
+    # JAX's own floor of a second would leave most of these programs out.
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = user_cache_path("orecast", appauthor=False) / "jax"
@@ -44,5 +46,3 @@ def _keep_on_disk() -> None:
         folder.mkdir(parents=True, exist_ok=True)
     if os.access(folder, os.W_OK):
         jax.config.update("jax_compilation_cache_dir", str(folder))
-        # JAX's own floor of a second would leave most of these programs out.
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
