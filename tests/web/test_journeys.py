@@ -51,32 +51,33 @@ def field(page, *path):
     return page.locator("[data-key='[" + ", ".join(f'"{key}"' for key in path) + "]']")
 
 
-def run(page, button):
-    page.click(button)
-    page.wait_for_selector("#report, #answer, #failed", timeout=PATIENCE)
-    assert not page.locator("#failed").count(), page.inner_text("main")
-
-
-def update(page):
+def go(page, button):
+    """Playwright can fill in a page that is not yet shown, so it must wait for the page's script."""
     with page.expect_navigation():
-        page.click("#update button")
-    page.wait_for_selector("#report, #failed", timeout=PATIENCE)
+        page.click(button)
+
+
+def run(page, button):
+    go(page, button)
+    page.wait_for_selector("#report, #answer, #failed", timeout=PATIENCE)
+    page.wait_for_load_state()
     assert not page.locator("#failed").count(), page.inner_text("main")
 
 
 def first_day(page, exports, title):
     MARKET.iloc[:240].to_excel(exports / "价格.xlsx")
     (exports / "dates.csv").write_text("date,stocks\n01/02/2019,5\n03/04/2019,6\n05/06/2019,8\n")
-    page.click(".bar [href='/new']")
-    page.set_input_files("[type=file]", [exports / "价格.xlsx", exports / "dates.csv"])
+    go(page, ".bar [href='/new']")
+    with page.expect_navigation():
+        page.set_input_files("[type=file]", [exports / "价格.xlsx", exports / "dates.csv"])
     page.locator(".series", has_text="废钢").get_by_role("radio").check()
-    page.get_by_role("button", name=say("web.day_first")).click()
+    go(page, f"button:has-text('{say('web.day_first')}')")
     expect(page.locator(".series", has_text="stocks")).to_contain_text("2019-06-05")
     expect(page.locator(".series svg")).to_have_count(4)
     expect(page.locator("#chosen")).to_have_text("废钢")
     page.click("#suggest")
     expect(page.locator("#count")).to_have_text("2")
-    page.click("#continue")
+    go(page, "#continue")
 
     field(page, "title").fill(title)
     field(page, "cutoff").fill("20:00")
@@ -87,10 +88,10 @@ def first_day(page, exports, title):
     assert release.evaluate("input => input.validity.valueMissing")
     release.fill("17:00")
     page.get_by_role("button", name=say("web.copy_timing")).click()
-    page.click("#run")
+    go(page, "#run")
     page.click("#cancel")
     expect(page.locator("#cancelled")).to_be_visible()
-    page.click("#tab-today")
+    go(page, "#tab-today")
     run(page, "#update button")
 
     with page.expect_download() as download:
@@ -105,14 +106,14 @@ def first_day(page, exports, title):
 def second_day(page):
     page.evaluate(DROP, MARKET.iloc[200:241].to_csv())
     expect(page.locator(".drop")).to_contain_text("export (7).csv")
-    update(page)
+    run(page, "#update button")
     expect(page.locator(".last")).to_contain_text(f"{MARKET.index[240]:%Y-%m-%d}")
 
     plan = {"use": 100, "max_purchase": 300, "stock": 1000, "min_stock": 500, "max_stock": 2000}
     sale = {"arrivals": 40, "max_sale": 120, "stock": 300, "min_stock": 100, "max_stock": 700}
     for name, keys in {"buying": plan, "selling": sale, "hedge": {"quantity": 2000}, "warnings": {}}.items():
-        page.click("#tab-plans")
-        page.click(f"#plan-{name}")
+        go(page, "#tab-plans")
+        go(page, f"#plan-{name}")
         for key, value in keys.items():
             field(page, name, key).fill(str(value))
         if name == "hedge":
@@ -122,21 +123,20 @@ def second_day(page):
         if name == "warnings":
             page.locator("[data-list*=above]").first.fill(str(MARKET["废钢"].iloc[241] + 1))
             page.uncheck("[value=volatility]")
-        page.get_by_role("button", name=say("web.save"), exact=True).click()
-        page.wait_for_selector("#update")
+        go(page, f"button:text-is('{say('web.save')}')")
 
     page.locator("[name=quote]").first.fill(f"{MARKET['废钢'].iloc[241]:,}")
     page.fill("[name=on]", f"{MARKET.index[241]:%Y-%m-%d}")
     page.fill("[name=stock]", "640")
-    update(page)
+    run(page, "#update button")
     expect(page.locator("#update")).to_contain_text(say("web.stock_used", stock=640))
     expect(page.locator(".card.action p")).to_have_count(3)
 
-    page.click("#tab-what_if")
+    go(page, "#tab-what_if")
     field(page, "changes", "leader").fill("+2%")
     run(page, "#run")
     expect(page.locator("#answer .lead")).to_contain_text("leader +")
-    page.click("#tab-ledger")
+    go(page, "#tab-ledger")
     expect(page.locator("#ledger tbody tr")).to_have_count(3)
 
 
