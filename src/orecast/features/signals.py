@@ -17,8 +17,11 @@ GAP_HALF_LIVES = (20, 250)
 SWING = 2
 # In units of volatility. Beyond this a value is as likely a slip as news.
 CLIP = 4.0
-# Prices follow a large move less than in proportion.
-LARGEST_SIGNAL = 2.5
+# Prices follow a move past this size less than in proportion.
+KNEE = 1.5
+LARGEST_SIGNAL = 3.3
+# The expected variance of the effects of the first of `summaries`; the others have 1. Slow signals are the less sure.
+SIGNAL_PRIORS = (3.0, 3.0, 1.0, 0.3, 1.0, 0.3)
 
 
 def smooth(values: np.ndarray, half_life: float) -> np.ndarray:
@@ -78,10 +81,16 @@ def summaries(paths: Paths, panel: Panel) -> np.ndarray:
     """[n, k, f]"""
     # A random walk stands about sqrt(0.72 h) steps' volatility from its average of half-life h.
     momentum = [ratio(paths.stretch(h), paths.volatility * np.sqrt(0.72 * h)) for h in MOMENTUM_HALF_LIVES]
-    gaps = [_gap(paths, half_life) for half_life in GAP_HALF_LIVES]
-    parts = [changes(paths), *momentum, *gaps, _unpassed(paths), _since_target_moved(paths)]
+    # A gap is owed in the price's unit, so it is worth fewer of the target's moves while those are large.
+    wildness = _standardised(paths.volatility[:, :1] / paths.size[:, :1])
+    gaps = [ratio(gap, wildness) for gap in (*(_gap(paths, h) for h in GAP_HALF_LIVES), _unpassed(paths))]
+    parts = [changes(paths), *momentum, *gaps, _since_target_moved(paths)]
     parts += [_either_way(momentum[0], paths), *_last_days(paths, panel)]
-    return np.stack([part.clip(-LARGEST_SIGNAL, LARGEST_SIGNAL).astype(np.float32) for part in parts], axis=-1)
+    return np.stack([_softened(part) for part in parts], axis=-1)
+
+
+def _softened(values: np.ndarray) -> np.ndarray:
+    return (KNEE * np.arcsinh(values / KNEE)).clip(-LARGEST_SIGNAL, LARGEST_SIGNAL).astype(np.float32)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

@@ -13,11 +13,12 @@ from pydantic import Field
 from orecast.features.inputs import Inputs
 from orecast.features.sample import Sample, take_sample
 from orecast.features.sequences import every_step, spaced_steps
+from orecast.features.signals import SIGNAL_PRIORS
 from orecast.features.window import Window
 from orecast.models.base import Arrays, Fitted, Model
 
 PENALTIES = np.geomspace(0.3, 3e5, 25)[:, None]
-# Prior variances, beside the target's own signals at 1.
+# Prior variances, on the scale of `SIGNAL_PRIORS`.
 CALENDAR_PRIOR, EARLIER_STEP_PRIOR = 0.5, 50.0
 
 
@@ -50,7 +51,8 @@ def linear_moves(fitted: Fitted, inputs: Inputs) -> np.ndarray:
 
 def regress(sample: Sample, ahead: np.ndarray) -> Arrays:
     x = design(sample.inputs, sample.series[1:])
-    prior = sample.relevance.repeat(sample.inputs.signals.shape[2])
+    by_signal = np.r_[SIGNAL_PRIORS, np.ones(sample.inputs.signals.shape[2] - len(SIGNAL_PRIORS))]
+    prior = np.outer(sample.relevance, by_signal).ravel()
     prior = np.r_[prior, np.full(x.shape[1] - len(prior), CALENDAR_PRIOR), EARLIER_STEP_PRIOR]
     coefficients = [np.zeros(x.shape[1])]
     for step in ahead:
