@@ -1,5 +1,7 @@
 """The `orecast` command: a thin shell over the API."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -34,6 +36,10 @@ app.command(help=say("web.serve_help"))(serve.serve)
 
 
 def main() -> None:
+    # The libraries' imports leave a million objects that are never garbage. Searching them again and again, and once
+    # more at exit, would take a sixth of a run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Windows gives a pipe the system's code page, which may hold no Chinese.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

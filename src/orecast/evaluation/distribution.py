@@ -110,10 +110,11 @@ def _volatilities(inputs: Inputs) -> np.ndarray:
 def _shapes(sizes: np.ndarray, horizon: int, first: int) -> np.ndarray:
     """[rows, levels]. Errors count with both signs: which way they leant in the past is mostly luck."""
     start, shapes = first - first % running.STRIDE, []
+    sizes, sides, shares = sizes.clip(max=WIDEST_SHAPE), np.sign(LEVELS - 0.5), np.abs(2 * LEVELS - 1)
     for row in range(start, len(sizes), running.STRIDE):
         past = sizes[: max(row - horizon + 1, 0)][-MOST_ERRORS:]
-        past = np.r_[0, np.sort(past[np.isfinite(past)]).clip(max=WIDEST_SHAPE)]
-        seen = np.sign(LEVELS - 0.5) * np.interp(np.abs(2 * LEVELS - 1) * len(past), np.arange(len(past)), past)
+        past = np.sort(np.append(past[np.isfinite(past)], 0))
+        seen = sides * np.interp(shares * len(past), np.arange(len(past)), past)
         trust = len(past) / (len(past) + SHAPE_PRIOR * horizon)
         shapes.append(trust * seen + (1 - trust) * USUAL_SHAPE)
     return running.by_row(np.array(shapes), len(sizes) - start)[first - start :]
@@ -123,6 +124,8 @@ def _with_holding(moving: np.ndarray, flat: np.ndarray) -> tuple[np.ndarray, np.
     """Mix the quantiles of a move that happens with the chance of none."""
     fall = (1 - flat) * np.array([[np.interp(0, row, LEVELS)] for row in moving])
     levels = np.where(fall > LEVELS, LEVELS, LEVELS - flat) / (1 - flat)
-    quantiles = np.array([np.interp(wanted, LEVELS, row) for wanted, row in zip(levels, moving, strict=True)])
+    places = np.interp(levels, LEVELS, np.arange(len(LEVELS)))
+    low, high = (np.take_along_axis(moving, side(places).astype(int), axis=1) for side in (np.floor, np.ceil))
+    quantiles = low + places % 1 * (high - low)
     quantiles = np.where(fall > LEVELS, quantiles.clip(max=0), np.where(fall + flat < LEVELS, quantiles.clip(0), 0.0))
     return quantiles, np.hstack([fall, flat, 1 - fall - flat])

@@ -1,5 +1,6 @@
 """report.xlsx: the report's tables, with real numbers and dates."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import date
 from io import BytesIO
@@ -60,12 +61,12 @@ def _number_format(name: str, column: pd.Series) -> str:
 
 def _write_cell(sheet: Worksheet, row: int, place: int, cell: object, style: Format | None) -> None:
     """By type, since XlsxWriter's own `write` would turn text into formulas and links."""
-    if pd.isna(cell):
-        return
     if isinstance(cell, bool):
         sheet.write_boolean(row, place, cell)
-    elif isinstance(cell, Real) and np.isfinite(float(cell)):
+    elif isinstance(cell, float | Real) and math.isfinite(cell):
         sheet.write_number(row, place, cell, style)
+    elif pd.isna(cell):
+        return
     # Excel has no earlier dates.
     elif isinstance(cell, date) and cell.year >= 1900:
         sheet.write_datetime(row, place, pd.Timestamp(cell).tz_localize(None), style)
