@@ -2,7 +2,8 @@
 
     python benchmarks/backtest.py STUDY.toml
 
-Ours reads the files, compiles, trains every start at every refit, warm-up included, and writes its report.
+Ours reads the files, compiles, trains every start at every refit, warm-up included, and writes its report. It is
+short enough to be noisy, so it is the middle one of three cold runs.
 neuralforecast is handed the changes, and trains one start of a network of our size, for its default 1,000 steps, at
 each refit inside the backtest.
 """
@@ -26,7 +27,8 @@ def main(original, folder):
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     study = copied(original, folder, refit_every=REFIT_EVERY)
-    ours = command("run", study, "--models", "tcn", "--out", folder / "out", compiled=folder / "compiled")
+    arguments = "run", study, "--models", "tcn", "--out", folder / "out"
+    _, ours, _ = sorted((command(*arguments, compiled=folder / f"cold-{n}") for n in range(3)), key=lambda c: c.seconds)
     evaluation = orecast.run(study, models="no-change").evaluation
     changes, scored = evaluation.history.inputs.changes[:, :SERIES], evaluation.schedule.scored
     refits = range(scored.start, scored.stop - REFIT_EVERY + 1, REFIT_EVERY)

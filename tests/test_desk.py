@@ -4,12 +4,14 @@ import os
 import signal
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
 from markets import led_market, study_of
 from typer.testing import CliRunner
 
 import orecast
+from orecast.api import desk
 from orecast.cli import app
 from orecast.reading import sources
 from orecast.study.targets import file_name
@@ -45,6 +47,18 @@ def test_each_target_gets_its_own_forecast_from_one_reading_of_the_file(monkeypa
     alone = orecast.run("desk.toml", target="North")
     assert alone.drivers.driver.tolist() == ["leader"]
     assert table.forecast["north"] == alone.forecast.forecast[0]
+
+
+def test_targets_shared_among_processes_give_the_numbers_and_language_of_one(folder, monkeypatch):
+    monkeypatch.setattr(desk, "FEWEST_PER_PROCESS", 1)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    (folder / "short.toml").write_text(STUDY.replace("[1]", "[1]\n[backtest]\nstart = 2000-01-01"))
+    shared = orecast.run_all("desk.toml", "short.toml", out="shared", lang="zh")
+    monkeypatch.setattr(desk, "MOST_PROCESSES", 1)
+    pd.testing.assert_frame_equal(shared, orecast.run_all("desk.toml", "short.toml", out="one", lang="zh"))
+    assert shared.error.notna().tolist() == [False, False, True, True]
+    for file in ("index.html", "desk/north/backtest.csv", "desk/north/summary.txt"):
+        assert (folder / "shared" / file).read_bytes() == (folder / "one" / file).read_bytes()
 
 
 def test_a_bad_study_stops_no_other_and_the_overview_links_each_report(folder):

@@ -1,25 +1,35 @@
 """Many targets and many studies in one call, here or on a cluster."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orecast.api.places import is_toml, write_results
-from orecast.messages import InputError, Language, speaking
+from orecast.messages import InputError, Language, language, speaking
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from orecast.api.studies import Data
     from orecast.evaluation.walk import Progress
+    from orecast.pipeline.result import Result
+    from orecast.report.overview import Entry
+
+    Finished = tuple["Job", Entry, dict[str, bytes | None]]
 
 SECONDS_TO_CONNECT = 10
+# A process takes about as long to start as three targets do to run, and holds most of a gigabyte.
+FEWEST_PER_PROCESS, MOST_PROCESSES = 3, 4
+
+_on_cluster = ContextVar("on_cluster", default=False)
 
 
 @dataclass(frozen=True)
@@ -82,29 +92,58 @@ def run_all(
     """
     import pandas as pd
 
-    from orecast.api.forecasting import run_opened
-    from orecast.api.studies import as_date, existing_store, open_study
+    from orecast.api.studies import as_date, existing_store, open_study, prepared_run
     from orecast.reading.sources import Sources
     from orecast.report import overview
     from orecast.report.folder import check_writable
 
     with speaking(lang):
-        sources, day, entries, todo = Sources(data), as_date(as_of), [], jobs(studies)
+        sources, day, todo = Sources(data), as_date(as_of), jobs(studies)
         if out is not None:
             check_writable(Path(out))
-        for done, job in enumerate(todo, 1):
+        entries, runs, stored = {}, {}, False
+        for job in todo:
             try:
                 spec, _ = open_study(job.study, None, job.target, models, tune)
-                folder = None if out is None else Path(out) / job.place
-                result = run_opened(spec, sources, existing_store(job.study, spec), day, folder, None)
-                entries.append(overview.entry(job.label, job.place, result))
+                store = existing_store(job.study, spec)
+                runs[job], stored = prepared_run(spec, sources, store, day), stored or bool(store)
             except InputError as error:
-                entries.append(overview.failure(job.label, error))
+                entries[job] = overview.failure(job.label, error)
+        for job, entry, files in _finish_all(runs, out is not None, here=stored or _on_cluster.get()):
+            try:
+                if out is not None and files:
+                    write_results(Path(out) / job.place, files)
+                entries[job] = entry
+            except InputError as error:
+                entries[job] = overview.failure(job.label, error)
             if progress:
-                progress(done, len(todo))
+                progress(len(entries), len(todo))
         if out is not None:
-            write_results(out, overview.overview_files(entries))
-    return pd.concat([entry.rows for entry in entries], ignore_index=True).reindex(columns=overview.COLUMNS)
+            write_results(out, overview.overview_files([entries[job] for job in todo]))
+    return pd.concat([entries[job].rows for job in todo], ignore_index=True).reindex(columns=overview.COLUMNS)
+
+
+def _finish_all(runs: "dict[Job, Callable[..., Result]]", with_files: bool, here: bool) -> "Iterator[Finished]":
+    """Scores and reports hold the interpreter's lock, so many targets go to processes, unless they must stay `here`."""
+    from joblib import Parallel, cpu_count, delayed
+
+    tasks = [partial(_finish, job, run, with_files, language()) for job, run in runs.items()]
+    workers = min(cpu_count(), len(tasks) // FEWEST_PER_PROCESS, MOST_PROCESSES)
+    if here or workers < 2:
+        return (task() for task in tasks)
+    return Parallel(workers, "loky", return_as="generator_unordered", batch_size=1)(delayed(task)() for task in tasks)
+
+
+def _finish(job: Job, run: "Callable[..., Result]", with_files: bool, lang: Language) -> "Finished":
+    from orecast.report import overview
+    from orecast.report.files import run_files
+
+    with speaking(lang):
+        try:
+            result = run(progress=None)
+            return job, overview.entry(job.label, job.place, result), run_files(result) if with_files else {}
+        except InputError as error:
+            return job, overview.failure(job.label, error), {}
 
 
 @contextmanager
@@ -125,5 +164,9 @@ def cluster(address: str | None) -> Iterator[None]:
         client = Client(address, timeout=SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise InputError("desk.no_cluster", address=address, why=error) from None
-    with client, parallel_config(backend="dask"):
-        yield
+    token = _on_cluster.set(True)
+    try:
+        with client, parallel_config(backend="dask"):
+            yield
+    finally:
+        _on_cluster.reset(token)

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
     from orecast.api.studies import Data, StudyLike
     from orecast.evaluation.walk import Progress
-    from orecast.reading.sources import Sources
     from orecast.report.notebook import ShownResult
-    from orecast.study.study import Study
 
 
 def run(
@@ -53,37 +51,20 @@ def run(
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
     """
-    from orecast.api.studies import as_date, existing_store, open_study
-
-    with speaking(lang):
-        spec, sources = open_study(study, data, target, models, tune, reading)
-        spec, folder = with_today(spec, stock, sale_stock, what_if), None if out is None else Path(out)
-        return run_opened(spec, sources, existing_store(study, spec), as_date(as_of), folder, progress)
-
-
-def run_opened(
-    study: "Study",
-    sources: "Sources",
-    store: Path | None,
-    as_of: date | None,
-    folder: Path | None,
-    progress: "Progress | None",
-) -> "ShownResult":
-    from orecast.daily.recall import run_with_store
-    from orecast.pipeline.forecast import forecast_study, read_series
+    from orecast.api.studies import as_date, existing_store, open_study, prepared_run
     from orecast.report.files import run_files
     from orecast.report.folder import check_writable
     from orecast.report.notebook import ShownResult
 
-    series = {} if store else read_series(study, sources)
-    if folder:
-        check_writable(folder)
-    if store:
-        result = ShownResult.of(run_with_store(store, study, sources, as_of, progress))
-    else:
-        result = ShownResult.of(forecast_study(study, series, as_of, progress=progress))
-    if folder:
-        write_results(folder, run_files(result))
+    with speaking(lang):
+        spec, sources = open_study(study, data, target, models, tune, reading)
+        spec = with_today(spec, stock, sale_stock, what_if)
+        work = prepared_run(spec, sources, existing_store(study, spec), as_date(as_of))
+        if out is not None:
+            check_writable(Path(out))
+        result = ShownResult.of(work(progress=progress))
+        if out is not None:
+            write_results(out, run_files(result))
     return result
 
 

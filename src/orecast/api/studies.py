@@ -1,11 +1,12 @@
 """From the forms in which users give a study to a validated one, with its sources."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -19,6 +20,9 @@ from orecast.study.source import Source
 from orecast.study.study import Study
 from orecast.study.targets import file_name, for_target
 from orecast.study.validation import validate
+
+if TYPE_CHECKING:
+    from orecast.pipeline.result import Result
 
 StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
 
@@ -71,6 +75,16 @@ def existing_store(given: StudyLike, study: Study) -> Path | None:
     if not (isinstance(given, str | PathLike) and is_toml(Path(given))):
         return None
     return path if (path := store_of(Path(given), study)).exists() else None
+
+
+def prepared_run(study: Study, sources: Sources, store: Path | None, as_of: date | None) -> "Callable[..., Result]":
+    """A run that takes only `progress`. With no store it holds its series, so it can go to another process."""
+    from orecast.daily.recall import run_with_store
+    from orecast.pipeline.forecast import forecast_study, read_series
+
+    if store:
+        return partial(run_with_store, store, study, sources, as_of)
+    return partial(forecast_study, study, read_series(study, sources), as_of)
 
 
 def as_date(given: str | date | None) -> date | None:

@@ -124,7 +124,7 @@ def _with_holding(moving: np.ndarray, flat: np.ndarray) -> tuple[np.ndarray, np.
     """Mix the quantiles of a move that happens with the chance of none."""
     fall = (1 - flat) * np.array([[np.interp(0, row, LEVELS)] for row in moving])
     levels = np.where(fall > LEVELS, LEVELS, LEVELS - flat) / (1 - flat)
-    places = np.interp(levels, LEVELS, np.arange(len(LEVELS)))
+    places = np.interp(levels, LEVELS, np.arange(LEVELS.size))
     low, high = (np.take_along_axis(moving, side(places).astype(int), axis=1) for side in (np.floor, np.ceil))
     quantiles = low + places % 1 * (high - low)
     quantiles = np.where(fall > LEVELS, quantiles.clip(max=0), np.where(fall + flat < LEVELS, quantiles.clip(0), 0.0))
