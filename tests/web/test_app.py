@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from markets import led_market
 
 import orecast
+from orecast.api.places import results_folder
 from orecast.web.app import make_app
 
 
@@ -166,3 +167,11 @@ def test_a_lost_worker_is_a_message_and_the_next_run_gives_what_python_gives(cli
     with TestClient(make_app(home), base_url="http://localhost") as again:
         assert html.escape(orecast.latest(desk.study).lines[1]) in again.get(address.removeprefix("/api")).text
         assert again.get(job.json()["page"]).status_code == 404
+
+
+def test_an_update_made_outside_the_app_shows_with_its_chart(client, home):
+    desk = Desk(home)
+    orecast.update(desk.study, out=results_folder(desk.study))
+    page = study_address(client).removeprefix("/api")
+    assert f"{page}/chart.svg" in client.get(page).text
+    assert client.get(f"{page}/chart.svg").text.startswith("<svg")

@@ -73,8 +73,10 @@ def update(
             if out is not None:
                 from orecast.report.daily import day_files
                 from orecast.report.folder import write_files
+                from orecast.report.glance import keep_glance
 
                 today.notes.extend(write_files(Path(out), day_files(today)))
+                keep_glance(Path(out), today)
     return today
 
 

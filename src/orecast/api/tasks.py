@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from orecast.api import daily, forecasting
-from orecast.api.glance import keep_glance
 from orecast.api.places import results_folder
 from orecast.api.workspace import Workspace, unused
 from orecast.demos import write_demo
@@ -39,7 +38,7 @@ class Update:
 
     def run(self, workspace: Workspace, progress: Progress) -> None:
         workspace.load(self.study)
-        today = daily.update(
+        daily.update(
             self.study,
             files=self.files,
             quote=self.quotes or None,
@@ -49,7 +48,6 @@ class Update:
             out=results_folder(self.study),
             progress=progress,
         )
-        keep_glance(self.study, today)
 
 
 @dataclass(frozen=True)

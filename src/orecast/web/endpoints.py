@@ -9,7 +9,7 @@ from orecast.api import daily
 from orecast.api.decisions import with_today
 from orecast.api.drafts import Draft, Upload, save_uploads
 from orecast.api.editing import edit_study
-from orecast.api.glance import Standing, standing, standings
+from orecast.api.standing import Standing, standing, standings
 from orecast.api.tasks import Update, WhatIf, new_demo
 from orecast.api.workspace import Workspace
 from orecast.messages import InputError, Message, language, say

@@ -10,8 +10,8 @@ from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse, Response
 
 from orecast.api import daily, editing
-from orecast.api.glance import Standing, standing, standings
 from orecast.api.places import results_folder
+from orecast.api.standing import Standing, standing, standings
 from orecast.api.tasks import WhatIf
 from orecast.api.workspace import Missing, Workspace
 from orecast.evaluation.members import ALWAYS
