@@ -1,5 +1,7 @@
 """Price paths, the morning call, hedges, the trading test and what-ifs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from orecast.cli import app
 from orecast.decisions.hedge import Moves, hedge_ratios
 from orecast.decisions.paths import responses
 from orecast.evaluation.distribution import LEVELS
+from orecast.report.decisions_words import hedge_lines
 
 HEDGE = {"side": "sell", "quantity": 1000, "futures": {"future": {"lot": 10}}}
 
@@ -72,6 +75,14 @@ def test_a_simulated_pair_gives_back_its_hedge_ratio_and_risk(pair):
     assert (poor.poor, poor.unmarked) == (True, ("other",))
     tiny = orecast.hedge(result, **HEDGE | {"quantity": 1})
     assert tiny.risk.value_at_risk[1] == pytest.approx(tiny.risk.value_at_risk[0])
+
+
+def test_a_contract_that_reaches_delivery_within_the_horizon_is_named(pair):
+    hedge = orecast.hedge(run_pair(pair), **HEDGE)
+    due, later = (f"rb{hedge.date + pd.DateOffset(months=months):%y%m}" for months in (0, 1))
+    found = {code: replace(hedge, legs=hedge.legs.assign(contract=code)) for code in (due, later, "main", None)}
+    assert [plan.expiring for plan in found.values()] == [[due], [], [], []]
+    assert f"{due} will have reached its delivery month" in " ".join(hedge_lines(found[due]))
 
 
 def test_later_moves_change_no_earlier_hedge_ratio():

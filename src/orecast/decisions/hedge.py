@@ -17,7 +17,9 @@ from orecast.evaluation.significance import enough
 from orecast.features.signals import smooth
 from orecast.messages import InputError
 from orecast.study.decisions import Hedge
+from orecast.timeline.contracts import delivery
 from orecast.timeline.panel import Timeline
+from orecast.timeline.periods import month_number
 
 HALF_LIFE_YEARS = 4
 # Separate moves that a ratio needs before it is used.
@@ -34,6 +36,7 @@ class HedgePlan:
 
     keys: Hedge
     horizon: int
+    origin: np.datetime64
     date: pd.Timestamp
     # By `series`: `contract`, `price`, `ratio` (units of it for a unit of the target), and `lots`, negative to sell.
     legs: pd.DataFrame
@@ -51,6 +54,13 @@ class HedgePlan:
     @property
     def effectiveness(self) -> float:
         return float(self.record["effectiveness"].iloc[-1]) if len(self.record) else np.nan
+
+    @property
+    def expiring(self) -> list[str]:
+        """The contracts to be held whose delivery month begins by `date`."""
+        day, codes = np.datetime64(self.date, "D"), self.legs["contract"][self.legs["lots"] != 0].dropna()
+        months = {code: delivery(code, self.origin) for code in codes}
+        return [code for code, month in months.items() if month is not None and month <= month_number(day)]
 
     @property
     def poor(self) -> bool:
@@ -91,6 +101,7 @@ def make_hedge(evaluation: Evaluation, keys: Hedge) -> HedgePlan:
     return HedgePlan(
         keys=keys,
         horizon=horizon,
+        origin=panel.origins[-1],
         date=pd.Timestamp(evaluation.outlooks["ensemble"].dates[-1, horizon - 1]),
         legs=pd.DataFrame({**legs, "price": prices, "ratio": ratios[-1], "lots": lots}),
         record=_record(moves, left, evaluation.schedule.scored, horizon),

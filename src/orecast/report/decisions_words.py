@@ -110,7 +110,8 @@ def hedge_lines(hedge: HedgePlan) -> list[str]:
     what = {"quantity": amount(hedge.keys.quantity), "date": day(hedge.date), "legs": legs or say("hedge.no_lots")}
     share = hedge.effectiveness
     quality = "untested" if np.isnan(share) else "useless" if share < 0.005 else "poor" if hedge.poor else "good"
-    return [say(f"hedge.to_{hedge.keys.side}", **what), say(f"hedge.{quality}", share=percent(share))]
+    expiry = [say("hedge.expiring", names=hedge.expiring)] if hedge.expiring else []
+    return [say(f"hedge.to_{hedge.keys.side}", **what), *expiry, say(f"hedge.{quality}", share=percent(share))]
 
 
 def hedge_notes(result: Result, hedge: HedgePlan) -> list[str]:
