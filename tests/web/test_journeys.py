@@ -146,7 +146,7 @@ def test_both_days_with_no_console_error_and_no_outside_request(served, browser,
     page = browser.new_page(locale=locale, timezone_id="Asia/Shanghai", viewport={"width": width, "height": 800})
     page.set_default_timeout(PATIENCE / 4)
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))
     title = f"{language} {MARKUP}"
     with speaking(language):
