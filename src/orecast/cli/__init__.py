@@ -36,8 +36,8 @@ app.command(help=say("web.serve_help"))(serve.serve)
 
 
 def main() -> None:
-    # The libraries' imports leave a million objects that are never garbage. Searching them again and again, and once
-    # more at exit, would take a sixth of a run.
+    # The libraries' imports leave very many objects that are never garbage. Searching them again and again, and once
+    # more at exit, would take a tenth of a run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # Windows gives a pipe the system's code page, which may hold no Chinese.
