@@ -19,6 +19,7 @@ from orecast.messages import InputError
 from orecast.study.decisions import Hedge
 from orecast.timeline.contracts import delivery
 from orecast.timeline.panel import Timeline
+from orecast.timeline.periods import month_number
 
 HALF_LIFE_YEARS = 4
 # Separate moves that a ratio needs before it is used.
@@ -57,7 +58,8 @@ class HedgePlan:
     @property
     def expiring(self) -> list[str]:
         """The contracts to be held whose delivery month begins by `date`."""
-        codes, last = self.legs["contract"][self.legs["lots"] != 0].dropna(), self.date.to_period("M").ordinal
+        codes = self.legs["contract"][self.legs["lots"] != 0].dropna()
+        last = month_number(np.array(self.date.to_datetime64()))
         months = {code: delivery(code, self.origin) for code in codes}
         return [code for code, month in months.items() if month is not None and month <= last]
 

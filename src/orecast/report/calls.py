@@ -59,6 +59,12 @@ def quoted(result: Result, price: float, signed: bool = False) -> str:
     return number(price, decimals(result.tick), signed)
 
 
+def quoted_figures(result: Result, call: Call) -> list[str]:
+    """The price, its move, and the ends of its range."""
+    price, low, high = (quoted(result, value) for value in (call.price, call.low, call.high))
+    return [price, quoted(result, call.move, signed=True), low, high]
+
+
 def make_call(result: Result, row: Any) -> Call:
     """From a row of the long table."""
     price, low, high = (quotable(result, value, row.last) for value in (row.forecast, row.q10, row.q90))

@@ -9,7 +9,7 @@ from orecast.daily.briefing import Briefing
 from orecast.daily.job import Day
 from orecast.messages import Language, language, speaking
 from orecast.report import charts, daily_words, decisions_words, words
-from orecast.report.calls import Call, quoted, shown_calls
+from orecast.report.calls import Call, quoted_figures, shown_calls
 from orecast.report.drawing import svg, themed
 from orecast.report.folder import write_files
 from orecast.report.numbers import day
@@ -79,8 +79,7 @@ def _words(today: Day) -> Words:
     result, briefing, calls = today.result, today.briefing, shown_calls(today.result)
 
     def shown(call: Call) -> ShownCall:
-        prices = [quoted(result, call.price), quoted(result, call.move, signed=True)]
-        figures = [*prices, quoted(result, call.low), quoted(result, call.high)]
+        figures = quoted_figures(result, call)
         return ShownCall(when=call.when, date=day(call.date), move=call.move, verdict=call.verdict, figures=figures)
 
     cards = {

@@ -10,7 +10,7 @@ from orecast.evaluation.outlook import CHANCES
 from orecast.messages import InputError
 from orecast.pipeline.result import Result
 from orecast.report import words
-from orecast.report.calls import Call, quoted, shown_calls
+from orecast.report.calls import Call, quoted_figures, shown_calls
 from orecast.report.formats import csv_bytes
 from orecast.report.pages import render
 
@@ -34,16 +34,12 @@ class Entry:
 def entry(label: str, place: Path, result: Result) -> Entry:
     rows = result.forecast.query("model == 'ensemble'")[_FORECAST]
     rows = rows.merge(result.verdicts[["horizon", "verdict", "skill"]], how="left")
-    calls = [
-        (c, [quoted(result, c.price), quoted(result, c.move, True), quoted(result, c.low), quoted(result, c.high)])
-        for c in shown_calls(result)
-    ]
     return Entry(
         title=result.title,
         rows=rows.assign(study=label, target=result.study.target, unit=result.unit),
         link=(place / "report.html").as_posix(),
         last=words.last_price(result, result.unit),
-        calls=calls,
+        calls=[(call, quoted_figures(result, call)) for call in shown_calls(result)],
         notes=[*words.simulated(result), *words.left_out(result), *words.cautions(result)],
     )
 
