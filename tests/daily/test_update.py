@@ -1,6 +1,7 @@
 """The daily job against one backtest, and its ledger."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -191,3 +192,13 @@ def test_an_outcome_across_a_roll_leaves_out_the_gap(tmp_path):
     result = desk.update(data={"price": market[238:243]}).result
     assert same_as_backtest(desk.ledger()[:2], result, ["forecast", "actual"]) == 2
     assert desk.ledger().actual[1] == pytest.approx(market.price.iloc[240] + market.price.diff().iloc[242])
+
+
+def test_a_first_report_that_cannot_be_put_in_place_stops_no_update(tmp_path, monkeypatch):
+    def held(staged, file):
+        raise PermissionError
+
+    desk = Desk(tmp_path)
+    monkeypatch.setattr(Path, "replace", held)
+    assert any("report.html" in str(note) for note in desk.update(out=tmp_path / "out").notes)
+    assert len(desk.ledger())

@@ -59,6 +59,8 @@ def _stamp(folder: Path, briefing: Briefing) -> tuple[int, str, int]:
 
 
 def keep_glance(folder: Path, today: Day) -> None:
+    if not (folder / "report.html").exists():
+        return
     study, worded = today.result.study, {}
     for each in get_args(Language):
         with speaking(each):
