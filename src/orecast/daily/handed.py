@@ -11,12 +11,12 @@ from orecast.daily.holdings import Holdings
 from orecast.daily.likeness import unlikeness
 from orecast.messages import InputError
 from orecast.reading.exports import fits
+from orecast.reading.frequencies import SPECS
 from orecast.reading.numbers import amount
 from orecast.reading.series import Series
 from orecast.reading.sources import Sources
 from orecast.store.vintages import Vintages
 from orecast.study.study import Study
-from orecast.timeline.periods import PACES
 
 
 def typed(name: str, quote: float | str, day: date, held: Vintages | None) -> Series:
@@ -26,7 +26,7 @@ def typed(name: str, quote: float | str, day: date, held: Vintages | None) -> Se
     if "release_date" in stored or stored.date.duplicated().any() or "delivery_month" in stored:
         raise InputError("daily.not_typable", name=name)
     # A mistyped year would stand in the way of every real quote after it.
-    if (day - max(date.today(), stored.date.iloc[-1].date())).days > min(PACES[about.frequency].spacing, 366):
+    if (day - max(date.today(), stored.date.iloc[-1].date())).days > min(SPECS[about.frequency].spacing, 366):
         raise InputError("daily.future_quote", date=day)
     if day < stored.date.iloc[0].date():
         raise InputError("daily.early_quote", date=day, first=stored.date.iloc[0])

@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from orecast.reading.frequencies import SPECS
 from orecast.reading.series import Frequency, Series
 from orecast.store.vintages import Vintages
 from orecast.timeline.faults import faults
-from orecast.timeline.periods import PACES, days, period_end
+from orecast.timeline.periods import days, period_end
 
 # From the study's own file; from a pandas object or a file handed in; or typed.
 Via = Literal["file", "given", "typed"]
@@ -74,7 +75,7 @@ def _sound(standing: pd.DataFrame) -> np.ndarray:
 
 def _relabelled(rows: pd.DataFrame, held: Vintages, frequency: Frequency) -> pd.DataFrame:
     """A month is the same row whichever of its days labels it."""
-    if not PACES[frequency].months or held.versions.empty:
+    if not SPECS[frequency].months or held.versions.empty:
         return rows
     stored, offered = np.unique(days(held.versions.date)), days(rows.date)
     labels, periods = pd.Series(stored, period_end(stored, frequency)), period_end(offered, frequency)

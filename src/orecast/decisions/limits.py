@@ -56,7 +56,7 @@ def coming_dates(timeline: Timeline, first: int, steps: int) -> np.ndarray:
     panel, ahead = timeline.panel, timeline.ahead["date"].to_numpy("datetime64[D]")
     rows, calendar = np.append(panel.origins, ahead[0]), Calendar(timeline.calendar)
     if panel.step == "daily":
-        days = np.arange(rows[first], rows[-1] + 2 * steps + 40)
+        days = np.arange(rows[first], rows[-1] + 7 * steps + 40)
         days = days[calendar.is_open(days)]
         later = days[days.searchsorted(rows[first + 1 :], "right")[:, None] + np.arange(steps - 1)]
     else:

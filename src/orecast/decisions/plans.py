@@ -14,7 +14,7 @@ from orecast.decisions.rule import order_for, target_stocks
 from orecast.decisions.savings import Record, Savings, count_savings
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.outlook import Outlook
-from orecast.features.inputs import PER_YEAR
+from orecast.reading.frequencies import SPECS
 from orecast.study.decisions import Buying, Spell, Yard
 
 # Steps over which an order is weighed, however short the forecast; and further steps whose limits it prepares for.
@@ -189,7 +189,7 @@ class Planner:
     @property
     def _daily_flow(self) -> float:
         step = self.evaluation.timeline.panel.step
-        return self.yard.flow / (1 if self.yard.per_day or step == "daily" else round(365 / PER_YEAR[step]))
+        return self.yard.flow / (1 if self.yard.per_day or step == "daily" else round(365 / SPECS[step].per_year))
 
     def _table(self, orders: np.ndarray, stocks: np.ndarray) -> pd.DataFrame:
         prices = np.r_[self.outlook.forecast[-1], np.full(self.delay, np.nan)][: len(orders)]

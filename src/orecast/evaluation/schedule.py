@@ -7,33 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from orecast.messages import InputError
-from orecast.reading.series import Frequency
+from orecast.reading.frequencies import SPECS, FrequencySpec
 from orecast.study.study import Backtest
 from orecast.timeline.panel import Panel
 
 # The fewest origins, each with all its outcomes known, that a model is fitted on.
 FEWEST_TRAINING_ROWS = 40
 WARM_UP_REFITS = 6
-
-
-@dataclass(frozen=True)
-class Pace:
-    """Defaults that follow from the distance between origins, each counted in origins."""
-
-    refit_every: int
-    scored: int
-    # Refits before the first scored origin only gather errors for the weights and ranges, so they are further apart.
-    warm_up_every: int
-
-
-PACES: dict[Frequency, Pace] = {
-    "daily": Pace(125, 750, 250),
-    "weekly": Pace(26, 260, 52),
-    "ten-day": Pace(18, 180, 36),
-    "monthly": Pace(12, 120, 36),
-    "quarterly": Pace(4, 60, 12),
-    "yearly": Pace(2, 30, 6),
-}
 
 
 @dataclass(frozen=True)
@@ -58,7 +38,7 @@ class Schedule:
 
 
 def make_schedule(panel: Panel, backtest: Backtest, steps: int, usual_start: date | None = None) -> Schedule:
-    pace, count = PACES[panel.step], len(panel.origins)
+    pace, count = SPECS[panel.step], len(panel.origins)
     every = pace.refit_every if backtest.refit_every is None else backtest.refit_every
     earliest = FEWEST_TRAINING_ROWS + steps
     if count <= earliest:
@@ -70,7 +50,7 @@ def make_schedule(panel: Panel, backtest: Backtest, steps: int, usual_start: dat
 
 
 def _scored(panel: Panel, backtest: Backtest, earliest: int, usual_start: date | None) -> range:
-    origins, pace = panel.origins, PACES[panel.step]
+    origins, pace = panel.origins, SPECS[panel.step]
     recent = max(len(origins) - pace.scored, len(origins) // 2)
     start = max(recent - recent % pace.refit_every, earliest)
     if usual_start:
@@ -86,7 +66,7 @@ def _scored(panel: Panel, backtest: Backtest, earliest: int, usual_start: date |
     return range(start, max(start, stop))
 
 
-def _refits(start: int, count: int, every: int, pace: Pace, earliest: int) -> list[int]:
+def _refits(start: int, count: int, every: int, pace: FrequencySpec, earliest: int) -> list[int]:
     start = min(start, count - 1)
     if not every:
         return [max(start - pace.warm_up_every, earliest)]

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from orecast.features import seasons, signals
-from orecast.reading.series import Frequency
+from orecast.reading.frequencies import SPECS, Frequency
 from orecast.timeline.panel import Column, Panel
-
-PER_YEAR: dict[Frequency, int] = {"daily": 250, "weekly": 52, "ten-day": 36, "monthly": 12, "quarterly": 4, "yearly": 1}
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Inputs:
 
     @property
     def per_year(self) -> int:
-        return PER_YEAR[self.step]
+        return SPECS[self.step].per_year
 
     def without(self, series: Collection[int]) -> "Inputs":
         """The same inputs, had these series never been released."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from orecast.reading.frequencies import SPECS
 from orecast.timeline.panel import Panel
 
 MOMENTUM_HALF_LIVES = (1, 4, 16)
@@ -130,7 +131,7 @@ def _last_days(paths: Paths, panel: Panel) -> list[np.ndarray]:
     if not panel.recent.shape[2]:
         return []
     daily = np.array([column.frequency == "daily" for column in panel.columns])
-    days_in_step, spans = (5, (1, 2, 4)) if panel.step in ("weekly", "ten-day") else (21, (3, 6, 12))
+    days_in_step, spans = (21, (3, 6, 12)) if SPECS[panel.step].months else (5, (1, 2, 4))
     late = [(paths.level - panel.recent[..., :span].mean(axis=2)) * np.sqrt(2 * days_in_step / span) for span in spans]
     return [daily * ratio(move, paths.volatility) for move in late]
 

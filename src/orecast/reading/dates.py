@@ -124,14 +124,3 @@ def in_order(days: np.ndarray) -> bool:
 def _even(days: np.ndarray) -> bool:
     gaps = np.diff(np.unique(days))
     return not len(gaps) or bool(gaps.max() <= _UNEVEN * np.median(gaps))
-
-
-def frequency_of(days: np.ndarray) -> Frequency:
-    """The frequency that sorted dates suggest."""
-    gaps = np.diff(days).astype(int)
-    gaps = np.sort(gaps[gaps > 0])
-    usual = gaps[(len(gaps) - 1) // 2] if len(gaps) else 1
-    longest: dict[Frequency, int] = {"daily": 4, "weekly": 8, "ten-day": 12, "monthly": 45, "quarterly": 135}
-    if 12 < usual <= 20:
-        return "weekly"  # A fortnightly row is released like a weekly one, not at the month's end.
-    return next((name for name, gap in longest.items() if usual <= gap), "yearly")

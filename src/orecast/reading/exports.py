@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from orecast.messages import InputError
-from orecast.reading.dates import frequency_of
+from orecast.reading.frequencies import frequency_of
 from orecast.reading.series import Finding, Series, identity
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 from orecast.messages import InputError, Message
 from orecast.reading import words
 from orecast.reading.book import companion, rows_where
-from orecast.reading.dates import frequency_of, read_dates
+from orecast.reading.dates import read_dates
+from orecast.reading.frequencies import SPECS, frequency_of
 from orecast.reading.grid import text
 from orecast.reading.numbers import is_missing
 from orecast.reading.offers import Offer, code_columns
@@ -37,7 +38,7 @@ def extract(name: str, offer: Offer, source: Source) -> Series:
 def frequency_in(offer: Offer, days: np.ndarray) -> Frequency:
     """As the file states it, or else as the sorted dates suggest. Quarters are often labelled by their last month."""
     period, suggested = offer.table.dates.period, frequency_of(days)
-    labelled = suggested if period == "monthly" and suggested in ("quarterly", "yearly") else period
+    labelled = suggested if period == "monthly" and SPECS[suggested].months else period
     return offer.column.heading.frequency or labelled or suggested
 
 

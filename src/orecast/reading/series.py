@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
 
 import pandas as pd
 
 from orecast.messages import Message
-
-Frequency = Literal["daily", "weekly", "ten-day", "monthly", "quarterly", "yearly"]
+from orecast.reading.frequencies import Frequency
 
 
 @dataclass(frozen=True)

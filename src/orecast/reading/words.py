@@ -41,6 +41,9 @@ _FREQUENCIES: dict[Frequency, str] = {
     "ten-day": r"旬度?",
     "monthly": r"月度?|monthly|m|mensal",
     "quarterly": r"季度?|quarterly|q|trimestral",
+    "fortnightly": r"双周度?|fortnightly",
+    "twice-monthly": r"半月度?|semi-?monthly",
+    "half-yearly": r"半年度?|half-yearly|semi-?annual|semestral",
     "yearly": r"年度?|yearly|annual|a|anual",
 }
 

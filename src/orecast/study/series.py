@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from datetime import date, time
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_core import PydanticKnownError
@@ -40,6 +40,10 @@ class SeriesSpec(Source):
     released: ClockTime = time(23, 59)
     timezone: str | None = None
     lag_days: int | None = Field(None, ge=0, le=3660)
+    # What the date of a weekly or slower row is: the label of its period, or the day on which the value was set.
+    dates: Literal["period", "day"] | None = None
+    # The timing keys of this table that `init` guessed. They apply, but are tested for a leak as if they were unset.
+    proposed: tuple[Literal["released", "timezone", "lag_days", "dates"], ...] = ()
     market: str | None = None
     unit: str | None = None
 
@@ -66,6 +70,12 @@ class SeriesSpec(Source):
     def derived(self) -> bool:
         """It has no source to read."""
         return bool(self.parts)
+
+    def states(self, *keys: str) -> bool:
+        """Tell whether the user set any of these keys, and not `init`."""
+        return any(
+            key in self.model_fields_set and getattr(self, key) is not None and key not in self.proposed for key in keys
+        )
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.messages import InputError, Message
+from orecast.reading.frequencies import SPECS
 from orecast.reading.series import Finding, Series
 from orecast.study.study import Study
 from orecast.timeline.clock import zone_named
@@ -14,7 +15,6 @@ from orecast.timeline.contracts import by_date_rule
 from orecast.timeline.derived import derive, parts_first
 from orecast.timeline.origins import Origins, make_origins
 from orecast.timeline.panel import Column, Panel, Timeline
-from orecast.timeline.periods import PACES
 from orecast.timeline.prepare import prepare
 from orecast.timeline.prepared import Prepared
 from orecast.timeline.quality import Review, digest
@@ -73,7 +73,7 @@ def _prepared(timings: Timings) -> list[Prepared]:
 
 def _panel(prepared: list[Prepared], origins: Origins) -> Panel:
     cutoffs, shape = origins.cutoffs, (len(origins.cutoffs), len(prepared))
-    back = np.arange(1, PACES[origins.step].depth + 1)
+    back = np.arange(1, SPECS[origins.step].depth + 1)
     quoted, level, recent = np.empty(shape), np.empty(shape), np.empty((*shape, len(back)))
     dated, stale = np.empty(shape, "datetime64[D]"), np.empty(shape, bool)
     for index, track in enumerate(each.track for each in prepared):

@@ -6,13 +6,15 @@ from functools import cache
 import numpy as np
 
 from orecast.messages import InputError
-from orecast.reading.series import Frequency
+from orecast.reading.frequencies import SPECS, Frequency
 from orecast.study.names import folded, nearest
-from orecast.timeline.periods import DAY, PACES, days, month_number, month_start, period_end, weekday
+from orecast.timeline.periods import DAY, days, month_number, month_start, period_end, weekday
 
 # Our names for the calendars of the `holidays` package. Any other of its exchange and country codes may be set.
 _CODES = {"china-exchange": "XSHG", "china-workdays": "CN", "us-exchange": "XNYS", "us-workdays": "US"}
-_PLAIN = {"weekdays": 5, "six-day": 6, "every-day": 7}
+_WEEK = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+# Any other week without holidays is named by its open days, such as "Mon Wed Fri".
+_PLAIN = {"weekdays": _WEEK[:5], "six-day": _WEEK[:6], "every-day": _WEEK}
 _COMMODITY_EXCHANGES = dict.fromkeys(["shfe", "dce", "czce", "ine", "gfex"], "china-exchange")
 _COMMODITY_EXCHANGES |= dict.fromkeys(["cbot", "nymex", "comex"], "us-exchange") | {"lme": "XLON"}
 _INFERRED = (*_PLAIN, *_CODES, "XLON", "BVMF", "XJPX", "XSES", "XETR", "XBOM", "XKLS", "XASX", "XKRX", "XTAI")
@@ -37,8 +39,8 @@ class Calendar:
     sure: bool = True
 
     def is_open(self, dates: np.ndarray) -> np.ndarray:
-        if self.name in _PLAIN:
-            return weekday(dates) < _PLAIN[self.name]
+        if open_days := _PLAIN.get(self.name) or _weekdays_in(self.name):
+            return np.is_busday(dates, weekmask=" ".join(open_days))
         years = np.unique(dates.astype("datetime64[Y]").astype(int)) + 1970
         return np.isin(dates, np.concatenate([_open_days(self._code, int(year)) for year in years]))
 
@@ -51,6 +53,12 @@ class Calendar:
     @property
     def _code(self) -> str:
         return _CODES.get(self.name, self.name)
+
+
+def _weekdays_in(name: str) -> tuple[str, ...]:
+    """List the days of a name such as "Mon Wed Fri". Any other name has none."""
+    words = set(name.replace(",", " ").title().split())
+    return tuple(day for day in _WEEK if day in words) if words <= set(_WEEK) else ()
 
 
 @cache
@@ -76,6 +84,8 @@ def _china_unknown_from() -> np.datetime64:
 def calendar_named(name: str) -> Calendar:
     from holidays.registry import COUNTRIES, FINANCIAL
 
+    if open_days := _weekdays_in(name):
+        return Calendar(" ".join(open_days))
     names = {own: own for own in (*_PLAIN, *_CODES)} | _COMMODITY_EXCHANGES
     codes = {folded(code): entry[1] for entry in (*COUNTRIES.values(), *FINANCIAL.values()) for code in entry[1:]}
     if found := (codes | names).get(folded(name)):
@@ -88,7 +98,9 @@ def inferred_calendar(dates: np.ndarray, zone: str) -> Calendar:
     span = np.arange(max(dates[0], dates[-1] - _EVIDENCE_DAYS * DAY), dates[-1] + DAY)
     was_open = np.isin(span, dates)
     errors: dict[str, float] = {}
-    for name in (_OF_ZONE.get(zone, "weekdays"), *_INFERRED):
+    rows, weeks = (np.bincount(weekday(each), minlength=7) for each in (span[was_open], span))
+    usual_week = " ".join(np.array(_WEEK)[2 * rows > weeks]) or "weekdays"
+    for name in (_OF_ZONE.get(zone, "weekdays"), *_INFERRED, usual_week):
         is_open = Calendar(name).is_open(span)
         # Files often lack a day, and seldom have a row for a closed one.
         errors[name] = np.mean(is_open & ~was_open) + 2 * np.mean(was_open & ~is_open)
@@ -104,18 +116,49 @@ def next_dates(dates: np.ndarray, frequency: Frequency, calendar: Calendar, coun
     """The dates of the next `count` rows, labelled as the recent ones are."""
     last, recent, steps = dates[-1:], dates[-12:], np.arange(1, count + 1)
     if frequency == "daily":
-        span = last + np.arange(1, 2 * count + 40) * DAY
+        span = last + np.arange(1, 7 * count + 40) * DAY
         return span[calendar.is_open(span)][:count]
-    if frequency == "weekly":
+    if frequency == "twice-weekly":
+        span = last + np.arange(1, 7 * count + 1) * DAY
+        usual_days = np.argsort(np.bincount(weekday(recent), minlength=7))[-2:]
+        return span[np.isin(weekday(span), usual_days)][:count]
+    if frequency in ("weekly", "fortnightly"):
         usual = np.bincount(weekday(recent)).argmax()
         weeks = max(1, round(np.median(np.diff(recent) / DAY) / 7)) if len(recent) > 1 else 1
         return last + ((usual - weekday(last) + 3) % 7 - 3 + 7 * weeks * steps) * DAY
+    if frequency == "twice-monthly":
+        return _next_half_months(recent, count)
     if frequency == "ten-day":
         return _next_ten_days(recent, count)
-    months = month_number(last) + steps * PACES[frequency].months
-    day = int(np.median((recent - month_start(month_number(recent))) / DAY))
-    ends = month_start(months + 1) - DAY
-    return ends if day >= 26 else month_start(months) + day * DAY
+    return _usual_day(recent, month_number(last) + steps * SPECS[frequency].months)
+
+
+def _day_of_month(dates: np.ndarray) -> np.ndarray:
+    """Count the days since the first of the month."""
+    return (dates - month_start(month_number(dates))) // DAY
+
+
+def _usual_day(recent: np.ndarray, months: np.ndarray) -> np.ndarray:
+    """Date each month on the day that recent rows have: the same number, or the last, and a weekday if they all are."""
+    day = int(np.median(_day_of_month(recent)))
+    # In twelve months, every day of the month falls on a weekend at least once.
+    on_weekdays = len(recent) >= 12 and np.is_busday(recent).all()
+    if day >= 26:
+        ends = month_start(months + 1) - DAY
+        return np.busday_offset(ends, 0, "backward") if on_weekdays else ends
+    if on_weekdays:
+        return np.busday_offset(month_start(months) + np.bincount(_day_of_month(recent)).argmax() * DAY, 0, "forward")
+    return month_start(months) + day * DAY
+
+
+def _next_half_months(recent: np.ndarray, count: int) -> np.ndarray:
+    """Continue the earlier and the later row of each month, each on its usual day."""
+    day = _day_of_month(recent)
+    middle = (day.min() + day.max()) / 2
+    months = month_number(recent[-1:]) + np.arange(count + 2)
+    dates = np.union1d(_usual_day(recent[day <= middle], months), _usual_day(recent[day >= middle], months))
+    # The last row may have come a few days before its usual day.
+    return dates[dates > recent[-1] + 6 * DAY][:count]
 
 
 def _next_ten_days(recent: np.ndarray, count: int) -> np.ndarray:

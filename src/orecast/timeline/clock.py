@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from orecast.messages import InputError
-from orecast.reading.series import Frequency
+from orecast.reading.frequencies import FREQUENCIES, SPECS, Frequency, frequencies_so_far
 from orecast.study.names import nearest
-from orecast.timeline.periods import DAY, FREQUENCIES, PACES, counted_from, days, paces_so_far
+from orecast.timeline.periods import DAY, counted_from, days
 
 
 @cache
@@ -52,7 +52,7 @@ class Clock:
     def lag(self, frequency: Frequency) -> int:
         if self.lag_days is not None:
             return self.lag_days
-        return 0 if self.beside_target and frequency == self.frequency else PACES[frequency].assumed_lag
+        return 0 if self.beside_target and frequency == self.frequency else SPECS[frequency].assumed_lag
 
     @property
     def usual_lag(self) -> int:
@@ -61,7 +61,7 @@ class Clock:
     def paces(self, dates: np.ndarray) -> np.ndarray:
         if self.steady:
             return np.full(len(dates), FREQUENCIES.index(self.frequency))
-        return paces_so_far(dates, self.frequency)
+        return frequencies_so_far(dates, self.frequency)
 
     def on(self, dates: np.ndarray) -> np.ndarray:
         return instants(dates, self.released, self.zone)

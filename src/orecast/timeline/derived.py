@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.messages import InputError
-from orecast.reading.series import Frequency
+from orecast.reading.frequencies import Frequency
 from orecast.study.names import nearest
 from orecast.study.series import SeriesSpec
 from orecast.study.study import Study

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from orecast.reading.series import Frequency
-from orecast.timeline.periods import DAY, PACES, month_number, month_start, period_end
+from orecast.reading.frequencies import SPECS, Frequency
+from orecast.timeline.periods import DAY, month_number, month_start, period_end
 from orecast.timeline.track import Track, combined
 
 
@@ -19,9 +19,9 @@ def from_year_to_date(track: Track, frequency: Frequency, per_day: bool) -> Trac
     follows = np.append(False, np.diff(last // 12) == 0)[: len(last)]
     covered = np.where(follows, np.diff(last, prepend=0), months)
     # The series' first row is a total of many periods, unless it is early in the year.
-    kept = np.flatnonzero((covered > 0) & (follows | (months <= 2 * PACES[frequency].months)))
+    kept = np.flatnonzero((covered > 0) & (follows | (months <= 2 * SPECS[frequency].months)))
     length = (month_start(last + 1) - month_start(last + 1 - covered)) / DAY
-    divisor = (length if per_day else covered / PACES[frequency].months)[kept]
+    divisor = (length if per_day else covered / SPECS[frequency].months)[kept]
     parts = [(track.values, kept), (track.values, kept - 1)]
 
     def flow(rows: np.ndarray, total: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -40,9 +40,9 @@ def as_daily_rate(track: Track, frequency: Frequency) -> Track:
 
 def _period_days(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
     end = period_end(dates, frequency)
-    if months := PACES[frequency].months:
+    if months := SPECS[frequency].months:
         return (end - month_start(month_number(end) + 1 - months)) / DAY + 1
     if frequency == "ten-day":
         day = (end - month_start(month_number(end))) / DAY + 1
         return np.where(day > 20, day - 20, 10)
-    return np.full(len(dates), 7 if frequency == "weekly" else 1)
+    return np.full(len(dates), 1 if frequency == "daily" else 364 / SPECS[frequency].per_year)

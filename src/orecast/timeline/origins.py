@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from orecast.messages import InputError
-from orecast.reading.series import Frequency
+from orecast.reading.frequencies import FREQUENCIES, SPECS, Frequency
 from orecast.study.study import Study
 from orecast.timeline.calendars import Calendar, calendar_named, inferred_calendar, next_dates
 from orecast.timeline.clock import instants, local_dates, zone_named
 from orecast.timeline.panel import OpenPeriod
-from orecast.timeline.periods import DAY, FREQUENCIES, PACES, period_end, run_ends
+from orecast.timeline.periods import DAY, period_end, run_ends
 from orecast.timeline.prepared import Prepared
 
 _AVERAGES: dict[str, Frequency] = {"week": "weekly", "month": "monthly"}
@@ -34,7 +34,7 @@ class Origins:
 def make_origins(study: Study, target: Prepared, as_of: date | None) -> Origins:
     frequency, track = target.column.frequency, target.track
     step = _step(study, frequency)
-    horizons = tuple(sorted(set(study.horizons or PACES[step].horizons)))
+    horizons = tuple(sorted(set(study.horizons or SPECS[step].horizons)))
     # Of rows that came out together, only the last was ever the latest value.
     rows = np.flatnonzero(run_ends(track.released) & (track.dates <= np.datetime64(as_of or date.max)))
     if not len(rows):

@@ -37,8 +37,7 @@ class Panel:
     quoted: np.ndarray
     # [n, k]: `quoted` less every roll gap and declared break so far, so that its differences are real moves.
     level: np.ndarray
-    # [n, k, d]: `level` one to d of the series' own rows before its latest. d is 0 under a daily step, 10 under a
-    # weekly or ten-day one, and otherwise 25.
+    # [n, k, d]: `level` one to d of the series' own rows before its latest. d is the step's `depth`.
     recent: np.ndarray
     # [n, k] datetime64[D]: the date of the latest row released, stale or not; NaT before the first.
     dated: np.ndarray

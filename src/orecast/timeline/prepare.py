@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.messages import InputError
+from orecast.reading.frequencies import SPECS
 from orecast.reading.series import Frequency, Series
 from orecast.study.series import SeriesSpec
 from orecast.timeline import flows
@@ -14,7 +15,7 @@ from orecast.timeline.clock import Clock
 from orecast.timeline.contracts import held_rows, name_delivery_months
 from orecast.timeline.faults import faults
 from orecast.timeline.panel import Column
-from orecast.timeline.periods import PACES, changes, days
+from orecast.timeline.periods import changes, days
 from orecast.timeline.prepared import Prepared
 from orecast.timeline.rolls import legs, marks_rolls, passed, roll_gaps
 from orecast.timeline.track import Track, Values
@@ -24,7 +25,7 @@ OriginReleases = Callable[[np.ndarray], np.ndarray]
 
 
 def prepare(name: str, spec: SeriesSpec, series: Series, clock: Clock, origins: OriginReleases) -> Prepared:
-    if spec.year_to_date and not PACES[series.frequency].months:
+    if spec.year_to_date and not SPECS[series.frequency].months:
         raise InputError("timeline.not_monthly", name=name)
     rows = timed(spec, series.rows, clock, origins)
     every = name_delivery_months(rows) if "delivery_month" in rows else rows

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from orecast.messages import Message
+from orecast.reading.frequencies import FREQUENCIES, SPECS
 from orecast.reading.series import Finding, Series
 from orecast.timeline.clock import Clock
 from orecast.timeline.faults import spikes
-from orecast.timeline.periods import DAY, FREQUENCIES, PACES, days, month_number
+from orecast.timeline.periods import DAY, days, month_number
 from orecast.timeline.prepared import Prepared
 
 # Of each kind in one series, only the latest few are listed one by one.
 _LISTED = 5
 # The kinds that bear on today's forecast come first.
 _ORDER = ("latest", "stale", "slip", "spike", "zero")
-_GAP_DAYS = np.array([pace.gap for pace in PACES.values()])
+_GAP_DAYS = np.array([pace.gap for pace in SPECS.values()])
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orecast.timeline.periods import PACES, changes
+from orecast.reading.frequencies import SPECS
+from orecast.timeline.periods import changes
 
-_STALE_AFTER = np.array([pace.stale for pace in PACES.values()], "timedelta64[D]")
+_STALE_AFTER = np.array([pace.stale for pace in SPECS.values()], "timedelta64[D]")
 
 
 @dataclass(frozen=True)
