@@ -4,7 +4,7 @@ import json
 import logging
 import socket
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
+from threading import Event, Thread
 
 import pytest
 
@@ -21,7 +21,8 @@ class Chat(BaseHTTPRequestHandler):
         self.server.posts.append((self.path, json.dumps(body, ensure_ascii=False)))
         self.send_response(self.server.status)
         self.end_headers()
-        self.wfile.write(b"ok" if "slack" in self.path else b'{"errcode": 0, "code": 0}')
+        self.server.answering.wait()
+        self.wfile.write(b"ok" if "slack" in self.path else self.server.reply)
 
     def log_message(self, *_):
         pass
@@ -31,6 +32,9 @@ class Chat(BaseHTTPRequestHandler):
 def chat(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Chat) as server:
         server.posts, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
+        server.reply = b'{"errcode": 0, "code": 0}'
+        server.answering = Event()
+        server.answering.set()
         look_up = socket.getaddrinfo
 
         def only_this_server(host, port, *more, **keys):
@@ -41,6 +45,7 @@ def chat(monkeypatch):
         monkeypatch.setenv("no_proxy", "*")
         Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
+        server.answering.set()
         server.shutdown()
 
 
@@ -55,7 +60,7 @@ SERVICES = [
 
 @pytest.mark.parametrize(("address", "attribute", "path"), SERVICES)
 def test_each_service_s_own_address_works_as_it_is_copied(chat, monkeypatch, address, attribute, path):
-    service = type(apprise.Apprise.instantiate(notify._forms(address)[0]))
+    service = type(apprise.Apprise.instantiate(notify._apprise_form(address)))
     monkeypatch.setattr(service, attribute, chat.url + path)
     monkeypatch.setenv(notify.VARIABLE, address)
     assert notify.send(["废钢 2,850", "<!channel>"]) == []
@@ -90,3 +95,40 @@ def test_an_address_that_is_no_webhook_is_not_repeated(chat, monkeypatch):
     assert "Address 1" in str(failure)
     assert SECRET not in str(failure)
     assert len(chat.posts) == 1
+
+
+def test_a_generic_webhook_keeps_its_query_string(chat, monkeypatch):
+    path = f"/hook/?key={SECRET}&format=a%2Bb&to=1&to=2"
+    monkeypatch.setenv(notify.VARIABLE, chat.url + path)
+    assert notify.send(["废钢"]) == []
+    ((reached, body),) = chat.posts
+    assert reached == path
+    assert json.loads(body)["message"] == "废钢"
+
+
+@pytest.mark.parametrize(
+    ("reply", "delivered"),
+    [
+        (b"", True),
+        (b"thanks", True),
+        (b'{"code": 200, "error": null, "ok": true}', True),
+        (b'{"errcode": 93000, "errmsg": "invalid key"}', False),
+        (b'{"code": "19021"}', False),
+        (b'{"StatusCode": -1}', False),
+        (b'{"ok": false}', False),
+        (b'{"error": "no such channel"}', False),
+    ],
+)
+def test_an_error_in_a_200_reply_is_no_delivery(chat, monkeypatch, reply, delivered):
+    chat.reply = reply
+    monkeypatch.setenv(notify.VARIABLE, f"{chat.url}/hook")
+    assert (notify.send(["text"]) == []) == delivered
+
+
+def test_a_reply_that_never_ends_is_given_up(chat, monkeypatch):
+    chat.answering.clear()
+    monkeypatch.setattr(notify, "DEADLINE_SECONDS", 0.05)
+    # Apprise's own form, whose socket would wait for far longer than the deadline.
+    monkeypatch.setenv(notify.VARIABLE, chat.url.replace("http", "json") + "/hook?rto=600")
+    (failure,) = notify.send(["text"])
+    assert "Webhook 1" in str(failure)

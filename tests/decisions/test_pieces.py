@@ -15,7 +15,8 @@ from orecast.cli import app
 from orecast.decisions.hedge import Moves, hedge_ratios
 from orecast.decisions.paths import responses
 from orecast.evaluation.distribution import LEVELS
-from orecast.report.decisions_words import hedge_lines
+from orecast.report.calls import all_calls
+from orecast.report.decisions_words import hedge_lines, what_if_table
 
 HEDGE = {"side": "sell", "quantity": 1000, "futures": {"future": {"lot": 10}}}
 
@@ -167,3 +168,11 @@ def test_the_command_takes_todays_stock_and_writes_every_piece(tmp_path, mill, l
     first = pd.read_csv(tmp_path / "buying.csv", encoding="utf-8-sig").iloc[0]
     assert list(first.index) == ["origin", "date", "price", "bought", "stock"]
     assert first.stock == pytest.approx(100 + first.bought - 10)
+
+
+def test_the_what_if_table_adds_up_as_it_is_shown(run, market):
+    result = run((market * 4).round(-1))
+    for change in np.linspace(-40, 40, 17):
+        rows = what_if_table(result, orecast.what_if(result, {market.columns[1]: change}))
+        assert (rows.what_if - rows.forecast).tolist() == rows.change.tolist()
+        assert rows.forecast.tolist() == [call.price for call in all_calls(result)]

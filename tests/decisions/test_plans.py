@@ -162,3 +162,13 @@ def test_odd_studies_still_get_a_plan_and_a_report(run, market, mill, keys):
     assert len(result.decisions.buying.backtest) == result.backtest.origin.nunique()
     assert result.decisions.buying.today.steps.stock.between(50 - 1e-6, 200).all()
     assert decisions_part(result).sections[-1].anchor == "buying"
+
+
+@pytest.mark.parametrize("delay", [1, 3])
+def test_a_limit_on_purchases_binds_the_day_of_the_order(result, mill, delay):
+    tomorrow = orecast.buying(result, **mill).today.steps.date[0].date()
+    closed = [(pd.Timestamp("2020-09-07").date(), pd.Timestamp("2020-09-11").date()), (tomorrow, tomorrow)]
+    exceptions = [{"start": start, "end": end, "max_purchase": 0} for start, end in closed]
+    plan = orecast.buying(result, delay=delay, exceptions=exceptions, stock_today=50)
+    assert plan.today.steps.order[:2].tolist() == [0, 30]
+    assert plan.backtest.set_index("date").bought["2020-09-07":"2020-09-11"].tolist() == [0] * 5

@@ -72,10 +72,10 @@ def update(
             today.notes.extend(notify.deliver(path, today, daily_words.chat_lines))
             if out is not None:
                 from orecast.report.daily import day_files
-                from orecast.report.folder import write_files
+                from orecast.report.folder import replace_results
                 from orecast.report.glance import keep_glance
 
-                today.notes.extend(write_files(Path(out), day_files(today)))
+                today.notes.extend(replace_results(Path(out), day_files(today)))
                 keep_glance(Path(out), today)
     return today
 

@@ -14,9 +14,16 @@ def results_folder(study: Path) -> Path:
     return study.parent / f"{study.stem}-forecast"
 
 
-def write_results(folder: str | PathLike[str], files: Mapping[str, bytes | None]) -> None:
-    """A file that cannot be replaced, as when Excel has it open, is a warning."""
-    from orecast.report.folder import write_files
+def result_file(folder: Path, name: str = "report.html") -> Path:
+    """Find a result that was written to this folder. It has another name if a file of the user's had its own."""
+    from orecast.report.folder import result_path
 
-    for held in write_files(Path(folder), files):
-        warnings.warn(str(held), stacklevel=3)
+    return result_path(folder, name)
+
+
+def write_results(folder: str | PathLike[str], files: Mapping[str, bytes | None]) -> None:
+    """Write results, and warn of each file that is not replaced because it is the user's or Excel has it open."""
+    from orecast.report.folder import replace_results
+
+    for note in replace_results(Path(folder), files):
+        warnings.warn(str(note), stacklevel=3)

@@ -10,9 +10,10 @@ from orecast.api import daily, forecasting
 from orecast.api.places import results_folder
 from orecast.api.workspace import Workspace, unused
 from orecast.demos import write_demo
+from orecast.evaluation.ticks import decimals
 from orecast.evaluation.walk import Progress
 from orecast.messages import InputError
-from orecast.report.decisions_words import what_if_lines
+from orecast.report.decisions_words import what_if_lines, what_if_table
 from orecast.store.journal import Words, in_each_language
 
 
@@ -23,7 +24,9 @@ class Answer:
     words: Words
     # `date`, `forecast`, `what_if`, `change`.
     forecast: pd.DataFrame
-    tick: float
+    # The same as the market quotes it, to so many decimal places.
+    shown: pd.DataFrame
+    places: int
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,10 @@ class WhatIf:
             why = result.decisions.skipped[-1]
             raise InputError(why.key, **why.values)
         return Answer(
-            in_each_language(lambda: "\n".join(what_if_lines(result, scenario))), scenario.forecast, result.tick
+            in_each_language(lambda: "\n".join(what_if_lines(result, scenario))),
+            scenario.forecast,
+            what_if_table(result, scenario),
+            decimals(result.tick),
         )
 
 

@@ -10,7 +10,7 @@ import typer
 
 from orecast.api import daily as api
 from orecast.api.desk import Job, jobs
-from orecast.api.places import results_folder
+from orecast.api.places import result_file, results_folder
 from orecast.cli.common import Lang, Out, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock
 from orecast.messages import InputError, say
@@ -70,7 +70,7 @@ def _update(job: Job, folder: Path, named: bool, options: dict[str, Any]) -> int
         for failure in send([say("daily.failed", file=job.label), str(error) if expected else type(error).__name__]):
             typer.echo(str(failure), err=True)
         return 2 if expected else 1
-    for line in (*day_lines(today), say("output.written", file=folder / "report.html")):
+    for line in (*day_lines(today), say("output.written", file=result_file(folder))):
         typer.echo(line)
     return 0
 
@@ -102,6 +102,6 @@ def show(
             recalled = api.show(
                 study, int(which) if which.isdecimal() else which, target=target, out=folder, progress=progress
             )
-        written = say("output.written", file=folder / "report.html")
+        written = say("output.written", file=result_file(folder))
         for line in (*recalled.briefing.lines, *recalled.briefing.warnings, *recalled_lines(recalled), written):
             typer.echo(str(line))

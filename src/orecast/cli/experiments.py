@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from orecast.api import experiments as api
+from orecast.api.places import result_file
 from orecast.cli.common import Lang, Out, Target, plainly, progress_bar
 from orecast.messages import say
 
@@ -23,5 +24,5 @@ def experiment(
     with plainly(lang):
         with progress_bar() as progress:
             result = api.experiment(name, study, target=target, out=folder, progress=progress)
-        for line in (*result.notes, *findings(result), say("output.written", file=folder / PAGE)):
+        for line in (*result.notes, *findings(result), say("output.written", file=result_file(folder, PAGE))):
             typer.echo(str(line))

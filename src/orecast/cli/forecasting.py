@@ -8,7 +8,7 @@ import typer
 
 from orecast.api import desk
 from orecast.api import forecasting as api
-from orecast.api.places import results_folder
+from orecast.api.places import result_file, results_folder
 from orecast.cli.common import Lang, Members, Out, Reading, Target, pairs, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock, WhatIf, changes
 from orecast.messages import InputError, say
@@ -56,7 +56,7 @@ def _run_all(studies: list[Path], options: dict[str, Any]) -> None:
         failed = desk.run_all(*studies, progress=progress, **options).dropna(subset="error")
     for row in failed.itertuples():
         typer.echo(f"[{row.study}] {row.error}", err=True)
-    typer.echo(say("desk.written", file=options["out"] / "index.html"))
+    typer.echo(say("desk.written", file=result_file(options["out"], "index.html")))
     raise typer.Exit(2 if len(failed) else 0)
 
 
@@ -86,4 +86,4 @@ def show(result: "Result", folder: Path) -> None:
         typer.echo(str(line))
     if len(result.quality):
         typer.echo(say("cli.findings", count=len(result.quality)))
-    typer.echo(say("output.written", file=folder / "report.html"))
+    typer.echo(say("output.written", file=result_file(folder)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from orecast.study.decisions import Delivery, Yard
+from orecast.study.decisions import Buying, Delivery, Yard
 from orecast.timeline.calendars import Calendar, next_dates
 from orecast.timeline.panel import Timeline
 
@@ -78,7 +78,10 @@ def make_limits(yard: Yard, dates: np.ndarray) -> Limits:
     def over_the_step(key: str) -> np.ndarray:
         return np.diff(_by_day(yard, key, days).cumsum()[places]) if yard.per_day else on_the_day(key)
 
-    intake = on_the_day(yard.order_key)
+    # A step's intake is what may be ordered `delay` steps before it. Nothing ordered now arrives in the first steps.
+    delay = yard.delay if isinstance(yard, Buying) else 0
+    ordered = (np.arange(dates.shape[1] - 1) - delay).clip(0)
+    intake = on_the_day(yard.order_key)[:, ordered]
     least, most = (yard.sign * on_the_day(key) for key in ("min_stock", "max_stock")[:: yard.sign])
     return Limits(
         use=over_the_step(yard.flow_key),

@@ -1,6 +1,6 @@
 """What a plan's timing was worth, against those who keep a steady stock and never look at a forecast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,7 @@ class Record:
         real, arriving = self.limits[self.delay :, 0], len(prices) - self.delay
         if arriving < 2:
             return known
+        real = replace(real, intake=self.limits.intake[:arriving, self.delay])
         stock = self.stocks(known)[self.delay - 1] if self.delay else self.stock
         return np.r_[cheapest_orders(prices[:arriving], real, stock, known[:arriving]), known[arriving:]]
 

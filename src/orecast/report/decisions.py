@@ -9,6 +9,7 @@ from orecast.decisions.hedge import HedgePlan
 from orecast.decisions.plans import Plan
 from orecast.decisions.trading import TradingTest
 from orecast.decisions.what_if import Scenario
+from orecast.evaluation.ticks import decimals
 from orecast.messages import say
 from orecast.pipeline.result import Result
 from orecast.report import decisions_charts as charts
@@ -101,6 +102,7 @@ def _down_the_page(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _what_if(result: Result, scenario: Scenario) -> Part:
     plans = {"buying": scenario.buying, "selling": scenario.selling}
-    values = {"scenario": scenario, "tick": result.tick, "plans": {side: p for side, p in plans.items() if p}}
+    rows = words.what_if_table(result, scenario)
+    values = {"rows": rows, "places": decimals(result.tick), "plans": {side: p for side, p in plans.items() if p}}
     section = _section("what-if", say("what_if.title"), "what_if", words.what_if_lines(result, scenario), **values)
-    return Part(sections=[section], sheets={say("what_if.title"): scenario.forecast})
+    return Part(sections=[section], sheets={say("what_if.title"): rows})

@@ -1,14 +1,17 @@
 """Decisions in plain sentences. How the backtest went changes the words, and never an order."""
 
 import numpy as np
+import pandas as pd
 
 from orecast.decisions.call import MorningCall
 from orecast.decisions.hedge import HedgePlan
 from orecast.decisions.plans import Plan
 from orecast.decisions.trading import TradingTest
 from orecast.decisions.what_if import Scenario
+from orecast.evaluation.ticks import decimals
 from orecast.messages import say
 from orecast.pipeline.result import Result
+from orecast.report.calls import quotable, quoted
 from orecast.report.numbers import day, exact, number, percent, price
 from orecast.report.words import joined
 
@@ -127,11 +130,20 @@ def trading_lines(test: TradingTest) -> list[str]:
     return [say(f"trading.{test.verdict.replace(' ', '_')}"), say("trading.position", position=position)]
 
 
+def what_if_table(result: Result, scenario: Scenario) -> pd.DataFrame:
+    """Round both forecasts as the first screen does, and take the change between the rounded ones."""
+    last = result.evaluation.outlooks["ensemble"].last[-1]
+    before = [quotable(result, value, last) for value in scenario.forecast["forecast"]]
+    after = [quotable(result, value, last) for value in scenario.forecast["what_if"]]
+    change = np.subtract(after, before).round(decimals(result.tick))
+    return scenario.forecast.assign(forecast=before, what_if=after, change=change)
+
+
 def what_if_lines(result: Result, scenario: Scenario) -> list[str]:
     changes = [f"{row.series} {'+' * (row.change > 0)}{amount(row.change)}" for row in scenario.changes.itertuples()]
     # The horizon that responds most, and of equals the nearest.
-    row = scenario.forecast.iloc[scenario.forecast["change"].abs().round(9).argmax()]
-    moved = {"price": price(row.what_if, result.tick), "change": price(row.change, result.tick, signed=True)}
+    row = what_if_table(result, scenario).iloc[scenario.forecast["change"].abs().round(9).argmax()]
+    moved = {"price": quoted(result, row.what_if), "change": quoted(result, row.change, signed=True)}
     lines = [say("what_if.response", changes=changes, date=day(row.date), **moved)]
     for orders, plan in ((scenario.buying, result.decisions.buying), (scenario.selling, result.decisions.selling)):
         if orders and plan:

@@ -5,6 +5,7 @@ A chart is drawn as wide as a phone, so its text is legible there. Wider pages p
 
 import json
 import math
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -15,7 +16,7 @@ import vl_convert
 from altair.utils.schemapi import debug_mode
 from markupsafe import Markup
 
-from orecast.messages import language
+from orecast.messages import language, say
 
 INK, MUTED, RULE, BLUE, PALE, AMBER = "#1b2733", "#5d6b7a", "#e3e8ee", "#1f5fa8", "#a9c6e8", "#b96a00"
 RED, GREEN = "#c62f2f", "#157a4a"
@@ -25,6 +26,12 @@ FONT = "Helvetica Neue, Arial, Liberation Sans, PingFang SC, Microsoft YaHei, No
 WIDTH, HEIGHT = 340, 210
 # A phone has no more pixels than this across a chart.
 MOST_POINTS = 400
+# In bytes. The renderer's JavaScript engine reserves 64 GiB (measured on Linux), and the models need some too.
+RENDERER_ADDRESS_SPACE = 80 * 2**30
+NO_CHART = Markup(
+    '<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">'
+    '<text x="4" y="20" font-size="10" font-family="{font}" fill="{colour}">{text}</text></svg>'
+)
 
 THEME = {
     "font": FONT,
@@ -88,9 +95,21 @@ def specification(chart: Chart) -> dict[str, Any]:
 
 def svg(chart: Chart) -> Markup:
     """Vega escapes all text. Its label on each mark would double the size, so the figure's caption speaks for it."""
+    if not _renderer_fits():
+        return NO_CHART.format(width=WIDTH, height=HEIGHT, font=FONT, colour=MUTED, text=say("output.no_chart"))
     drawn = specification(chart)
     drawn["config"] = {**drawn.get("config", {}), "aria": False}
     return _draw(json.dumps(drawn))
+
+
+def _renderer_fits() -> bool:
+    """Tell whether the renderer can reserve its address space. If it cannot, it aborts the whole process."""
+    if sys.platform == "win32":
+        return True
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return limit == resource.RLIM_INFINITY or limit >= RENDERER_ADDRESS_SPACE
 
 
 @lru_cache(maxsize=4)

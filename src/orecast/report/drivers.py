@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from orecast.evaluation.ticks import decimals
 from orecast.messages import say
 from orecast.pipeline.result import Result
 from orecast.report.calls import shown_horizons, when
@@ -56,8 +57,10 @@ def drivers_part(result: Result) -> Part:
 
 
 def _shares(result: Result, horizon: int) -> Bars:
-    largest = shares_at(result, horizon).head(MOST_BARS)
-    total = result.explanation.share[result.explanation.horizon == horizon].sum()
+    # Rounded first, so that the rows add up to the total as they are shown.
+    places = decimals(result.tick) + 1
+    largest = shares_at(result, horizon).head(MOST_BARS).round(places)
+    total = round(result.explanation.share[result.explanation.horizon == horizon].sum(), places)
     rest = total - largest.sum()
     others = [(say("analysis.others"), rest)] if share_text(result, rest) != share_text(result, 0) else []
     rows = [*largest.items(), *others, (say("analysis.total"), total)]

@@ -18,6 +18,7 @@ from orecast.evaluation.members import ALWAYS
 from orecast.evaluation.ticks import price_step
 from orecast.messages import InputError, say
 from orecast.models.registry import MODELS
+from orecast.report.folder import result_path
 from orecast.report.formats import csv_bytes
 from orecast.report.numbers import price
 from orecast.timeline.clock import zone_named
@@ -141,7 +142,7 @@ def chart(workspace: TheWorkspace, path: StudyFile) -> Response:
 
 @router.get("/studies/{study}/files/{name}")
 def result_file(workspace: TheWorkspace, path: StudyFile, name: str) -> Response:
-    if name not in DOWNLOADS or not (file := workspace.inside(results_folder(path) / name)).is_file():
+    if name not in DOWNLOADS or not (file := workspace.inside(result_path(results_folder(path), name))).is_file():
         raise Missing("web.no_result")
     # Read whole: on Windows a file that is held open cannot be replaced by an update.
     kind = "text/html" if name == "report.html" else "application/octet-stream"
