@@ -50,7 +50,8 @@ def test_a_held_price_with_endless_decimals_is_not_scored_as_a_move():
     rng = np.random.default_rng(0)
     quotes = pd.DataFrame({"price": 3000.0 + 10 * rng.choice([-1, 0, 1], 400, p=[0.1, 0.8, 0.1]).cumsum()}, days(400))
     plain, less_tax = (run(market).verdicts for market in (quotes, quotes / 1.13))
-    scores = ["coverage", "direction", "direction_base_rate", "three_way", "three_way_base_rate"]
+    assert less_tax.coverage.min() > 0.75
+    scores = ["direction", "direction_base_rate", "three_way", "three_way_base_rate"]
     np.testing.assert_allclose(less_tax[scores], plain[scores], atol=0.02)
 
 

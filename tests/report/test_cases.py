@@ -93,7 +93,7 @@ def test_a_newest_value_that_was_left_out_is_explained_before_the_forecast():
     market = in_tens()
     market.iloc[-1, 0] *= 10
     screen = first_screen(page_of(run(market)))
-    assert screen.index("misplaced decimal point") < screen.index("80% range")
+    assert screen.index("Held back") < screen.index("80% range")
 
 
 def test_an_open_month_gets_its_own_forecast():

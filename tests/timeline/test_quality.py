@@ -4,12 +4,15 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from timelines import kinds, series, timeline, weekdays
 
 from orecast.messages import Message, speaking
 from orecast.reading.series import Finding
 
 CALM = [2850, 2860, 2850, 2840, 2850]
+WALK = [2330 + 10 * (day % 3) for day in range(40)]
 
 
 def made_of(values, as_of=None, **keys):
@@ -56,19 +59,45 @@ def test_a_new_level_is_accepted_once_the_next_row_confirms_it():
     assert prices(made_of([*CALM, 28500, 28600, 28700])) == [*CALM, 28600, 28700]
 
 
-@pytest.mark.parametrize("last", [0, 28500])
-def test_the_latest_value_is_never_left_out_in_silence(last):
-    made = made_of([2850, 0, *CALM, last])
+def test_the_latest_value_is_never_left_out_in_silence():
+    made = made_of([2850, 0, *CALM, 0])
     assert kinds(made)[0] == ("price", "latest", 9)
     assert "starts from 2024-01-09" in str(made.findings[0].message)
     with speaking("zh"):
         assert "2024-01-10 的值为" in str(made.findings[0].message)
 
 
-def test_a_spike_is_reported_once_it_has_reversed_and_is_kept():
-    values = [135 + day % 3 for day in range(30)] + [112, 134]
-    assert (prices(made_of(values)), kinds(made_of(values))) == (values, [("price", "spike", 32)])
-    assert kinds(made_of(values, as_of="2024-02-12")) == []
+@pytest.mark.parametrize("last", [8335, -2230, 233.5, 3335, 1335])
+def test_a_newest_value_far_outside_the_market_s_moves_is_held_with_both_values_named(last):
+    made = made_of([*WALK, last])
+    assert (prices(made), kinds(made)) == (WALK, [("price", "held", 42)])
+    assert f"{last:,} on 2024-02-26, far from 2,330 on 2024-02-23" in str(made.findings[0].message)
+
+
+@pytest.mark.parametrize("share", [0.8, 1.25])
+def test_a_crash_gets_its_forecast_that_morning(share):
+    assert prices(made_of([*WALK, share * WALK[-1]]))[-1] == share * WALK[-1]
+
+
+def test_a_spike_is_left_out_once_the_next_value_has_taken_it_back():
+    values = [*WALK, 2535, 2340]
+    assert (prices(made_of(values)), kinds(made_of(values))) == ([*WALK, 2340], [("price", "spike", 42)])
+
+
+@pytest.mark.parametrize(("factor", "keys"), [(0.001, {}), (1 / 7.2, {}), (100, {"breaks": ["2024-02-26"]})])
+def test_a_change_of_unit_is_no_move_and_later_moves_keep_their_size(factor, keys):
+    later = [factor * value for value in (2330, 2330, 2340)]
+    made = made_of([*WALK, *later], **keys)
+    assert prices(made)[-1] == pytest.approx(later[-1])
+    assert np.diff(made.panel.level[-3:, 0]) == pytest.approx([0, 10], abs=1e-9)
+    assert [kind for _, kind, _ in kinds(made)] == ([] if keys else ["unit"])
+
+
+@given(st.integers(0, 999), st.lists(st.integers(12, 140), max_size=8), st.sampled_from([-1, 0, 0.1, 3, 43]))
+def test_lone_slips_leave_the_panel_that_their_absence_would(seed, places, factor):
+    values = 2300 * np.exp(np.random.default_rng(seed).normal(0, 0.01, 300).cumsum())
+    slipped = np.isin(np.arange(300), 2 * np.array(places, int))
+    assert prices(made_of(np.where(slipped, factor * values, values))) == values[~slipped].tolist()
 
 
 def test_dropped_dates_are_left_out_and_listed():
@@ -79,7 +108,7 @@ def test_dropped_dates_are_left_out_and_listed():
 @pytest.mark.parametrize("level", [2520, 28500])
 def test_a_declared_break_is_no_move_and_no_slip(level):
     made = made_of([*CALM, level, level + 10], breaks=["2024-01-06"])
-    assert np.diff(made.panel.level[-3:, 0]).tolist() == [0, 10]
+    assert (np.diff(made.panel.level[-3:, 0]) * made.panel.factor[-1, 0]).tolist() == [0, 10]
     assert (prices(made)[-1], made.findings, len(made.rolls)) == (level + 10, (), 0)
 
 

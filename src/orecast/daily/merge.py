@@ -9,7 +9,7 @@ import pandas as pd
 from orecast.reading.frequencies import SPECS
 from orecast.reading.series import Frequency, Series
 from orecast.store.vintages import Vintages
-from orecast.timeline.faults import faults
+from orecast.timeline.outliers import flag_outliers
 from orecast.timeline.periods import days, period_end
 
 # From the study's own file; from a pandas object or a file handed in; or typed.
@@ -69,7 +69,7 @@ def _sound(standing: pd.DataFrame) -> np.ndarray:
     sound = np.ones(len(standing), bool)
     if standing.value.dtype.kind == "f":
         # Contracts of one day differ by far less than a slip does, so they need no sorting out.
-        sound = faults(standing.value.to_numpy(), ~sound) == ""
+        sound = flag_outliers(standing.value.to_numpy()).kind == ""
     return sound
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from orecast.evaluation.outlook import tidy
 from orecast.reading.series import Series
 from orecast.study.study import Study
 from orecast.timeline.build import build_timeline
 from orecast.timeline.panel import Panel
 from orecast.timeline.periods import days
+from orecast.timeline.track import tidy
 
 
 @dataclass(frozen=True)

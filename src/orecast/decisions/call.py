@@ -7,7 +7,7 @@ import pandas as pd
 
 from orecast.decisions.paths import price_paths
 from orecast.evaluation.evaluate import Evaluation
-from orecast.evaluation.ticks import price_step, to_step
+from orecast.evaluation.ticks import to_step
 from orecast.study.decisions import Call
 
 # In the order of an outlook's chances.
@@ -37,7 +37,7 @@ class MorningCall:
 
 def make_call(evaluation: Evaluation, keys: Call) -> MorningCall:
     outlook = evaluation.outlooks["ensemble"]
-    tick = keys.tick or price_step(evaluation.timeline.panel.quoted[:, 0])
+    tick = keys.tick or float(evaluation.outlooks["ensemble"].tick[-1])
     moves = price_paths(outlook)[:, 0] - outlook.last[-1]
     return MorningCall(
         date=pd.Timestamp(outlook.dates[-1, 0]),

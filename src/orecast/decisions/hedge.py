@@ -108,7 +108,9 @@ def make_hedge(evaluation: Evaluation, keys: Hedge) -> HedgePlan:
         record=_record(moves, left, evaluation.schedule.scored, horizon),
         risk=_risk(exposure * _scenarios(evaluation, moves, in_lots, horizon), keys.confidence),
         initial_margin=float(np.abs(lots * sizes * prices) @ [future.margin for future in keys.futures.values()]),
-        margin_calls=_margin_calls(panel.level[:, series] @ (lots * sizes), horizon, keys.confidence),
+        margin_calls=_margin_calls(
+            (panel.level * panel.factor[-1])[:, series] @ (lots * sizes), horizon, keys.confidence
+        ),
         unmarked=tuple(panel.names[index] for index in series if not panel.columns[index].rolled),
     )
 
@@ -131,8 +133,9 @@ def hedge_ratios(moves: Moves, horizon: int, half_life: float) -> np.ndarray:
 
 
 def _moves(evaluation: Evaluation, series: list[int], horizon: int) -> Moves:
-    level = pd.DataFrame(evaluation.timeline.panel.level[:, series])
-    unit = evaluation.history.inputs.units(horizon)[:, -1]
+    panel = evaluation.timeline.panel
+    level = pd.DataFrame((panel.level * panel.factor[-1])[:, series])
+    unit = panel.factor[-1, 0] * evaluation.history.inputs.units(horizon)[:, -1]
     return Moves(evaluation.history.moves[:, horizon - 1] * unit, (level.shift(-horizon) - level).to_numpy(), unit)
 
 

@@ -83,7 +83,8 @@ def make_plan(evaluation: Evaluation, yard: Yard, drift: Drift) -> Plan:
 
 
 def _savings(planner: "Planner", record: Record, orders: np.ndarray) -> Savings | None:
-    prices = planner.evaluation.timeline.panel.outcome[planner.outlook.first + 1 :][: len(orders)]
+    panel = planner.evaluation.timeline.panel
+    prices = panel.factor[-1, 0] * panel.outcome[planner.outlook.first + 1 :][: len(orders)]
     known, sign = slice(np.isfinite(prices).sum()), planner.yard.sign
     if not known.stop:
         return None

@@ -45,13 +45,13 @@ def make_trading_test(study: Study, evaluation: Evaluation, keys: Trading, drift
     check_tradable(study, evaluation.timeline)
     outlook, panel, cost = evaluation.outlooks["ensemble"], evaluation.timeline.panel, keys.fee + keys.slippage
     wanted = positions(drift.moves, cost)
-    gains = np.diff(panel.level[outlook.first + 1 :, 0])[: len(evaluation.schedule.scored)]
+    gains = np.diff(panel.level[outlook.first + 1 :, 0] * panel.factor[-1, 0])[: len(evaluation.schedule.scored)]
     rows = slice(len(gains))
     rolls = _rolls(study, evaluation.timeline)[outlook.first + 2 :][rows]
     held = {"forecast": wanted[rows], "hold": np.ones(len(gains)), "flat": np.zeros(len(gains))}
     traded = {name: np.abs(np.diff(each, prepend=0)) + 2 * rolls * np.abs(each) for name, each in held.items()}
     profits = {name: each * gains - cost * traded[name] for name, each in held.items()}
-    prices, per_year = panel.quoted[outlook.first + 1 :, 0][rows], evaluation.history.inputs.per_year
+    prices, per_year = panel.restated[outlook.first + 1 :, 0][rows], evaluation.history.inputs.per_year
     backtest = {
         "origin": outlook.origins[rows],
         "date": outlook.dates[rows, 0],

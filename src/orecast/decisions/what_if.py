@@ -33,7 +33,9 @@ def make_scenario(study: Study, evaluation: Evaluation, keys: WhatIf) -> Scenari
     panel, outlook = evaluation.timeline.panel, evaluation.outlooks["ensemble"]
     change = _changes(study, panel, keys.changes)
     inputs = make_inputs(
-        replace(panel, quoted=_last_moved(panel.quoted, change), level=_last_moved(panel.level, change))
+        replace(
+            panel, quoted=_last_moved(panel.quoted, change), level=_last_moved(panel.level, change / panel.factor[-1])
+        )
     )
     response = evaluation.respond(inputs) - evaluation.respond(evaluation.history.inputs)
     shift, drift = change[0] + response, expected_drift(evaluation, response)
@@ -78,5 +80,5 @@ def _changes(study: Study, panel: Panel, stated: Mapping[str, float | str]) -> n
 
 
 def _unseen(panel: Panel, change: np.ndarray) -> np.ndarray:
-    moves = np.nan_to_num(np.diff(panel.level, axis=0))
+    moves = np.nan_to_num(np.diff(panel.level, axis=0)) * panel.factor[-1]
     return np.abs(moves[-1] + change) > np.abs(moves).max(axis=0)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from orecast.evaluation import ensemble
 from orecast.evaluation.cache import Cache
-from orecast.evaluation.outlook import Outlook, make_outlook, this_period
+from orecast.evaluation.outlook import Outlook, make_outlook, target_ticks, this_period
 from orecast.evaluation.schedule import Schedule
 from orecast.evaluation.walk import Fold, History, Progress, joined, walk
 from orecast.features.inputs import Inputs
@@ -49,7 +49,7 @@ class Evaluation:
         moves = np.zeros(self.history.steps)
         for name, fitted in self._weighed(row).items():
             moves += self.weights[name][row] * fitted.predict(inputs, len(inputs) - 1)[0]
-        return moves * inputs.units(self.history.steps)[-1]
+        return moves * inputs.quoted_units(self.history.steps)[-1]
 
     def drivers(self, row: int = -1) -> list[int]:
         """Those that the ensemble of panel `row` reads."""
@@ -71,7 +71,8 @@ class Evaluation:
         row, period = len(self.history.inputs) - 1, self.timeline.open_period
         tables = [self._table(self.timeline.horizons).loc[[row]]]
         if period:
-            tables.insert(0, this_period(self._table([1]).loc[[row]].reset_index(drop=True), period))
+            tick = self.outlooks["ensemble"].tick[-1]
+            tables.insert(0, this_period(self._table([1]).loc[[row]].reset_index(drop=True), period, tick))
         place = {name: index for index, name in enumerate(self.outlooks)}
         return pd.concat(tables).sort_values(
             "model", key=lambda name: name.map(place), kind="stable", ignore_index=True
@@ -96,7 +97,8 @@ def evaluate(
     first = min(schedule.scored.start, len(history.inputs) - 1)
     blend = np.sum(weights * np.nan_to_num(moves), axis=0)
     shown = sorted({1, *timeline.horizons})
-    outlooks = {"ensemble": make_outlook(timeline, history, blend, range(1, history.steps + 1), first)}
+    ticks = target_ticks(timeline.panel)
+    outlooks = {"ensemble": make_outlook(timeline, history, blend, range(1, history.steps + 1), first, ticks)}
     for name, scaled in {"no-change": np.zeros_like(blend), **dict(zip(members, moves, strict=True))}.items():
-        outlooks[name] = make_outlook(timeline, history, scaled, shown, first)
+        outlooks[name] = make_outlook(timeline, history, scaled, shown, first, ticks)
     return Evaluation(timeline, history, schedule, folds, dict(zip(members, weights, strict=True)), blend, outlooks)

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from orecast.evaluation.distribution import HELD, LEVELS, PUBLISHED, distribution
+from orecast.evaluation.ticks import price_steps
 from orecast.evaluation.walk import History
-from orecast.timeline.panel import OpenPeriod, Timeline
+from orecast.timeline.panel import OpenPeriod, Panel, Timeline
+from orecast.timeline.track import tidy
 
 QUANTILES = [f"q{round(100 * level):02d}" for level in PUBLISHED]
 CHANCES = ["p_fall", "p_flat", "p_rise"]
@@ -24,6 +26,7 @@ class Outlook:
     # [r]
     origins: np.ndarray
     last: np.ndarray
+    tick: np.ndarray
     # [r, s]. `unit` is the size of a typical move; `actual` is NaN until it is known.
     dates: np.ndarray
     unit: np.ndarray
@@ -38,6 +41,7 @@ class Outlook:
         """`COLUMNS`, the chances and `unit`, indexed by panel row."""
         shown = [self.horizons.index(horizon) for horizon in horizons]
         published = self.quantiles[:, shown][..., np.isin(LEVELS, PUBLISHED)]
+        published = on_ticks(published, self.last[:, None, None], self.tick[:, None, None])
         columns = {
             "model": model,
             "origin": self.origins.repeat(len(shown)),
@@ -54,12 +58,27 @@ class Outlook:
         return pd.DataFrame(columns, rows).dropna(subset="forecast")
 
 
+def on_ticks(prices: np.ndarray, last: np.ndarray, tick: np.ndarray | float) -> np.ndarray:
+    """Round prices to whole ticks from the last price. Ranges are shown, stored and scored in this rounding."""
+    ticks = np.round((prices - last) / tick)
+    return np.where(ticks == 0, last, tidy(last + ticks * tick))
+
+
+def target_ticks(panel: Panel) -> np.ndarray:
+    """Find the target's tick at each origin, in the unit in which it was then quoted."""
+    factor = panel.factor[:, 0]
+    ticks = np.empty(len(factor))
+    for own in np.unique(factor):
+        ticks[factor == own] = price_steps(panel.quoted[:, 0] * (own / factor))[factor == own]
+    return ticks
+
+
 def make_outlook(
-    timeline: Timeline, history: History, moves: np.ndarray, horizons: Sequence[int], first: int
+    timeline: Timeline, history: History, moves: np.ndarray, horizons: Sequence[int], first: int, ticks: np.ndarray
 ) -> Outlook:
     """Turn a model's scaled moves, [n, steps], into prices with their ranges."""
     panel, steps = timeline.panel, np.array(horizons) - 1
-    last, unit = panel.quoted[first:, :1], history.inputs.units(history.steps)[first:, steps]
+    last, unit = panel.quoted[first:, :1], history.inputs.quoted_units(history.steps)[first:, steps]
     spreads = [distribution(np.nan_to_num(moves[:, h - 1]), history, h, first) for h in horizons]
     scaled, chances = (np.stack(parts, axis=1) for parts in zip(*spreads, strict=True))
     if timeline.open_period:
@@ -73,6 +92,7 @@ def make_outlook(
         horizons=tuple(horizons),
         origins=panel.origins[first:],
         last=last[:, 0],
+        tick=ticks[first:],
         dates=_dates(timeline)[np.arange(first, len(moves))[:, None] + horizons],
         unit=unit,
         forecast=np.maximum(last + unit * moves[first:, steps], floor),
@@ -83,7 +103,7 @@ def make_outlook(
     )
 
 
-def this_period(latest: pd.DataFrame, period: OpenPeriod) -> pd.DataFrame:
+def this_period(latest: pd.DataFrame, period: OpenPeriod, tick: float) -> pd.DataFrame:
     """Horizon 0, the mean of the period under way, from the rows of horizon 1: only its days left are uncertain."""
     days = period.days_known + period.days_left
     left, whole = np.arange(1, period.days_left + 1) / days, np.arange(1, days + 1) / days
@@ -93,6 +113,7 @@ def this_period(latest: pd.DataFrame, period: OpenPeriod) -> pd.DataFrame:
     narrowing = np.sqrt(np.sum(left**2) / (period.days_left + np.sum(whole**2)))
     quantiles = latest[QUANTILES].sub(ahead, axis=0).mul(narrowing).add(centre, axis=0)
     fall = np.array([np.interp(price, row, PUBLISHED) for price, row in zip(last, quantiles.to_numpy(), strict=True)])
+    quantiles[:] = on_ticks(quantiles.to_numpy(), last.to_numpy()[:, None], tick)
     return latest.assign(
         horizon=0, date=pd.Timestamp(period.end), forecast=centre, **quantiles, p_fall=fall, p_flat=0.0, p_rise=1 - fall
     )
@@ -110,9 +131,3 @@ def _dates(timeline: Timeline) -> np.ndarray:
     if timeline.open_period:
         dates[len(timeline.panel.origins) - 1] = timeline.open_period.end
     return dates
-
-
-def tidy(prices: np.ndarray) -> np.ndarray:
-    """Twelve significant digits, which takes off the rounding that scaling there and back leaves."""
-    digits = 10.0 ** (11 - np.floor(np.log10(np.fmax(np.abs(prices), 1e-3))))
-    return np.round(prices * digits) / digits

@@ -85,7 +85,7 @@ class Trial:
         first, moves = folds[0].segment.first, np.concatenate([fold.moves for fold in folds])
         place, step = np.nonzero(np.isfinite(moves + self.history.moves[first : first + len(moves)]))
         row, origins = first + place, self.panel.origins
-        last, unit = self.panel.quoted[row, 0], self.history.inputs.units(self.history.steps)[row, step]
+        last, unit = self.panel.quoted[row, 0], self.history.inputs.quoted_units(self.history.steps)[row, step]
         when = {"origin": origins[row], "horizon": step + 1, "date": origins[row + step + 1]}
         forecast, actual = (last + unit * scaled for scaled in (moves[place, step], self.history.moves[row, step]))
         return pd.DataFrame(

@@ -30,6 +30,8 @@ class Inputs:
     size: np.ndarray
     # [n, s]: how active and how wild the target has been.
     state: np.ndarray
+    # [n]: what turns a move of the target's `level` into the unit in which it was quoted at that origin.
+    factor: np.ndarray
     # The distance between origins.
     step: Frequency
 
@@ -62,6 +64,10 @@ class Inputs:
         """[n, steps]: the size of a typical move over 1 to `steps` steps. Models forecast in these units."""
         return self.scale[:, None] * np.sqrt(np.arange(1, steps + 1))
 
+    def quoted_units(self, steps: int) -> np.ndarray:
+        """[n, steps]: `units`, in the unit in which the target was quoted at each origin."""
+        return self.factor[:, None] * self.units(steps)
+
 
 def make_inputs(panel: Panel) -> Inputs:
     paths = signals.Paths.of(panel)
@@ -74,5 +80,6 @@ def make_inputs(panel: Panel) -> Inputs:
         scale=paths.volatility[:, 0],
         size=paths.size[:, 0],
         state=signals.state(paths),
+        factor=panel.factor[:, 0],
         step=panel.step,
     )

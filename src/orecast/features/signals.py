@@ -49,7 +49,8 @@ class Paths:
     @classmethod
     def of(cls, panel: Panel) -> "Paths":
         level = np.where([not column.categorical for column in panel.columns], panel.level, np.nan)
-        size = np.maximum(np.abs(panel.quoted), smooth(np.abs(panel.quoted), 60) / 2)
+        size = np.abs(panel.quoted / panel.factor)
+        size = np.maximum(size, smooth(size, 60) / 2)
         size = np.where(size == 0, 1.0, size)
         moves = np.diff(level, axis=0, prepend=np.nan)
         squares = (moves / size) ** 2

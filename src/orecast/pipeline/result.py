@@ -9,7 +9,6 @@ from orecast.decisions.decide import Decisions, decide
 from orecast.evaluation import explain, scores
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.outlook import CHANCES, COLUMNS
-from orecast.evaluation.ticks import price_step
 from orecast.features.graph import edge_table
 from orecast.messages import Message
 from orecast.models.attentive import Attentive
@@ -49,7 +48,7 @@ class Result:
     @cached_property
     def tick(self) -> float:
         """The step in which the market quotes the target."""
-        return price_step(self.timeline.panel.quoted[:, 0])
+        return float(self.evaluation.outlooks["ensemble"].tick[-1])
 
     @property
     def contract(self) -> str | None:

@@ -36,6 +36,8 @@ class Series:
     frequency: Frequency
     unit: str | None = None
     findings: tuple[Finding, ...] = ()
+    # The dates of values that the user has confirmed, however unlikely they look.
+    accepted: tuple[date, ...] = ()
 
 
 def identity(rows: pd.DataFrame) -> list[str]:

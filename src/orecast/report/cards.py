@@ -79,7 +79,7 @@ def _trouble(result: Result) -> list[str]:
     for finding in (finding for finding in findings if finding.kind == "stale"):
         by_age.setdefault(finding.message.values["days"], []).append(finding.series)
     stale = [say("report.days_old", names=names, days=days) for days, names in sorted(by_age.items())]
-    others = sum(finding.kind not in ("stale", "latest") for finding in findings)
+    others = sum(finding.kind != "stale" and not words.is_notice(result, finding) for finding in findings)
     return [
         *([say("report.stale", names=stale)] if stale else []),
         *map(str, result.failures),

@@ -46,7 +46,7 @@ def _ahead(result: Result) -> pd.DataFrame:
 @unchecked
 def fan(result: Result) -> Chart:
     panel, ahead = result.timeline.panel, _ahead(result)
-    past = pd.DataFrame({"date": panel.origins, "price": panel.quoted[:, 0]}).tail(max(24, 3 * len(ahead)))
+    past = pd.DataFrame({"date": panel.origins, "price": panel.restated[:, 0]}).tail(max(24, 3 * len(ahead)))
     x = date_axis(past, ahead)
     future = alt.Chart(ahead).encode(x)
     return alt.layer(

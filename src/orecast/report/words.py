@@ -6,6 +6,7 @@ import numpy as np
 
 from orecast.messages import say
 from orecast.pipeline.result import Result
+from orecast.reading.series import Finding
 from orecast.report.calls import Call, leading_call, quoted, shown_calls
 from orecast.report.numbers import day, exact, percent, way
 
@@ -17,6 +18,8 @@ SMALLEST_MOVE = 0.05
 SLIGHT_SKILL = 0.02
 # The share of the skill whose loss is worth a warning.
 MUCH_OF_THE_SKILL = 0.25
+# A change of unit is news for this many origins.
+RECENT_ORIGINS = 40
 
 
 def labelled(label: str, text: str) -> str:
@@ -111,15 +114,21 @@ def cautions(result: Result) -> list[str]:
 
 
 def left_out(result: Result) -> list[str]:
-    """Why the forecast does not start from the newest value in the user's file."""
-    return [str(finding.message) for finding in result.timeline.findings if finding.kind == "latest"]
+    """Say which of the newest data the forecast goes on without, and which it reads in a new unit."""
+    return [str(finding.message) for finding in result.timeline.findings if is_notice(result, finding)]
+
+
+def is_notice(result: Result, finding: Finding) -> bool:
+    """Tell whether a finding is said before the forecast itself."""
+    recent = result.timeline.panel.origins[-RECENT_ORIGINS:][0].item()
+    return finding.kind in ("held", "latest") or (finding.kind == "unit" and (finding.date or recent) >= recent)
 
 
 def headline(result: Result) -> list[str]:
     """A few lines that answer: where is the price going, and how far can that be trusted?"""
     calls = [joined([call_sentence(result, c), *([trust(c)] if c.horizon else [])]) for c in shown_calls(result)]
     last = labelled(result.title, last_price(result, result.unit))
-    return [*simulated(result), last, *left_out(result), *calls, *cautions(result)]
+    return [*left_out(result), *simulated(result), last, *calls, *cautions(result)]
 
 
 def chat_summary(result: Result) -> list[str]:

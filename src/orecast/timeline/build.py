@@ -76,15 +76,19 @@ def _panel(prepared: list[Prepared], origins: Origins) -> Panel:
     back = np.arange(1, SPECS[origins.step].depth + 1)
     quoted, level, recent = np.empty(shape), np.empty(shape), np.empty((*shape, len(back)))
     dated, stale = np.empty(shape, "datetime64[D]"), np.empty(shape, bool)
+    factor = np.empty(shape)
     for index, track in enumerate(each.track for each in prepared):
         rows = track.latest(cutoffs)
+        factor[:, index] = picked(track.factors, rows, 1.0)
         dated[:, index] = picked(track.dates, rows, "NaT")
         stale[:, index] = track.stale(rows, cutoffs) & (index > 0)
         rows = np.where(stale[:, index], -1, rows)
-        quoted[:, index], level[:, index] = track.values.known(rows, cutoffs), track.level(rows, cutoffs)
+        quoted[:, index], level[:, index] = track.quoted(rows, cutoffs), track.level(rows, cutoffs)
         recent[:, index] = track.level(rows[:, None] - back, cutoffs[:, None])
     columns = tuple(each.column for each in prepared)
-    return Panel(columns, origins.step, dated[:, 0].copy(), quoted, level, recent, dated, stale, origins.outcome)
+    return Panel(
+        columns, origins.step, dated[:, 0].copy(), quoted, level, recent, dated, stale, origins.outcome, factor
+    )
 
 
 def _rolls(prepared: list[Prepared], cutoff: np.datetime64) -> pd.DataFrame:

@@ -99,7 +99,9 @@ def _track(spec: SeriesSpec, tracks: list[Track], positions: list[np.ndarray], r
     gaps = np.nan_to_num(formula(spec, *moved) - formula(spec, *before))
     lead, rows = pairs[0]
     offset = np.append(0, np.cumsum(gaps))[: len(rows)]
-    return Track(lead.dates[rows], released, lead.paces[rows], np.zeros(len(rows), int), offset, values, _codes(pairs))
+    unnumbered = np.zeros(len(rows), int)
+    factors = np.ones(len(rows))
+    return Track(lead.dates[rows], released, lead.paces[rows], unnumbered, offset, values, factors, _codes(pairs))
 
 
 def _codes(pairs: list[tuple[Track, np.ndarray]]) -> np.ndarray | None:

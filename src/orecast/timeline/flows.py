@@ -28,9 +28,9 @@ def from_year_to_date(track: Track, frequency: Frequency, per_day: bool) -> Trac
         return (total - np.where(follows[kept][rows], before, 0)) / divisor[rows]
 
     values = combined(parts, track.released[kept], flow)
-    return Track(
-        track.dates[kept], track.released[kept], track.paces[kept], track.rows[kept], track.offset[kept], values
-    )
+    per_row = (track.dates, track.released, track.paces, track.rows, track.offset)
+    dates, released, paces, rows, offset = (array[kept] for array in per_row)
+    return Track(dates, released, paces, rows, offset, values, track.factors[kept])
 
 
 def as_daily_rate(track: Track, frequency: Frequency) -> Track:

@@ -111,4 +111,9 @@ def _open_period(
     if following > ends[-1]:
         return None
     left = future[future <= ends[-1]] if future[0] <= ends[-1] else np.array([following])
-    return OpenPeriod(left[-1].item(), float(mean + target.track.offset[row]), int(np.sum(ends == ends[-1])), len(left))
+    return OpenPeriod(
+        left[-1].item(),
+        float((mean + target.track.offset[row]) * target.track.factors[row]),
+        int(np.sum(ends == ends[-1])),
+        len(left),
+    )

@@ -46,6 +46,13 @@ class Panel:
     # [n]: what is forecast, on the scale of the target's `level`: that level, or the period's mean of it. NaN for a
     # period that is still open. The actual h steps after row t is quoted[t, 0] + outcome[t + h] - level[t, 0].
     outcome: np.ndarray
+    # [n, k]: what turns a move of `level`, which stays in the series' first unit, into the unit quoted at that origin.
+    factor: np.ndarray
+
+    @property
+    def restated(self) -> np.ndarray:
+        """[n, k]: `quoted`, all in the unit of the latest origin."""
+        return self.quoted * (self.factor[-1] / self.factor)
 
     @property
     def names(self) -> tuple[str, ...]:

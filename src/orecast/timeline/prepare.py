@@ -13,7 +13,7 @@ from orecast.study.series import SeriesSpec
 from orecast.timeline import flows
 from orecast.timeline.clock import Clock
 from orecast.timeline.contracts import held_rows, name_delivery_months
-from orecast.timeline.faults import faults
+from orecast.timeline.outliers import flag_outliers
 from orecast.timeline.panel import Column
 from orecast.timeline.periods import changes, days
 from orecast.timeline.prepared import Prepared
@@ -32,16 +32,15 @@ def prepare(name: str, spec: SeriesSpec, series: Series, clock: Clock, origins: 
     rows, table = _held(name, spec, every)
     # A release that comes after a later date's can revise history, but is never the latest value.
     leads = days(rows["date"]) == np.maximum.accumulate(days(rows["date"]))
-    latest, late = _judged(spec, series.frequency, rows[leads]), rows[~leads]
+    latest, late = _judged(spec, series, rows[leads]), rows[~leads]
     sound = latest[latest["fault"].to_numpy() == ""]
     gaps = roll_gaps(sound, table)
     track = _with_flows(_track(spec, sound, late, gaps), spec, series.frequency)
     unit = spec.unit or (f"{series.unit}/d" if series.unit and spec.per_day else series.unit)
     column = Column(name, series.frequency, unit, spec.market, marks_rolls(spec), spec.kind == "category")
     left_out, rolls = _left_out(every, latest, late), _roll_table(sound, gaps)
-    return Prepared(
-        column, with_breaks(track, spec), np.unique(days(latest["date"])), left_out, rolls, table is not None
-    )
+    open_days = np.unique(days(latest["date"]))
+    return Prepared(column, with_breaks(track, spec), open_days, left_out, rolls, table is not None, days(spec.breaks))
 
 
 def timed(spec: SeriesSpec, rows: pd.DataFrame, clock: Clock, origins: OriginReleases) -> pd.DataFrame:
@@ -74,19 +73,34 @@ def _held(name: str, spec: SeriesSpec, rows: pd.DataFrame) -> tuple[pd.DataFrame
     held = table.iloc[held_rows(name, spec, table)][["date", "contract"]]
     values, sound = table["value"].to_numpy(float), np.ones(len(table), bool)
     for own in table.groupby("contract").indices.values():
-        sound[own] = faults(values[own], np.zeros(len(own), bool)) == ""
+        sound[own] = flag_outliers(values[own]).kind == ""
     return rows.merge(held), table[sound]
 
 
-def _judged(spec: SeriesSpec, frequency: Frequency, rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows with their `leg`, and the `fault` for which any is left out."""
+def _judged(spec: SeriesSpec, series: Series, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add to the rows their `leg`, the `factor` of their unit, and the `fault` for which any is left out.
+
+    A value that needed the next one to confirm it is released with that one, and `arrived` is its own release.
+    """
     dates = days(rows["date"])
-    kept = ~np.isin(dates, days(spec.drop))
-    fault = np.where(kept, "", "dropped")
+    kept = np.flatnonzero(~np.isin(dates, days(spec.drop)))
+    fault = np.full(len(rows), "dropped", object)
+    fault[kept] = ""
+    factor = np.ones(len(rows))
+    at = rows["at"].to_numpy(copy=True)
+    leg = legs(spec, rows)
     if spec.kind == "number":
-        values = rows["value"].to_numpy(float) / (flows.months_into_year(dates, frequency) if spec.year_to_date else 1)
-        fault[kept] = faults(values[kept], changes(passed(spec.breaks, dates[kept])))
-    return rows.assign(fault=pd.Series(fault, rows.index, object), leg=legs(spec, rows))
+        months = flows.months_into_year(dates, series.frequency) if spec.year_to_date else 1
+        found = flag_outliers(
+            (rows["value"].to_numpy(float) / months)[kept],
+            breaks=changes(passed(spec.breaks, dates[kept])),
+            rolls=changes(leg[kept]),
+            accepted=np.isin(dates[kept], days(series.accepted)),
+        )
+        fault[kept] = found.kind
+        factor[kept] = found.factor
+        at[kept] = at[kept[found.confirmed_by]]
+    return rows.assign(fault=pd.Series(fault, rows.index, object), leg=leg, factor=factor, arrived=rows["at"], at=at)
 
 
 def _track(spec: SeriesSpec, sound: pd.DataFrame, late: pd.DataFrame, gaps: np.ndarray) -> Track:
@@ -99,13 +113,15 @@ def _track(spec: SeriesSpec, sound: pd.DataFrame, late: pd.DataFrame, gaps: np.n
     if spec.kind == "category":
         value, categories = pd.factorize(value)
     position = np.searchsorted(dates, days(releases["date"]))
+    factors = first["factor"].to_numpy()
     return Track(
         dates=dates,
         released=first["at"].to_numpy(),
         paces=first["pace"].to_numpy(),
         rows=first["row"].to_numpy(),
-        offset=np.cumsum(gaps)[firsts],
-        values=Values.of(position, releases["at"].to_numpy(), value.astype(float)),
+        offset=np.cumsum(gaps / sound["factor"].to_numpy())[firsts],
+        values=Values.of(position, releases["at"].to_numpy(), value.astype(float) / factors[position]),
+        factors=factors,
         contracts=first["contract"].to_numpy(object) if "contract" in first else None,
         categories=tuple(categories),
     )
@@ -137,6 +153,10 @@ def with_breaks(track: Track, spec: SeriesSpec) -> Track:
 
 
 def _left_out(every: pd.DataFrame, latest: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame:
+    waited = latest["at"] > latest["arrived"]
+    latest = latest.assign(
+        fault=latest["fault"].mask(waited, "slip"), at=latest["arrived"], confirmed=latest["at"].where(waited)
+    )
     faulty = latest[latest["fault"].to_numpy() != ""]
     if len(every) == len(latest):
         return faulty

@@ -11,14 +11,13 @@ from orecast.messages import Message
 from orecast.reading.frequencies import FREQUENCIES, SPECS
 from orecast.reading.series import Finding, Series
 from orecast.timeline.clock import Clock
-from orecast.timeline.faults import spikes
-from orecast.timeline.periods import DAY, days, month_number
+from orecast.timeline.periods import DAY, changes, days, month_number
 from orecast.timeline.prepared import Prepared
 
 # Of each kind in one series, only the latest few are listed one by one.
 _LISTED = 5
 # The kinds that bear on today's forecast come first.
-_ORDER = ("latest", "stale", "slip", "spike", "zero")
+_ORDER = ("held", "latest", "unit", "stale", "slip", "spike", "zero")
 _GAP_DAYS = np.array([pace.gap for pace in SPECS.values()])
 
 
@@ -39,13 +38,13 @@ class Review:
         if len(seen):
             yield from self._stale(seen[-1:])
             yield from self._gaps(seen)
-            yield from self._spikes(seen)
+            yield from self._unit_changes(seen)
 
     def from_reading(self, series: Series, clock: Clock) -> Iterator[Finding]:
         dates = days([finding.date or self.origin for finding in series.findings])
         out = clock.scheduled(dates, np.full(len(dates), FREQUENCIES.index(series.frequency))) <= self.cutoff
         for finding, day, seen in zip(series.findings, dates, out, strict=True):
-            if finding.date is None or seen or (self.until is not None and day <= self.until):
+            if finding.date is None or finding.kind == "held" or seen or (self.until is not None and day <= self.until):
                 yield finding
 
     def _left_out(self) -> Iterator[Finding]:
@@ -53,6 +52,10 @@ class Review:
             return
         dates = days(rows["date"])
         shown = rows["at"].to_numpy() <= self.cutoff if self.until is None else dates <= self.until
+        if "confirmed" in rows:
+            shown &= ~(rows["confirmed"].to_numpy() <= self.cutoff)
+        track = self.prepared.track
+        latest = track.latest(np.array([self.cutoff]))
         for (fault, row, value), day in zip(
             rows.loc[shown, ["fault", "row", "value"]].values, dates[shown], strict=True
         ):
@@ -60,7 +63,16 @@ class Review:
             if self.until is not None and day > self.origin:
                 message = Message("timeline.latest", cause=finding.message, origin=str(self.origin))
                 finding = replace(finding, kind="latest", message=message)
+            if fault == "slip" and day > track.dates[latest[0]]:
+                finding = self._held(finding, value, latest)
             yield finding
+
+    def _held(self, slip: Finding, value: float, latest: np.ndarray) -> Finding:
+        """Word a value that nothing has confirmed or taken back yet, beside the one that stands."""
+        track = self.prepared.track
+        before = {"old": track.quoted(latest, np.array([self.cutoff]))[0], "old_date": track.dates[latest[0]].item()}
+        message = Message("timeline.held", name=slip.series, date=slip.date, new=value, **before)
+        return replace(slip, kind="held", message=message)
 
     def _stale(self, last: np.ndarray) -> Iterator[Finding]:
         track = self.prepared.track
@@ -77,14 +89,12 @@ class Review:
             apart = int((dates[row] - dates[row - 1]) / DAY)
             yield self._finding("gap", track.rows[row], dates[row], since=str(dates[row - 1]), days=apart)
 
-    def _spikes(self, seen: np.ndarray) -> Iterator[Finding]:
-        track, moments = self.prepared.track, np.full(len(seen), self.cutoff)
-        if track.categories:
-            return
-        quoted = track.values.known(seen, moments)
-        for row in spikes(track.level(seen, moments), quoted):
-            before, value, after = map(_shown, quoted[row - 1 : row + 2])
-            yield self._finding("spike", track.rows[row], track.dates[row], value=value, before=before, after=after)
+    def _unit_changes(self, seen: np.ndarray) -> Iterator[Finding]:
+        track = self.prepared.track
+        for row in np.flatnonzero(changes(track.factors[seen])):
+            if row not in track.dates.searchsorted(self.prepared.breaks):
+                before, value = map(_shown, track.quoted(np.array([row - 1, row]), np.full(2, self.cutoff)))
+                yield self._finding("unit", track.rows[row], track.dates[row], value=value, before=before)
 
     def _finding(self, kind: str, row: int, day: np.datetime64, **values: Any) -> Finding:
         name = self.prepared.column.name

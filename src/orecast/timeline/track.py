@@ -63,26 +63,39 @@ class Track:
     rows: np.ndarray
     # Every roll gap and declared break so far.
     offset: np.ndarray
+    # In the series' first unit, as is `offset`. A value as quoted is this times its row's factor.
     values: Values
+    factors: np.ndarray
     contracts: np.ndarray | None = None
     categories: tuple[str, ...] = ()
 
     @classmethod
     def empty(cls) -> "Track":
         whole, moments = np.zeros(0, int), np.zeros(0, "datetime64[s]")
-        return cls(
-            np.zeros(0, "datetime64[D]"), moments, whole, whole, np.zeros(0), Values(whole, moments, np.zeros(0))
-        )
+        none = np.zeros(0)
+        return cls(np.zeros(0, "datetime64[D]"), moments, whole, whole, none, Values(whole, moments, none), none)
 
     def latest(self, moments: np.ndarray) -> np.ndarray:
         """The position of the latest row out at each instant; -1 before the first."""
         return np.searchsorted(self.released, moments, "right") - 1
+
+    def quoted(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        """Return the value of each row as it was quoted at an instant."""
+        factors = picked(self.factors, positions, 1.0)
+        values = self.values.known(positions, moments)
+        return np.where(factors == 1, values, tidy(values * factors))
 
     def level(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
         return self.values.known(positions, moments) - picked(self.offset, positions, np.nan)
 
     def stale(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
         return moments > picked(self.released + _STALE_AFTER[self.paces], positions, np.datetime64("NaT", "s"))
+
+
+def tidy(prices: np.ndarray) -> np.ndarray:
+    """Round to twelve significant digits, which takes off the noise that scaling there and back leaves."""
+    digits = 10.0 ** (11 - np.floor(np.log10(np.fmax(np.abs(prices), 1e-3))))
+    return np.round(prices * digits) / digits
 
 
 def picked(values: np.ndarray, positions: np.ndarray, missing: object) -> np.ndarray:
