@@ -83,7 +83,7 @@ def test_a_contract_that_reaches_delivery_within_the_horizon_is_named(pair):
     due, later = (f"rb{hedge.date + pd.DateOffset(months=months):%y%m}" for months in (0, 1))
     found = {code: replace(hedge, legs=hedge.legs.assign(contract=code)) for code in (due, later, "main", None)}
     assert [plan.expiring for plan in found.values()] == [[due], [], [], []]
-    assert f"{due} will have reached its delivery month" in " ".join(hedge_lines(found[due]))
+    assert f"{due} will have reached its last month of trading" in " ".join(hedge_lines(found[due]))
 
 
 def test_later_moves_change_no_earlier_hedge_ratio():

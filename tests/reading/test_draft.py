@@ -35,7 +35,7 @@ def test_a_draft_of_two_files_loads_as_it_is(tmp_path, prices, language):
     files = [saved(prices, tmp_path / "数据" / f"{name}.csv") for name in ("tin", "zinc")]
     with speaking(language):
         study = drafted(tmp_path, files, " close")
-    assert (study.target, list(study.series)) == ("Close", ["Close", "Open", "zinc Close", "zinc Open"])
+    assert (study.target, list(study.series)) == ("tin", ["tin", "tin Open", "zinc", "zinc Open"])
     assert 'file = "数据/tin.csv"' in (tmp_path / "study.toml").read_text(encoding="utf-8")
 
 
@@ -84,3 +84,18 @@ def test_a_header_cannot_write_keys_into_the_study(tmp_path, prices):
 def test_options_are_written_into_the_study(tmp_path):
     path = write_text(tmp_path / "a.csv", "date,tin\n01/02/2024,1\n01/03/2024,2")
     assert drafted(tmp_path, [path], None, date_format="%d/%m/%Y").series["tin"].date_format == "%d/%m/%Y"
+
+
+def test_a_part_of_a_name_finds_the_target_only_if_it_is_unique(tmp_path, prices):
+    grades = ["重废：市场价：江阴", "重废：汇总价格：江阴", "船板废钢：市场价：江阴"]
+    files = [saved(prices.assign(third=prices.Open + 5).set_axis(grades, axis=1), tmp_path / "废钢.csv")]
+    assert drafted(tmp_path, files, "船板").target == grades[2]
+    assert drafted(tmp_path, files, "重废 市场价").target == grades[0]
+    with pytest.raises(InputError, match=f'2 series .*"{grades[0]}", "{grades[1]}"'):
+        drafted(tmp_path, files, "重废")
+
+
+def test_a_series_called_price_is_named_for_its_file_and_found_by_that_name(tmp_path, prices):
+    files = [saved(prices.Close.rename("价格"), tmp_path / f"{name}.csv") for name in "铜铝"]
+    study = drafted(tmp_path, files, "铝")
+    assert (list(study.series), study.series["铝"].column) == (["铝", "铜"], "价格")

@@ -13,10 +13,11 @@ from orecast.api.studies import reading_keys
 from orecast.api.survey import Candidate, Survey, survey
 from orecast.api.workspace import Missing, Workspace, is_study, plain_name, unused
 from orecast.messages import InputError, Message
-from orecast.reading.draft import as_toml
+from orecast.reading.draft import Timing, as_toml
 from orecast.reading.entries import series_names, why_left_out
 from orecast.report.folder import write_files
 from orecast.study.load import make_study
+from orecast.timeline.markets import propose_timing
 
 Upload = tuple[str, BinaryIO]
 # No upload's name starts with a dot.
@@ -80,10 +81,12 @@ class Draft:
     def make_study(self, target: str, drivers: Sequence[str], title: str | None, timezone: str | None) -> Path:
         """A folder of its own, with the study file and the data files that it uses."""
         picked = _picked(self.candidates(), [target, *drivers])
-        name = plain_name((title or picked[0].entry.name).replace("/", " ").replace("\\", " ").replace(".", " "))
+        called = title or series_names([picked[0].entry])[picked[0].entry]
+        name = plain_name(called.replace("/", " ").replace("\\", " ").replace(".", " "))
         path = unused(self.workspace.root, name) / f"{name}.toml"
-        series, moves = self._tables(picked, path.parent, ())
-        keys = {"title": title, "target": next(iter(series)), "timezone": timezone, "series": series}
+        timing = propose_timing([each.entry for each in picked])
+        series, moves = self._tables(picked, path.parent, (), timing)
+        keys = {"title": title, "target": next(iter(series)), "timezone": timezone, **timing.study, "series": series}
         keys = {key: value for key, value in keys.items() if value}
         make_study(keys, path.parent, path.name)
         self._hand_over(moves)
@@ -93,7 +96,7 @@ class Draft:
 
     def add_to(self, path: Path, drivers: Sequence[str]) -> None:
         study = self.workspace.load(path)
-        series, moves = self._tables(_picked(self.candidates(), drivers), path.parent, study.series)
+        series, moves = self._tables(_picked(self.candidates(), drivers), path.parent, study.series, Timing())
         edit_study(self.workspace, path, {"series": series})
         self._hand_over(moves)
         self._discard()
@@ -114,7 +117,7 @@ class Draft:
         return path
 
     def _tables(
-        self, picked: Sequence[Candidate], home: Path, taken: Iterable[str]
+        self, picked: Sequence[Candidate], home: Path, taken: Iterable[str], timing: Timing
     ) -> tuple[dict[str, dict[str, Any]], dict[Path, Path]]:
         """The series' tables, and where each file has to go for them to be true."""
         data, names = self.workspace.inside(home / "data"), series_names([each.entry for each in picked])
@@ -127,7 +130,7 @@ class Draft:
             while name in used:
                 name = f"{place.stem} {name}"
             used.add(name)
-            series[name] = {"file": f"data/{place.name}", **each.keys}
+            series[name] = {"file": f"data/{place.name}", **each.keys, **timing.series.get(each.entry, {})}
         return series, {self.folder / file: place for file, place in places.items()}
 
     def _discard(self) -> None:

@@ -50,6 +50,9 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> 
 
 def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> None:
     for key, value in changes.items():
+        # A guess that the user has replaced is their own statement.
+        if isinstance(table.get("proposed"), list) and key in table["proposed"] and value != table.get(key):
+            table["proposed"].remove(key)
         if value is None:
             table.pop(key, None)
         elif isinstance(value, Mapping) and isinstance(table.get(key), Mapping):

@@ -28,10 +28,12 @@ def init(
     from orecast.api.studies import reading_keys
     from orecast.reading.draft import draft_study
     from orecast.report.folder import write_files
+    from orecast.timeline.markets import propose_timing
 
     path = Path(out)
-    if path.exists():
+    if path.exists() or path.is_symlink():
         raise InputError("output.exists", file=path)
-    text = draft_study([Path(file).resolve() for file in files], target, path.resolve().parent, reading_keys(reading))
+    paths = [Path(file).resolve() for file in files]
+    text = draft_study(paths, target, path.resolve().parent, reading_keys(reading), propose_timing)
     write_files(path.parent, {path.name: text.encode()})
     return path

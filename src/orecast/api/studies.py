@@ -20,6 +20,7 @@ from orecast.study.source import Source
 from orecast.study.study import Study
 from orecast.study.targets import file_name, for_target
 from orecast.study.validation import validate
+from orecast.timeline.markets import propose_timing
 
 if TYPE_CHECKING:
     from orecast.pipeline.result import Result
@@ -37,7 +38,7 @@ def open_study(
 ) -> tuple[Study, Sources]:
     if isinstance(given, pd.Series | pd.DataFrame):
         data = given.to_frame(given.name or "price") if isinstance(given, pd.Series) else given
-        given, target = draft_keys(data, target), None
+        given, target = draft_keys(data, target, propose_timing), None
     if isinstance(given, Mapping):
         study = make_study(given, Path.cwd(), "study")
     elif is_toml(path := Path(given)):
@@ -46,7 +47,7 @@ def open_study(
         study = load_study(path)
     else:
         path = path.resolve()
-        drafted = draft_study([path], target, path.parent, reading_keys(reading or {}))
+        drafted = draft_study([path], target, path.parent, reading_keys(reading or {}), propose_timing)
         study, target = make_study(tomllib.loads(drafted), path.parent, path.name), None
     study = _overridden(study, target, models)
     return study.model_copy(update={"tune": tune or study.tune}), Sources(data)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from orecast.messages import InputError, Message
+from orecast.reading.draft import roll_note
 from orecast.reading.entries import Entry, find_entries, series_keys
 from orecast.reading.extraction import extract, frequency_in, unit_in
 from orecast.reading.series import Series
@@ -47,6 +48,11 @@ class Candidate:
     def keys(self) -> dict[str, Any]:
         """Its table in a study, but for `file`."""
         return series_keys(self.entry)
+
+    @property
+    def rolls(self) -> Message | None:
+        """Say how its rolls will be marked, or that they cannot be, if it is a future."""
+        return roll_note(self.entry, self.entry.name)
 
     @property
     def sketch(self) -> np.ndarray:
@@ -106,7 +112,12 @@ def _problems(name: str, spec: SeriesSpec, series: Series) -> list[Message]:
     clock = Clock(series.frequency, time(0), ZoneInfo("UTC"), 0)
     prepared, last = prepare(name, spec, series, clock, clock.on), np.datetime64(series.rows.date.iloc[-1].date())
     review = Review(prepared, series.file, last, np.datetime64("2262-01-01T00:00:00"), None)
-    read = [Message("web.in_row", row=each.row, text=each.message) for each in digest([*series.findings])]
+    read = [
+        Message("web.in_row", row=each.row, text=each.message) if each.row else each.message
+        for each in digest([*series.findings])
+        # `Candidate.rolls` says this.
+        if each.kind != "unmarked_rolls"
+    ]
     return [each.message for each in digest([*review.findings()])] + read
 
 

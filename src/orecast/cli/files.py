@@ -36,4 +36,7 @@ def init(
     lang: Lang = None,
 ) -> None:
     with plainly(lang):
-        typer.echo(say("output.study_written", file=api.init(*files, target=target, out=out, **pairs(reading))))
+        from orecast.study.load import load_study
+
+        path = api.init(*files, target=target, out=out, **pairs(reading))
+        typer.echo(say("output.study_written", file=path, target=load_study(path).target))

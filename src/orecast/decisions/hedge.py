@@ -16,8 +16,8 @@ from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.significance import enough
 from orecast.features.signals import smooth
 from orecast.messages import InputError
+from orecast.reading.futures import last_trading_month
 from orecast.study.decisions import Hedge
-from orecast.timeline.contracts import delivery
 from orecast.timeline.panel import Timeline
 from orecast.timeline.periods import month_number
 
@@ -57,10 +57,10 @@ class HedgePlan:
 
     @property
     def expiring(self) -> list[str]:
-        """The contracts to be held whose delivery month begins by `date`."""
+        """List the contracts to be held whose last month of trading begins by `date`."""
         codes = self.legs["contract"][self.legs["lots"] != 0].dropna()
         last = month_number(np.array(self.date.to_datetime64()))
-        months = {code: delivery(code, self.origin) for code in codes}
+        months = {code: last_trading_month(code, self.origin) for code in codes}
         return [code for code, month in months.items() if month is not None and month <= last]
 
     @property

@@ -31,9 +31,10 @@ def _sticky(rng: np.random.Generator, fair: np.ndarray, tick: float) -> np.ndarr
     return quotes
 
 
-def _futures(product: str, spot: np.ndarray, tick: float) -> pd.DataFrame:
-    """The held contract, of January, May or September, at a discount that closes by its delivery."""
-    delivery = (DAYS.to_period("M") + 1).map(lambda month: month + 4 - (month.month - 1) % 4)
+def _futures(product: str, spot: np.ndarray, tick: float, months: tuple[int, ...] = (1, 5, 9)) -> pd.DataFrame:
+    """Quote the held contract, of one of these months, at a discount that closes by its delivery."""
+    earliest = DAYS.to_period("M") + 2
+    delivery = earliest.map(lambda month: month + min((main - month.month) % 12 for main in months))
     discount = 1 - 0.0002 * (delivery.to_timestamp() - DAYS).days.to_numpy()
     close = np.round(spot * discount / tick) * tick
     return pd.DataFrame({"contract": delivery.strftime(f"{product}%y%m"), "close": close}, DAYS)
@@ -50,7 +51,7 @@ def scrap() -> dict[str, pd.DataFrame]:
     cars = pd.DataFrame({"car output": _price(230, _shocks(rng, 0.01), 0.1)}, DAYS)
     return {
         "simulated-prices.csv": daily,
-        "simulated-rebar-futures.csv": _futures("rb", rebar, 1),
+        "simulated-rebar-futures.csv": _futures("rb", rebar, 1, (1, 5, 10)),
         "simulated-ore-futures.csv": _futures("i", ore, 0.5),
         "simulated-stocks.csv": other[other.index.day_of_week == 4],
         "simulated-cars.csv": cars.resample("ME").last(),

@@ -55,7 +55,7 @@ def forecast_study(
         members = {name: tune(m, history, before, study.seed, cache, progress).model for name, m in members.items()}
     evaluation = evaluate(timeline, history, schedule, members, study.seed, cache, progress)
     versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
-    return Result(study, evaluation, Provenance(study.seed, _data_hash(timeline), versions))
+    return Result(study, evaluation, Provenance(study.seed, _data_hash(timeline), versions), as_of)
 
 
 def _data_hash(timeline: Timeline) -> str:

@@ -1,6 +1,7 @@
 """What a run gives back."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 
 import pandas as pd
@@ -32,6 +33,8 @@ class Result:
     study: Study
     evaluation: Evaluation
     provenance: Provenance
+    # The date on which the run pretends to be made, if it is not today.
+    as_of: date | None
 
     @property
     def timeline(self) -> Timeline:

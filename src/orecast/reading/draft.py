@@ -3,7 +3,8 @@
 import os
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,67 +12,146 @@ from typing import Any
 import pandas as pd
 import tomlkit
 
-from orecast.messages import InputError, say
-from orecast.reading import words
+from orecast.messages import InputError, Message, say
 from orecast.reading.book import quoted
-from orecast.reading.entries import Entry, companions, find_entries, series_keys, series_names, why_left_out
-from orecast.reading.listing import NO_OPTIONS
-from orecast.study.names import nearest
+from orecast.reading.entries import Entry, find_entries, series_keys, series_names, why_left_out
+from orecast.reading.futures import hides_rolls
+from orecast.reading.listing import NO_OPTIONS, listed
+from orecast.study.names import folded, has_parts, nearest
 from orecast.study.source import Source
 
 # More than this is no first study; the user can add others by name.
 MAX_DRIVERS = 100
+# Of the series that a message offers as the target.
+MOST_LISTED = 20
 
 
-def draft_study(files: Sequence[Path], target: str | None, folder: Path, options: Source = NO_OPTIONS) -> str:
-    """`target` is a column of the first file that has it. Paths start from `folder`; `options` apply to every file."""
+@dataclass(frozen=True)
+class Timing:
+    """Proposed keys: the study's own, and those of each series."""
+
+    study: dict[str, str] = field(default_factory=dict)
+    series: dict[Entry, dict[str, Any]] = field(default_factory=dict)
+
+
+# From the series of a study, the target first.
+Proposer = Callable[[Sequence[Entry]], Timing]
+
+
+def draft_study(
+    files: Sequence[Path],
+    target: str | None,
+    folder: Path,
+    options: Source = NO_OPTIONS,
+    propose: Proposer = lambda _: Timing(),
+) -> str:
+    """Write the text of a study of these files.
+
+    Args:
+        files: The data files. Every series in them that makes a sensible driver is one.
+        target: A column of the first file that has it, or a part of one series' name.
+        folder: Where the study's paths start from.
+        options: Reading keys for every file.
+        propose: Gives the time zones and release times, which need the markets' calendars.
+    """
     entries = [
         one for path in dict.fromkeys(files) for one in find_entries(path, options, {"file": _relative(path, folder)})
     ]
-    chosen = _target(entries, target)
+    chosen = _target(entries, target, options)
     names = series_names([chosen, *(entry for entry in entries if entry is not chosen)])
-    first = _comment(say("reading.draft_target")) + _table(names[chosen], series_keys(chosen)) + _timing_hints(chosen)
-    parts, used = [_opening(names[chosen]), first], 0
+    reasons: dict[Entry, Message | None] = {}
+    used = [chosen]
     for entry in list(names)[1:]:
-        if used == MAX_DRIVERS:
-            parts.append(_comment(say("reading.draft_more", limit=MAX_DRIVERS)))
+        if len(used) > MAX_DRIVERS:
             break
-        table = _table(names[entry], series_keys(entry))
-        if reason := why_left_out(entry, chosen):
-            parts.append(_comment(say("reading.draft_left_out", reason=reason)) + re.sub("(?m)^(?=.)", "# ", table))
+        reasons[entry] = why_left_out(entry, chosen)
+        if not reasons[entry]:
+            used.append(entry)
+    timing = propose(used)
+
+    def table(entry: Entry) -> str:
+        return _table(names[entry], series_keys(entry) | timing.series.get(entry, {}))
+
+    first = _comment(say("reading.draft_target")) + _roll_comment(chosen, names[chosen]) + table(chosen)
+    parts = [_opening(names[chosen], timing), first + _timing_hints(timing.series.get(chosen, {}))]
+    for entry, reason in reasons.items():
+        if reason:
+            left_out = re.sub("(?m)^(?=.)", "# ", table(entry))
+            parts.append(_comment(say("reading.draft_left_out", reason=reason)) + left_out)
         else:
-            parts.append(table)
-            used += 1
+            parts.append(_roll_comment(entry, names[entry]) + table(entry))
+    if len(reasons) < len(names) - 1:
+        parts.append(_comment(say("reading.draft_more", limit=MAX_DRIVERS)))
     return "\n".join(parts)
 
 
-def draft_keys(data: pd.DataFrame, target: str | None) -> dict[str, Any]:
-    """The same study for a frame that stands in for a file, as keys."""
+def roll_note(entry: Entry, name: str) -> Message | None:
+    """Say how a future's rolls are marked, or that they cannot be. Other series need no note."""
+    source = Source.model_validate(series_keys(entry))
+    if source.delivery_months:
+        return Message("reading.rolls_by_months", months=list(map(str, source.delivery_months)))
+    if source.contract:
+        return Message("reading.rolls_by_codes", column=source.contract)
+    if source.open_interest:
+        return Message("reading.rolls_by_interest", column=source.open_interest)
+    return Message("reading.unmarked_rolls", name=name) if hides_rolls(entry.data.offer, source) else None
+
+
+def draft_keys(data: pd.DataFrame, target: str | None, propose: Proposer = lambda _: Timing()) -> dict[str, Any]:
+    """Give the same study for a frame that stands in for a file, as keys."""
     entries = find_entries(data, NO_OPTIONS, {})
-    chosen = _target(entries, target)
+    chosen = _target(entries, target, NO_OPTIONS)
     drivers = islice((one for one in entries if one is not chosen and not why_left_out(one, chosen)), MAX_DRIVERS)
-    return {"target": chosen.name, "series": {entry.name: series_keys(entry) for entry in (chosen, *drivers)}}
+    used = [chosen, *drivers]
+    timing = propose(used)
+    series = {entry.name or "price": series_keys(entry) | timing.series.get(entry, {}) for entry in used}
+    return {"target": next(iter(series)), **timing.study, "series": series}
 
 
-def _target(entries: list[Entry], name: str | None) -> Entry:
-    names = [entry.name for entry in entries]
-    if name is None:
+def _target(entries: list[Entry], typed: str | None, options: Source) -> Entry:
+    """Find the target by its header or its name in the study, or failing those by a part of either."""
+    if typed is None:
         if len(entries) != 1:
-            raise InputError("reading.which_target", names=quoted(names[:20]))
+            raise InputError("reading.which_target", names=quoted(entry.name for entry in entries[:MOST_LISTED]))
         return entries[0]
     for book in dict.fromkeys(entry.book for entry in entries):
-        if book.matches(name):
-            offer = book.find(name)
-            found = [entry for entry in entries if entry.data.offer.column is offer.column]
-            found = [entry for entry in found if entry.data.offer.codes == offer.codes] or found
-            if len(found) == 1:
-                return found[0]
-            if found:
-                raise InputError(
-                    "reading.several_columns", file=book.file, name=name, names=quoted(e.name for e in found[:8])
-                )
+        own = [entry for entry in entries if entry.book is book]
+        if book.matches(typed) and (found := _by_header(own, typed, options)):
+            return found
+    names = series_names(entries)
+    exact = [entry for entry in entries if folded(typed) in (folded(names[entry]), folded(entry.name))]
+    partly = [entry for entry in entries if any(has_parts(name, typed) for name in (names[entry], *_headers(entry)))]
+    if len(fitting := exact or partly) == 1:
+        return fitting[0]
+    if fitting:
+        shown = quoted(names[entry] for entry in fitting[:MOST_LISTED]) + ["…"] * (len(fitting) > MOST_LISTED)
+        raise InputError("reading.several_targets", name=typed, count=len(fitting), names=shown)
     files = list(dict.fromkeys(entry.book.file for entry in entries))
-    raise InputError("reading.no_column", file=files, name=name, nearest=quoted(nearest(name, names)))
+    headers = [entry.name for entry in entries]
+    raise InputError("reading.no_column", file=files, name=typed, nearest=quoted(nearest(typed, headers)))
+
+
+def _headers(entry: Entry) -> list[str]:
+    return [offer.name for offer in entry.months.values() or [entry.data.offer]]
+
+
+def _by_header(entries: list[Entry], header: str, options: Source) -> Entry | None:
+    """Find the series of one file that has this header, or this code."""
+    book = entries[0].book
+    offer = book.find(header)
+    found = [
+        entry
+        for entry in entries
+        if any(one.column is offer.column for one in entry.months.values() or [entry.data.offer])
+    ]
+    found = [entry for entry in found if entry.data.offer.codes == offer.codes] or found
+    if len(found) > 1:
+        names = quoted(entry.name for entry in found[:8])
+        raise InputError("reading.several_columns", file=book.file, name=header, names=names)
+    if found and offer.codes and not found[0].data.offer.codes:
+        # One contract of a table that is otherwise rolled through.
+        return next((Entry(book, one, found[0].keys) for one in listed([offer], options)), None)
+    return found[0] if found else None
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -81,25 +161,31 @@ def _relative(path: Path, folder: Path) -> str:
         return path.absolute().as_posix()
 
 
-def _opening(target: str) -> str:
-    hints = {
-        "horizons": "horizons = [1, 5, 20]",
-        "timezone": 'timezone = "Asia/Shanghai"',
-        "cutoff": 'cutoff = "20:00"',
-    }
+def _opening(target: str, timing: Timing) -> str:
+    hints = {"horizons": [1, 5, 20], "timezone": "Asia/Shanghai", "cutoff": "20:00"}
     parts = [_comment(say("reading.draft_opening")), as_toml({"target": target})]
-    return "\n".join(parts + [_comment(say(f"reading.draft_{key}")) + f"# {line}\n" for key, line in hints.items()])
+    for key, example in hints.items():
+        line = as_toml({key: timing.study[key]}) if key in timing.study else f"# {as_toml({key: example})}"
+        parts.append(_comment(say(f"reading.draft_{key}")) + line)
+    return "\n".join(parts)
 
 
-def _timing_hints(target: Entry) -> str:
-    hints = _comment(say("reading.draft_timing")) + '# released = "17:00"\n# lag_days = 0\n'
-    interest = next((c.name for c in target.data.offer.table.columns if words.says(words.OPEN_INTEREST, c.name)), None)
-    if interest and "contract" not in companions(target.data.offer):
-        hints += _comment(say("reading.draft_rolls")) + "# " + as_toml({"open_interest": interest})
-    return hints
+def _roll_comment(entry: Entry, name: str) -> str:
+    return _comment(str(note)) if (note := roll_note(entry, name)) else ""
+
+
+def _timing_hints(proposed: dict[str, Any]) -> str:
+    hints = _comment(say("reading.draft_proposed")) if proposed else ""
+    hints += _comment(say("reading.draft_timing"))
+    return hints + ("" if "released" in proposed else '# released = "17:00"\n') + "# lag_days = 0\n"
 
 
 def _table(name: str, keys: dict[str, Any]) -> str:
+    # Inline, so that the lines that follow it still belong to the series.
+    if "delivery_months" in keys:
+        months = tomlkit.inline_table()
+        months.update(keys["delivery_months"])
+        keys = keys | {"delivery_months": months}
     return as_toml({"series": {name: keys}})
 
 

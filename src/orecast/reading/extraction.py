@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.messages import InputError, Message
-from orecast.reading import words
+from orecast.reading import futures, words
 from orecast.reading.book import companion, rows_where
 from orecast.reading.dates import read_dates
 from orecast.reading.frequencies import SPECS, frequency_of
@@ -32,6 +32,9 @@ def extract(name: str, offer: Offer, source: Source) -> Series:
     rows = reader.without_repeats(rows, offer.column)
     frequency = frequency_in(offer, rows["date"].to_numpy("datetime64[D]"))
     unit = unit_in(offer, reader.chosen)
+    if futures.hides_rolls(offer, source):
+        message = Message("reading.unmarked_rolls", name=name)
+        reader.findings.append(Finding(name, "unmarked_rolls", table.grid.file, None, None, message))
     return Series(rows, table.grid.file, offer.name, frequency, unit, tuple(reader.findings))
 
 

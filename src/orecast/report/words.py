@@ -1,5 +1,6 @@
 """The forecast and its verdict in plain words."""
 
+from datetime import date
 from functools import reduce
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from orecast.messages import say
 from orecast.pipeline.result import Result
 from orecast.reading.series import Finding
-from orecast.report.calls import Call, leading_call, quoted, shown_calls
+from orecast.report.calls import Call, leading_call, quoted, shown_calls, when
 from orecast.report.numbers import day, exact, percent, way
 
 # A backtest that stops this many years short of the latest origin has missed much of today's market.
@@ -20,6 +21,9 @@ SLIGHT_SKILL = 0.02
 MUCH_OF_THE_SKILL = 0.25
 # A change of unit is news for this many origins.
 RECENT_ORIGINS = 40
+# The next value may be this late, and so many of the target's steps, before the data counts as having ended.
+GRACE = np.timedelta64(7, "D")
+GRACE_STEPS = 2
 
 
 def labelled(label: str, text: str) -> str:
@@ -59,10 +63,10 @@ def _way(call: Call) -> str:
 
 
 def call_sentence(result: Result, call: Call) -> str:
-    date = say("report.provisional", date=day(call.date)) if call.provisional else day(call.date)
+    dated = say("report.provisional", date=day(call.date)) if call.provisional else day(call.date)
     move = quoted(result, call.move, signed=True) if call.move else say("report.unchanged")
     price, low, high = (quoted(result, value) for value in (call.price, call.low, call.high))
-    return say("report.call", when=call.when, date=date, price=price, move=move, low=low, high=high)
+    return say("report.call", when=call.when, date=dated, price=price, move=move, low=low, high=high)
 
 
 def _standing(call: Call) -> str:
@@ -108,14 +112,32 @@ def lost_drivers(result: Result) -> list[str]:
     return []
 
 
+def unmarked_rolls(result: Result) -> list[str]:
+    """Warn that the target looks like a future whose rolls count as moves."""
+    own = [finding for finding in result.timeline.findings if finding.series in result.study.target_sources]
+    return [str(finding.message) for finding in own if finding.kind == "unmarked_rolls"]
+
+
+def ended(result: Result) -> list[str]:
+    """Warn that the data ended so long ago that the first date forecast is well past."""
+    origin = result.timeline.panel.origins[-1]
+    first = result.timeline.ahead["date"].to_numpy("datetime64[D]")[0]
+    today = np.datetime64(result.as_of or date.today())
+    if result.study.simulated or today - first <= max(GRACE, GRACE_STEPS * (first - origin)):
+        return []
+    age = int((today - origin) / np.timedelta64(1, "D"))
+    return [say("report.ended", days=f"{age:,}", when=when(result, 1), date=day(first))]
+
+
 def cautions(result: Result) -> list[str]:
     """Why the backtest may say less about today than its verdict suggests."""
-    return [*lost_drivers(result), *old_backtest(result)]
+    return [*lost_drivers(result), *old_backtest(result), *unmarked_rolls(result)]
 
 
 def left_out(result: Result) -> list[str]:
-    """Say which of the newest data the forecast goes on without, and which it reads in a new unit."""
-    return [str(finding.message) for finding in result.timeline.findings if is_notice(result, finding)]
+    """Say which of the newest data the forecast goes on without, which it reads in a new unit, and if it is old."""
+    notices = [str(finding.message) for finding in result.timeline.findings if is_notice(result, finding)]
+    return [*notices, *ended(result)]
 
 
 def is_notice(result: Result, finding: Finding) -> bool:

@@ -30,3 +30,9 @@ def nearest(name: str, names: Iterable[str], count: int = 5) -> list[str]:
         return typed in other, difflib.SequenceMatcher(None, typed, other).ratio()
 
     return sorted(dict.fromkeys(names), key=likeness, reverse=True)[:count]
+
+
+def has_parts(name: str, typed: str) -> bool:
+    """Tell whether a name holds every word that was typed, in any order."""
+    parts = [folded(part) for part in typed.split()]
+    return bool(parts) and all(part in folded(name) for part in parts)

@@ -100,7 +100,11 @@ def _rolls(prepared: list[Prepared], cutoff: np.datetime64) -> pd.DataFrame:
 def _assumed_rolls(study: Study, prepared: list[Prepared]) -> list[Message]:
     specs = {each.column.name: study.series[each.column.name] for each in prepared if each.chosen}
     unstated = [n for n, s in specs.items() if by_date_rule(s) and s.roll_months_before is None and s.roll_day is None]
-    return [Message("timeline.assumed_roll", names=unstated)] if unstated else []
+    by_jumps = [
+        name for name, spec in study.series.items() if spec.open_interest and not (spec.contract or spec.roll_dates)
+    ]
+    said = {"timeline.assumed_roll": unstated, "timeline.rolls_by_interest": by_jumps}
+    return [Message(key, names=names) for key, names in said.items() if names]
 
 
 def _findings(

@@ -15,8 +15,9 @@ _CODES = {"china-exchange": "XSHG", "china-workdays": "CN", "us-exchange": "XNYS
 _WEEK = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # Any other week without holidays is named by its open days, such as "Mon Wed Fri".
 _PLAIN = {"weekdays": _WEEK[:5], "six-day": _WEEK[:6], "every-day": _WEEK}
-_COMMODITY_EXCHANGES = dict.fromkeys(["shfe", "dce", "czce", "ine", "gfex"], "china-exchange")
-_COMMODITY_EXCHANGES |= dict.fromkeys(["cbot", "nymex", "comex"], "us-exchange") | {"lme": "XLON"}
+_COMMODITY_EXCHANGES = dict.fromkeys(["shfe", "dce", "czce", "zce", "ine", "gfex", "cffex"], "china-exchange")
+_COMMODITY_EXCHANGES |= dict.fromkeys(["cme", "cbot", "nymex", "comex", "ice-us"], "us-exchange")
+_COMMODITY_EXCHANGES |= {"lme": "XLON", "ice": "IFEU"}
 _INFERRED = (*_PLAIN, *_CODES, "XLON", "BVMF", "XJPX", "XSES", "XETR", "XBOM", "XKLS", "XASX", "XKRX", "XTAI")
 # What a short history that fits several calendars is taken to follow.
 _OF_ZONE = {

@@ -1,6 +1,5 @@
 """Which futures contract is held on each day, when a table has several."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from orecast.messages import InputError
+from orecast.reading.futures import delivery
 from orecast.study.series import SeriesSpec
 from orecast.timeline.periods import DAY, days, month_number, month_start
 
-_MONTH_LETTERS = "FGHJKMNQUVXZ"
-_MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 # A held contract with no row for more days than this has ended.
 _PATIENCE = 3
+# Codes with one digit for the year, such as SR405 and CLK4, are used again every ten years.
+_REUSED_AFTER = pd.Timedelta(days=3 * 365)
 
 
 def name_delivery_months(rows: pd.DataFrame) -> pd.DataFrame:
@@ -28,28 +28,11 @@ def name_delivery_months(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(contract=(month + wait).astype("datetime64[M]").astype(str))[wait > 0]
 
 
-def delivery(code: str, listed: np.datetime64) -> int | None:
-    """The month number of a code such as rb2405, SR405, ZSK24, May-24 or 2024-05, whose first row is dated `listed`."""
-    # Terminals add the exchange or the asset class. No code is long, and the patterns must stay quick.
-    code = re.sub(r"\.[A-Z]+$| (COMDTY|INDEX)$", "", code.strip().upper()[-40:])
-    if found := re.fullmatch(r"\D*((?:19|20)\d\d)\D?(\d\d?)(?:\D?\d\d?\D?)?(?: .*)?", code):
-        year, month = found[1], int(found[2])
-        if len(re.sub(r"\D", "", code)) > 4 and 1 <= month <= 12:
-            return _soonest(year, month, listed)
-    if found := re.fullmatch(r"\D*(\d\d?)(0[1-9]|1[0-2])", code):
-        return _soonest(found[1], int(found[2]), listed)
-    if found := re.fullmatch(rf".*({'|'.join(_MONTH_NAMES)})[A-Z]*\W?(\d{{4}}|\d\d)", code):
-        return _soonest(found[2], _MONTH_NAMES.index(found[1]) + 1, listed)
-    if found := re.fullmatch(rf".*([{_MONTH_LETTERS}])(\d{{4}}|\d\d?)", code):
-        return _soonest(found[2], _MONTH_LETTERS.index(found[1]) + 1, listed)
-    return None
-
-
-def _soonest(digits: str, month: int, listed: np.datetime64) -> int:
-    """That month of the first year, from the listing on, that ends in these digits."""
-    first = listed.astype("datetime64[Y]").astype(int) + 1970
-    year = int(digits) if len(digits) == 4 else first + (int(digits) - first) % 10 ** len(digits)
-    return int(year - 1970) * 12 + month - 1
+def contract_numbers(rows: pd.DataFrame) -> np.ndarray:
+    """Number the contracts of rows that are sorted by date. A code that comes back after years is a new contract."""
+    absent = rows.groupby("contract")["date"].diff() > _REUSED_AFTER
+    listing = absent.groupby(rows["contract"]).cumsum()
+    return rows.groupby([rows["contract"], listing]).ngroup().to_numpy()
 
 
 def by_date_rule(spec: SeriesSpec) -> bool:
@@ -59,7 +42,8 @@ def by_date_rule(spec: SeriesSpec) -> bool:
 def held_rows(name: str, spec: SeriesSpec, rows: pd.DataFrame) -> np.ndarray:
     """Positions of the held contract's rows, among rows with one entry for each date and contract."""
     dates = days(rows["date"])
-    codes, first, which = np.unique(rows["contract"].to_numpy(str), return_index=True, return_inverse=True)
+    _, first, which = np.unique(contract_numbers(rows), return_index=True, return_inverse=True)
+    codes = rows["contract"].to_numpy(str)[first]
     months = [delivery(code, dates[row]) for code, row in zip(codes, first, strict=True)]
     # Codes that name no month are taken in their order of listing.
     order = np.argsort(dates[first] if None in months else np.array(months), kind="stable")

@@ -12,7 +12,7 @@ from orecast.reading.series import Frequency, Series
 from orecast.study.series import SeriesSpec
 from orecast.timeline import flows
 from orecast.timeline.clock import Clock
-from orecast.timeline.contracts import held_rows, name_delivery_months
+from orecast.timeline.contracts import contract_numbers, held_rows, name_delivery_months
 from orecast.timeline.outliers import flag_outliers
 from orecast.timeline.panel import Column
 from orecast.timeline.periods import changes, days
@@ -72,7 +72,7 @@ def _held(name: str, spec: SeriesSpec, rows: pd.DataFrame) -> tuple[pd.DataFrame
         return rows.assign(contract=rows["contract"].ffill()), None
     held = table.iloc[held_rows(name, spec, table)][["date", "contract"]]
     values, sound = table["value"].to_numpy(float), np.ones(len(table), bool)
-    for own in table.groupby("contract").indices.values():
+    for own in table.groupby(contract_numbers(table)).indices.values():
         sound[own] = flag_outliers(values[own]).kind == ""
     return rows.merge(held), table[sound]
 

@@ -7,10 +7,9 @@ price still shows.
 import numpy as np
 import pandas as pd
 
+from orecast.reading.futures import INTEREST_JUMP
 from orecast.study.series import SeriesSpec
 from orecast.timeline.periods import changes, days
-
-_INTEREST_JUMP = 1.4
 
 
 def marks_rolls(spec: SeriesSpec) -> bool:
@@ -28,7 +27,7 @@ def legs(spec: SeriesSpec, rows: pd.DataFrame) -> np.ndarray:
     counted = passed(spec.roll_dates, days(rows["date"]))
     if "open_interest" in rows:
         interest = rows["open_interest"].where(rows["open_interest"] > 0).ffill()
-        return counted + np.cumsum((interest > _INTEREST_JUMP * interest.shift()).to_numpy())
+        return counted + np.cumsum((interest > INTEREST_JUMP * interest.shift()).to_numpy())
     return counted
 
 

@@ -1,0 +1,183 @@
+"""Futures in a file: what their codes mean, and which columns show their rolls."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from orecast.reading import words
+from orecast.reading.offers import Offer, holds_numbers
+from orecast.reading.table import Column, Table
+from orecast.study.source import Source
+
+# A day's rise in open interest by more than this factor is taken for a change of contract.
+INTEREST_JUMP = 1.4
+# No exchange lists contracts much further ahead than this, and few trade there.
+_FURTHEST_MONTHS = 144
+
+_MONTH_LETTERS = "FGHJKMNQUVXZ"
+_MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+# The main months in China: January, May and September, or for steel, October.
+_MAIN_MONTHS = ({1, 5, 9}, {1, 5, 10})
+# By product, how many months before its delivery month a contract stops trading. Most trade into that month.
+# Letter codes (CLG27) and number codes (sc2702) are apart, since RB is gasoline in New York and rebar in Shanghai.
+_EARLY_BY_LETTER = {
+    **dict.fromkeys(("CL", "MCL", "QM", "T", "WBS", "NG", "MNG", "QG", "HH", "HO", "RB", "XB", "TFM", "TTF", "SB"), 1),
+    **dict.fromkeys(("B", "BZ", "BRN", "CB", "CO", "LCO"), 2),
+}
+_EARLY_BY_NUMBER = dict.fromkeys(("SC", "LU", "FU"), 1)
+
+# After an optional exchange, the product and then its month: by number (SR405, rb2405) or by letter (ZSK24).
+_TICKER = re.compile(
+    r"(?:\w+[.:])?(?:(?P<numbered>[A-Z]{1,2})\d\d?(?:0[1-9]|1[0-2])"
+    rf"|(?P<lettered>[A-Z]{{1,3}})[{_MONTH_LETTERS}](?:\d{{4}}|\d\d?))"
+)
+# How Chinese vendors write a continuous series, such as CU0.
+_CONTINUOUS = re.compile(r"[A-Z]{1,2}0")
+_MONTH_IN_HEADER = re.compile(
+    r"(?<![\d.])(?P<chinese>0?[1-9]|1[0-2])\s?月|(?<![\d.])(?P<digits>0[1-9]|1[0-2])(?![\d.%])"
+    r"|(?<![A-Z])(?P<english>JAN(UARY)?|FEB(RUARY)?|MAR(CH)?|APR(IL)?|MAY|JUNE?|JULY?|AUG(UST)?|SEPT?(EMBER)?"
+    r"|OCT(OBER)?|NOV(EMBER)?|DEC(EMBER)?)(?![A-Z])"
+)
+_FUTURES = re.compile(r"futures|期货|期价|主力|连续|=f\b", re.IGNORECASE)
+_DELIVERY = re.compile(r"futures|contract|delivery|期货|合约|交割", re.IGNORECASE)
+_CLOSE = re.compile(r"clos(e|ing)|settle|\blast\b|latest|price|收盘|结算|最新|价格", re.IGNORECASE)
+_RANGE = re.compile(r"open|high|low|开盘价?|最[高低]价?")
+_SETTLEMENT = re.compile(r"settle(ment)?(price)?|今?结算价?")
+_NO_PRICE = re.compile(
+    r"vol|interest|\boi\b|stock|basis|spread|change|return|spot|cash|持仓|成交|库存|仓单|基差|价差|涨跌|现货|量|率",
+    re.IGNORECASE,
+)
+
+
+def _bare(code: str) -> str:
+    # Terminals add the exchange or the asset class. No code is long, and the patterns must stay quick.
+    return re.sub(r"\.[A-Z]+$| (COMDTY|INDEX)$", "", code.strip().upper()[-40:])
+
+
+def delivery(code: str, listed: np.datetime64) -> int | None:
+    """Read the month number of a code such as rb2405, SR405, ZSK24, May-24 or 2024-05, first seen on `listed`."""
+    code = _bare(code)
+    if found := re.fullmatch(r"\D*((?:19|20)\d\d)\D?(\d\d?)(?:\D?\d\d?\D?)?(?: .*)?", code):
+        year, month = found[1], int(found[2])
+        if len(re.sub(r"\D", "", code)) > 4 and 1 <= month <= 12:
+            return _soonest(year, month, listed)
+    if found := re.fullmatch(r"\D*(\d\d?)(0[1-9]|1[0-2])", code):
+        return _soonest(found[1], int(found[2]), listed)
+    if found := re.fullmatch(rf".*({'|'.join(_MONTH_NAMES)})[A-Z]*\W?(\d{{4}}|\d\d)", code):
+        return _soonest(found[2], _MONTH_NAMES.index(found[1]) + 1, listed)
+    if found := re.fullmatch(rf".*([{_MONTH_LETTERS}])(\d{{4}}|\d\d?)", code):
+        return _soonest(found[2], _MONTH_LETTERS.index(found[1]) + 1, listed)
+    return None
+
+
+def _soonest(digits: str, month: int, listed: np.datetime64) -> int:
+    """Number that month of the first year, from the listing on, that ends in these digits."""
+    first = listed.astype("datetime64[Y]").astype(int) + 1970
+    year = int(digits) if len(digits) == 4 else first + (int(digits) - first) % 10 ** len(digits)
+    return int(year - 1970) * 12 + month - 1
+
+
+def last_trading_month(code: str, listed: np.datetime64) -> int | None:
+    """Number the month in which a contract stops trading. For energy and sugar, that is before its delivery."""
+    month = delivery(code, listed)
+    if month is None or not (ticker := _TICKER.fullmatch(_bare(code))):
+        return month
+    return month - _EARLY_BY_NUMBER.get(ticker["numbered"], 0) - _EARLY_BY_LETTER.get(ticker["lettered"], 0)
+
+
+def holds_contracts(table: Table, column: Column) -> bool:
+    """Tell whether a column names contracts: by its header, or because it holds one product's dated tickers."""
+    if words.says(words.CONTRACT, column.name):
+        return True
+    if holds_numbers(column):
+        return False
+    rows = pd.DataFrame({"code": column.texts, "day": table.days}).dropna()
+    last_seen = rows[rows["code"] != ""].groupby("code")["day"].max()
+    tickers = [_TICKER.fullmatch(_bare(code)) for code in last_seen.index]
+    products = {ticker["numbered"] or ticker["lettered"] for ticker in tickers if ticker}
+    if len(tickers) < 2 or not all(tickers) or len(products) > 1:
+        return False
+    # Grades such as SS304 look like tickers, but go on being quoted after the month that they seem to name.
+    for code, day in zip(last_seen.index, last_seen.to_numpy("datetime64[D]"), strict=True):
+        month = delivery(code, day)
+        if month is None or not 0 <= month - day.astype("datetime64[M]").astype(int) <= _FURTHEST_MONTHS:
+            return False
+    return True
+
+
+def _is_price(name: str) -> bool:
+    return bool(_CLOSE.search(name) or _FUTURES.search(name) or words.says(_RANGE, name)) and not _NO_PRICE.search(name)
+
+
+def roll_interest(offer: Offer) -> Column | None:
+    """Find the open interest that shows this price's rolls.
+
+    A continuous series jumps a few times a year to a contract that is widely held. The open interest of a single
+    contract jumps too, but only while it is tiny, and that of all contracts together never does.
+    """
+    interest = next((one for one in offer.table.columns if words.says(words.OPEN_INTEREST, one.name)), None)
+    if interest is None or not _is_price(offer.column.name):
+        return None
+    days = offer.table.days[offer.chosen]
+    held = pd.Series(offer.table.numbers(interest, None).values[offer.chosen], days)
+    held = held[(held > 0) & ~np.isnat(days)].sort_index()
+    jumps = held[held > INTEREST_JUMP * held.shift()]
+    if jumps.empty:
+        return None
+    months = (held.index[-1] - held.index[0]).days / 30
+    widely_held = jumps > held.quantile(0.75) / 10
+    return interest if widely_held.mean() > 0.5 and len(jumps) <= 2 * months + 1 else None
+
+
+def delivery_columns(found: Sequence[Offer]) -> list[dict[int, Offer]]:
+    """Group the price columns whose headers differ only in a delivery month. Each group is by month."""
+    groups: dict[tuple[Table, str, str], dict[int, Offer]] = {}
+    for offer in found:
+        header = unicodedata.normalize("NFKC", offer.name).upper()
+        named = list(_MONTH_IN_HEADER.finditer(header))
+        rest = _MONTH_IN_HEADER.sub("#", header)
+        # With a year, a header names one contract.
+        if len(named) != 1 or offer.codes or _NO_PRICE.search(rest) or re.search(r"\d\d\W?年?#|#\W?\d\d", rest):
+            continue
+        english = named[0]["english"]
+        month = _MONTH_NAMES.index(english[:3]) + 1 if english else int(named[0]["chinese"] or named[0]["digits"])
+        groups.setdefault((offer.table, rest, str(named[0].lastgroup)), {})[month] = offer
+    return [
+        months
+        for (_, rest, form), months in groups.items()
+        if set(months) in _MAIN_MONTHS or (len(months) > 1 and _names_deliveries(rest, form))
+    ]
+
+
+def _names_deliveries(header: str, form: str) -> bool:
+    """Tell delivery months from numbers that count: 01 and 02 may be the nearest contracts, 3月 and 6月 tenors."""
+    if form == "english":
+        return bool(_DELIVERY.search(header) or _CLOSE.search(header))
+    return form == "chinese" and bool(re.search("交割|#合约", header))
+
+
+def without_month(header: str) -> str:
+    """Name a group of delivery months after one of its headers."""
+    header = unicodedata.normalize("NFKC", header)
+    month = rf"(?:{_MONTH_IN_HEADER.pattern})(交割|合约)?"
+    return " ".join(re.sub(month, "", header, flags=re.IGNORECASE).replace("()", "").split()).strip(" _:-")
+
+
+def hides_rolls(offer: Offer, source: Source) -> bool:
+    """Tell whether a series looks like the close of a continuous future, and the study marks none of its rolls."""
+    name, table = offer.column.name, offer.table
+    if source.contract or source.open_interest or source.delivery_months or getattr(source, "roll_dates", ()):
+        return False
+    if not _is_price(name) or words.says(_RANGE, name):
+        return False
+    labels = [name, Path(table.grid.file).stem, *offer.codes.values(), *(source.where or {}).values()]
+    # One contract has no rolls.
+    parts = [part for label in labels for part in re.split(r"[^A-Z\d]+", label.upper())]
+    if any(_TICKER.fullmatch(part) and not _CONTINUOUS.fullmatch(part) for part in parts):
+        return False
+    beside = any(words.says(word, one.name) for one in table.columns for word in (words.OPEN_INTEREST, _SETTLEMENT))
+    return beside or any(_FUTURES.search(label) for label in (*labels, *offer.column.heading.aliases))
