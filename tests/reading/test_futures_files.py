@@ -89,6 +89,7 @@ def test_tickers_mark_rolls_under_any_header_and_may_come_back_after_ten_years(t
 def test_one_contract_of_a_table_can_still_be_the_target(tmp_path):
     _, timeline = set_up(tmp_path, "close [symbol=rb2305]", rebar=listed_contracts(lambda year: f"rb{year % 100}05"))
     assert str(timeline.panel.origins[-1]) == "2023-04-28"
+    assert timeline.panel.names[0] not in set(timeline.rolls["series"])
 
 
 def test_grades_that_look_like_tickers_stay_apart(tmp_path):

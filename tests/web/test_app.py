@@ -2,6 +2,8 @@ import html
 import mimetypes
 import tomllib
 
+import numpy as np
+import pandas as pd
 import pytest
 from desks import Desk
 from fastapi.testclient import TestClient
@@ -9,6 +11,7 @@ from markets import led_market
 
 import orecast
 from orecast.api.places import results_folder
+from orecast.timeline.calendars import Calendar
 from orecast.web.app import make_app
 
 
@@ -175,3 +178,19 @@ def test_an_update_made_outside_the_app_shows_with_its_chart(client, home):
     page = study_address(client).removeprefix("/api")
     assert f"{page}/chart.svg" in client.get(page).text
     assert client.get(f"{page}/chart.svg").text.startswith("<svg")
+
+
+def test_the_set_up_marks_rolls_and_proposes_the_market_s_hours_until_the_user_states_them(client, home):
+    days = np.arange(np.datetime64("2022-01-01"), np.datetime64("2024-01-01"))
+    days = days[Calendar("china-exchange").is_open(days)]
+    rows = np.arange(len(days))
+    close = 3000 + np.random.default_rng(0).normal(0, 10, len(days)).cumsum().round()
+    frame = pd.DataFrame({"date": days, "close": close, "hold": 100_000 - 600 * (rows % 100)})
+    draft = upload(client, "meal.csv", frame.to_csv(index=False))
+    assert "rolls are marked where the open interest" in client.get(draft.removeprefix("/api")).text
+    assert client.post(f"{draft}/study", json={"target": "meal.csv/0", "timezone": "Europe/Paris"}).is_success
+    client.patch(study_address(client), json={"series": {"meal": {"released": "15:05", "timezone": "Asia/Shanghai"}}})
+    written = tomllib.loads((home / "meal" / "meal.toml").read_text(encoding="utf-8"))
+    assert (written["timezone"], written["cutoff"]) == ("Asia/Shanghai", "08:00")
+    assert written["series"]["meal"]["open_interest"] == "hold"
+    assert written["series"]["meal"]["proposed"] == ["timezone"]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from orecast.reading import words
 from orecast.reading.offers import Offer, holds_numbers
 from orecast.reading.table import Column, Table
+from orecast.study.series import SeriesSpec
 from orecast.study.source import Source
 
 # A day's rise in open interest by more than this factor is taken for a change of contract.
@@ -113,6 +114,13 @@ def _is_price(name: str) -> bool:
     return bool(_CLOSE.search(name) or _FUTURES.search(name) or words.says(_RANGE, name)) and not _NO_PRICE.search(name)
 
 
+def _is_one_contract(codes: Mapping[str, str], labels: Iterable[str]) -> bool:
+    """Tell whether the codes that pick a series' rows, or its labels, name a single contract, which has no rolls."""
+    parts = [part for label in labels for part in re.split(r"[^A-Z\d]+", label.upper())]
+    ticker = any(_TICKER.fullmatch(part) and not _CONTINUOUS.fullmatch(part) for part in parts)
+    return ticker or any(words.says(words.CONTRACT, column) for column in codes)
+
+
 def roll_interest(offer: Offer) -> Column | None:
     """Find the open interest that shows this price's rolls.
 
@@ -120,7 +128,7 @@ def roll_interest(offer: Offer) -> Column | None:
     contract jumps too, but only while it is tiny, and that of all contracts together never does.
     """
     interest = next((one for one in offer.table.columns if words.says(words.OPEN_INTEREST, one.name)), None)
-    if interest is None or not _is_price(offer.column.name):
+    if interest is None or not _is_price(offer.column.name) or _is_one_contract(offer.codes, [offer.name]):
         return None
     days = offer.table.days[offer.chosen]
     held = pd.Series(offer.table.numbers(interest, None).values[offer.chosen], days)
@@ -170,14 +178,12 @@ def without_month(header: str) -> str:
 def hides_rolls(offer: Offer, source: Source) -> bool:
     """Tell whether a series looks like the close of a continuous future, and the study marks none of its rolls."""
     name, table = offer.column.name, offer.table
-    if source.contract or source.open_interest or source.delivery_months or getattr(source, "roll_dates", ()):
+    dated = isinstance(source, SeriesSpec) and source.roll_dates
+    if source.contract or source.open_interest or source.delivery_months or dated:
         return False
-    if not _is_price(name) or words.says(_RANGE, name):
-        return False
-    labels = [name, Path(table.grid.file).stem, *offer.codes.values(), *(source.where or {}).values()]
-    # One contract has no rolls.
-    parts = [part for label in labels for part in re.split(r"[^A-Z\d]+", label.upper())]
-    if any(_TICKER.fullmatch(part) and not _CONTINUOUS.fullmatch(part) for part in parts):
+    codes = {**offer.codes, **(source.where or {})}
+    labels = [name, Path(table.grid.file).stem, *codes.values()]
+    if not _is_price(name) or words.says(_RANGE, name) or _is_one_contract(codes, labels):
         return False
     beside = any(words.says(word, one.name) for one in table.columns for word in (words.OPEN_INTEREST, _SETTLEMENT))
     return beside or any(_FUTURES.search(label) for label in (*labels, *offer.column.heading.aliases))
