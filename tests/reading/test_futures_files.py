@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import orecast
-from orecast.messages import speaking
+from orecast.messages import InputError, speaking
 from orecast.pipeline.forecast import read_series
 from orecast.reading.futures import last_trading_month
 from orecast.reading.sources import Sources
@@ -92,8 +92,18 @@ def test_one_contract_of_a_table_can_still_be_the_target(tmp_path):
     assert timeline.panel.names[0] not in set(timeline.rolls["series"])
 
 
+def test_the_contracts_of_two_products_are_not_joined(tmp_path):
+    sugar = listed_contracts(lambda year: f"SR{year % 10}05")
+    both = pd.concat([sugar, sugar.replace("SR", "CF", regex=True)]).rename(columns={"symbol": "contract"})
+    with pytest.raises(InputError, match="SR305"):
+        set_up(tmp_path, "close [contract=SR", zhengzhou=both)
+    study, _ = set_up(tmp_path, "close SR305", zhengzhou=both)
+    assert study.target == "close [contract=SR305]"
+
+
 def test_grades_that_look_like_tickers_stay_apart(tmp_path):
-    frame = pd.concat(pd.DataFrame({"grade": grade, "price": walk()}) for grade in ("SS201", "SS304"))
+    prices = walk(open_days("weekdays", "2024-01-01", "2026-06-01"))
+    frame = pd.concat(pd.DataFrame({"grade": grade, "price": prices}) for grade in ("SS201", "SS304"))
     study, _ = set_up(tmp_path, "SS304", steel=frame)
     assert [spec.contract for spec in study.series.values()] == [None, None]
 

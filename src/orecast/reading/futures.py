@@ -16,8 +16,8 @@ from orecast.study.source import Source
 
 # A day's rise in open interest by more than this factor is taken for a change of contract.
 INTEREST_JUMP = 1.4
-# No exchange lists contracts much further ahead than this, and few trade there.
-_FURTHEST_MONTHS = 144
+# A table drops a contract at most this long before its delivery: China's main contracts change some months ahead.
+_LONGEST_NOTICE_MONTHS = 6
 
 _MONTH_LETTERS = "FGHJKMNQUVXZ"
 _MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -91,23 +91,26 @@ def last_trading_month(code: str, listed: np.datetime64) -> int | None:
 
 
 def holds_contracts(table: Table, column: Column) -> bool:
-    """Tell whether a column names contracts: by its header, or because it holds one product's dated tickers."""
-    if words.says(words.CONTRACT, column.name):
-        return True
-    if holds_numbers(column):
+    """Tell whether a column names the contracts of one product: by its header, or because it holds dated tickers."""
+    headed = words.says(words.CONTRACT, column.name)
+    if not headed and holds_numbers(column):
         return False
     rows = pd.DataFrame({"code": column.texts, "day": table.days}).dropna()
-    last_seen = rows[rows["code"] != ""].groupby("code")["day"].max()
-    tickers = [_TICKER.fullmatch(_bare(code)) for code in last_seen.index]
-    products = {ticker["numbered"] or ticker["lettered"] for ticker in tickers if ticker}
-    if len(tickers) < 2 or not all(tickers) or len(products) > 1:
+    rows = rows[rows["code"] != ""]
+    tickers = {code: _TICKER.fullmatch(_bare(code)) for code in rows["code"].unique()}
+    products = {code: ticker["numbered"] or ticker["lettered"] for code, ticker in tickers.items() if ticker}
+    # An exchange's table of all its products is not rolled through. A product that was renamed is.
+    if len(set(products.values())) > 1 and rows["code"].map(products).groupby(rows["day"]).nunique().median() > 1:
         return False
-    # Grades such as SS304 look like tickers, but go on being quoted after the month that they seem to name.
-    for code, day in zip(last_seen.index, last_seen.to_numpy("datetime64[D]"), strict=True):
-        month = delivery(code, day)
-        if month is None or not 0 <= month - day.astype("datetime64[M]").astype(int) <= _FURTHEST_MONTHS:
-            return False
-    return True
+    if headed or len(tickers) < 2 or len(products) < len(tickers):
+        return headed
+    # Grades such as SS304 look like tickers, but do not stop being quoted by the month that they seem to name.
+    last_seen = rows.groupby("code")["day"].max()
+    ended = last_seen[last_seen < last_seen.max()]
+    days = ended.to_numpy("datetime64[D]")
+    deliveries = np.array([delivery(code, day) for code, day in zip(ended.index, days, strict=True)], float)
+    early = deliveries - days.astype("datetime64[M]").astype(int)
+    return len(ended) > 0 and bool(np.mean((early >= 0) & (early <= _LONGEST_NOTICE_MONTHS)) > 0.5)
 
 
 def _is_price(name: str) -> bool:
