@@ -156,8 +156,8 @@ def _quotes(
     study: "Study", quote: Quote | Mapping[str, Quote] | None, on: str | date | None
 ) -> dict[tuple[str, date], Quote]:
     from orecast.api.studies import as_date
+    from orecast.reading.times import zone_named
     from orecast.study.names import meant
-    from orecast.timeline.clock import zone_named
 
     if quote is None:
         return {}

@@ -147,5 +147,5 @@ def _picked(candidates: Mapping[str, Candidate], keys: Sequence[str]) -> list[Ca
     if not keys or set(keys) - set(candidates):
         raise InputError("web.pick_series")
     for refusal in filter(None, (candidates[key].refusal for key in keys)):
-        raise InputError(refusal.key, **refusal.values)
+        raise InputError(refusal.message.key, **refusal.message.values)
     return [candidates[key] for key in dict.fromkeys(keys)]

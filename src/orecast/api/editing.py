@@ -16,11 +16,11 @@ from orecast.evaluation.members import ALWAYS, configured
 from orecast.messages import InputError
 from orecast.reading.draft import as_toml
 from orecast.reading.sources import Sources
+from orecast.reading.times import zone_named
 from orecast.report.folder import write_files
 from orecast.study.files import decoded, read_bytes
 from orecast.study.load import MAX_STUDY_MB, make_study
 from orecast.study.study import Study
-from orecast.timeline.clock import zone_named
 from orecast.timeline.derived import parts_first
 from orecast.timeline.timings import Timings
 

@@ -1,6 +1,5 @@
 """What a file offers to someone who is choosing a target and drivers: each series, its shape and its problems."""
 
-import re
 from dataclasses import dataclass
 from datetime import time
 from functools import lru_cache
@@ -13,6 +12,7 @@ import numpy as np
 from orecast.messages import InputError, Message
 from orecast.reading.draft import roll_note
 from orecast.reading.entries import Entry, find_entries, series_keys
+from orecast.reading.errors import AmbiguityError
 from orecast.reading.extraction import extract, frequency_in, unit_in
 from orecast.reading.series import Series
 from orecast.study.series import SeriesSpec
@@ -26,15 +26,6 @@ MOST_SERIES = 300
 SKETCH_STEPS = 60
 
 
-@dataclass(frozen=True)
-class Question:
-    """Something about a file that only its owner can settle. Each answer is a value of the reading key `key`."""
-
-    text: Message
-    key: str
-    answers: dict[str, Message]
-
-
 @dataclass(frozen=True, eq=False)
 class Candidate:
     entry: Entry
@@ -42,7 +33,7 @@ class Candidate:
     unit: str | None
     problems: list[Message]
     # Why it cannot be used as it stands.
-    refusal: Message | None
+    refusal: InputError | None
 
     @property
     def keys(self) -> dict[str, Any]:
@@ -72,16 +63,17 @@ class Survey:
     candidates: list[Candidate]
     # Series past the limit.
     more: int = 0
-    refusal: Message | None = None
+    refusal: InputError | None = None
 
     @property
     def troubled(self) -> bool:
         return bool(self.refusal or self.question)
 
     @property
-    def question(self) -> Question | None:
+    def question(self) -> AmbiguityError | None:
+        """Find the first thing about the file that only its owner can settle."""
         refusals = [self.refusal, *(candidate.refusal for candidate in self.candidates)]
-        return next(filter(None, map(_question, filter(None, refusals))), None)
+        return next((refusal for refusal in refusals if isinstance(refusal, AmbiguityError)), None)
 
 
 def survey(path: Path, options: Source) -> Survey:
@@ -94,7 +86,7 @@ def _survey(path: Path, _version: tuple[int, int], options: str) -> Survey:
     try:
         entries = find_entries(path, Source.model_validate_json(options), {})
     except InputError as error:
-        return Survey([], refusal=error.message)
+        return Survey([], refusal=error)
     return Survey([_candidate(entry) for entry in entries[:MOST_SERIES]], max(len(entries) - MOST_SERIES, 0))
 
 
@@ -104,7 +96,7 @@ def _candidate(entry: Entry) -> Candidate:
     try:
         return Candidate(*about, _problems(entry.name, spec, extract(entry.name, offer, spec)), None)
     except InputError as error:
-        return Candidate(*about, [], error.message)
+        return Candidate(*about, [], error)
 
 
 def _problems(name: str, spec: SeriesSpec, series: Series) -> list[Message]:
@@ -119,18 +111,3 @@ def _problems(name: str, spec: SeriesSpec, series: Series) -> list[Message]:
         if each.kind != "unmarked_rolls"
     ]
     return [each.message for each in digest([*review.findings()])] + read
-
-
-def _question(refusal: Message) -> Question | None:
-    values = refusal.values
-    if refusal.key == "reading.ambiguous_dates":
-        forms = [re.sub(r'.*"(.*)"', r"\1", each) for each in values["formats"]]
-        answers = dict(zip(forms, (Message("web.day_first"), Message("web.month_first")), strict=True))
-        return Question(Message("web.ask_dates", **values), "date_format", answers)
-    if refusal.key == "reading.ambiguous_number":
-        answers = {".": Message("web.decimal_point"), ",": Message("web.decimal_comma")}
-        return Question(Message("web.ask_decimal", **values), "decimal", answers)
-    if refusal.key == "reading.repeat_differs":
-        answers = {"first": Message("web.keep_first"), "last": Message("web.keep_last")}
-        return Question(Message("web.ask_repeat", **values), "repeated", answers)
-    return None

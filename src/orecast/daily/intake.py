@@ -10,6 +10,7 @@ from orecast.daily.holdings import Holdings
 from orecast.daily.merge import seen_at
 from orecast.daily.outcomes import Truth
 from orecast.messages import InputError, Message
+from orecast.reading.errors import NoValuesError
 from orecast.reading.series import Finding, Series
 from orecast.reading.sources import Sources
 from orecast.store.database import Database
@@ -84,7 +85,7 @@ def _from_sources(holdings: Holdings, sources: Sources) -> tuple[dict[str, tuple
                 findings[name] = series.findings
         except InputError as error:
             # A slow driver's column is often empty in an export of recent rows. If that lasts, the driver goes stale.
-            if not (held and name not in holdings.study.target_sources and error.message.key == "reading.no_values"):
+            if not (held and name not in holdings.study.target_sources and isinstance(error, NoValuesError)):
                 unread[name] = error
     return findings, unread
 

@@ -62,7 +62,7 @@ def _top(grid: Grid, at: int) -> list[Any]:
 
 
 def _axis(grid: Grid, at: int, options: Source) -> Axis:
-    dates = read_dates(grid.cells[:, at], options.date_format)
+    dates = read_dates(grid.cells[:, at], options.date_format, grid.serial_shift)
     dates.days[: grid.header_rows] = 0
     above = [text(cell) for cell in grid.cells[: int(np.argmax(dates.dated)), at][::-1][:HEADER_DEPTH] if cell != ""]
     # Where each header row has a label, the lowest may well be "Updated".

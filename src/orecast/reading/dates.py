@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from orecast.messages import InputError
+from orecast.messages import InputError, Message
+from orecast.reading.errors import AmbiguityError
 from orecast.reading.grid import plain, text
 from orecast.reading.series import Frequency
 from orecast.reading.stamps import EPOCH, FIRST_YEAR, LAST_YEAR, stamp
@@ -37,15 +38,22 @@ class Dates:
         return Dates(self.cells[rows], self.days[rows], self.period)
 
     def settled(self, place: str, rows: np.ndarray) -> np.ndarray:
-        """Each cell's date, or NaT. `rows` are the cells' numbers, for messages."""
+        """Give each cell's date as written, as an ordinal, or 0. `rows` are the cells' numbers, for messages."""
         dated = self.dated
         for index in np.flatnonzero(~dated):
             if looks_misdated(self.cells[index]):
                 raise InputError("reading.bad_date", file=place, row=int(rows[index]), found=text(self.cells[index]))
-        result = np.full(len(dated), "NaT", dtype="datetime64[D]")
+        result = np.zeros(len(dated), dtype=np.int64)
         if dated.any():
-            result[dated] = _one_reading(self.at(dated), place, rows[dated]) - EPOCH
+            result[dated] = _one_reading(self.at(dated), place, rows[dated])
         return result
+
+
+def as_datetimes(days: np.ndarray) -> np.ndarray:
+    """Convert ordinals to numpy's days, and 0 to NaT."""
+    result = (days - EPOCH).astype("datetime64[D]")
+    result[days == 0] = np.datetime64("NaT", "D")
+    return result
 
 
 def looks_misdated(cell: object) -> bool:
@@ -54,7 +62,7 @@ def looks_misdated(cell: object) -> bool:
     return bool(re.fullmatch(meant, plain(text(cell)[:60])))
 
 
-def read_dates(cells: np.ndarray, date_format: str | None = None) -> Dates:
+def read_dates(cells: np.ndarray, date_format: str | None = None, serial_shift: int = 0) -> Dates:
     listed = cells.tolist()
     days = np.array([cell.toordinal() if isinstance(cell, date) else 0 for cell in listed], dtype=np.int64)
     days[(days < date(FIRST_YEAR, 1, 1).toordinal()) | (days >= date(LAST_YEAR, 1, 1).toordinal())] = 0
@@ -68,6 +76,8 @@ def read_dates(cells: np.ndarray, date_format: str | None = None) -> Dates:
     readings = np.repeat(days[:, None] * (period is None), 3, axis=1)
     if kept := {row: one.days for row, one in found.items() if one.period == period}:
         readings[list(kept)] = list(kept.values())
+    if serial_shift:
+        readings[[row for row in kept if re.fullmatch(r"\d{5}([.,]\d+)?", text(listed[row]))]] += serial_shift
     return Dates(cells, readings, period)
 
 
@@ -84,36 +94,17 @@ def _one_reading(dates: Dates, place: str, rows: np.ndarray) -> np.ndarray:
         index = int(np.argmax(readings[0] != readings[1]))
         one, other = (date.fromordinal(days[index]) for days in readings[:2])
         written = text(dates.cells[index])
-        raise InputError(
-            "reading.ambiguous_dates",
-            file=place,
-            row=int(rows[index]),
-            found=written,
-            one=one,
-            other=other,
-            formats=_formats(written),
-        )
-    _refuse_half_converted(dates.cells, readings[0], place, rows)
+        answers = dict(zip(_formats(written), (Message("web.day_first"), Message("web.month_first")), strict=True))
+        values = {"file": place, "row": int(rows[index]), "found": written, "one": one, "other": other}
+        values["formats"] = [f'date_format = "{form}"' for form in answers]
+        raise AmbiguityError("reading.ambiguous_dates", "web.ask_dates", "date_format", answers, **values)
     return readings[0]
 
 
 def _formats(written: str) -> list[str]:
     match = re.search(r"\d+ ?([-/.]) ?\d+\D+(\d+)", plain(written))
     mark, year = (match[1], "%Y" if len(match[2]) == 4 else "%y") if match else ("/", "%Y")
-    return [f'date_format = "{mark.join(order)}"' for order in (("%d", "%m", year), ("%m", "%d", year))]
-
-
-def _refuse_half_converted(cells: np.ndarray, days: np.ndarray, place: str, rows: np.ndarray) -> None:
-    """Excel, opening dates written in another country's order, swaps those that it can and leaves the rest as text."""
-    if in_order(days):
-        return
-    converted = [index for index, cell in enumerate(cells) if isinstance(cell, date)]
-    if 0 < len(converted) < len(cells) and all(cells[index].day <= 12 for index in converted):
-        swapped = days.copy()
-        swapped[converted] = [date(cell.year, cell.day, cell.month).toordinal() for cell in cells[converted]]
-        if in_order(swapped):
-            index = int(np.argmax(swapped != days))
-            raise InputError("reading.swapped_dates", file=place, row=int(rows[index]), found=text(cells[index]))
+    return [mark.join(order) for order in (("%d", "%m", year), ("%m", "%d", year))]
 
 
 def in_order(days: np.ndarray) -> bool:

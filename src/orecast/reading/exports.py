@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from orecast.messages import InputError
+from orecast.reading.errors import NoValuesError
 from orecast.reading.frequencies import frequency_of
 from orecast.reading.series import Finding, Series, identity
 
@@ -48,7 +49,7 @@ def piled(name: str, pattern: Path, read: Callable[[Path], Series], since: date 
             series = _filled(series, read(path)) if series else read(path)
         except InputError as error:
             # The newest must be readable, but a slow series is often blank in an export of recent rows.
-            if not errors and not series and error.message.key != "reading.no_values":
+            if not errors and not series and not isinstance(error, NoValuesError):
                 raise
             errors.append((path, error))
     if not series:

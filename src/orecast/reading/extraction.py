@@ -1,6 +1,6 @@
 """From the columns that a study names to the rows of a series."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,19 @@ import pandas as pd
 from orecast.messages import InputError, Message
 from orecast.reading import futures, words
 from orecast.reading.book import companion, rows_where
-from orecast.reading.dates import read_dates
+from orecast.reading.checks import order_notes, refuse_mixed_series, refuse_mostly_undated, screen
+from orecast.reading.errors import AmbiguityError, NoValuesError
 from orecast.reading.frequencies import SPECS, frequency_of
 from orecast.reading.grid import text
 from orecast.reading.numbers import is_missing
 from orecast.reading.offers import Offer, code_columns
 from orecast.reading.series import Finding, Frequency, Series, identity
+from orecast.reading.stamps import stamp
 from orecast.reading.table import Column, Table
 from orecast.study.source import Source
+
+# The kinds of finding whose row may have been the newest price.
+_LOST = ("out_of_order", "skipped")
 
 
 def extract(name: str, offer: Offer, source: Source) -> Series:
@@ -28,14 +33,27 @@ def extract(name: str, offer: Offer, source: Source) -> Series:
     else:
         rows = reader.rows(offer.column)
     if rows.empty:
-        raise InputError("reading.no_values", file=table.grid.place, column=offer.name)
+        raise NoValuesError("reading.no_values", file=table.grid.place, column=offer.name)
     rows = reader.without_repeats(rows, offer.column)
+    if identity(rows) == ["date"] and source.kind == "number" and not source.repeated:
+        refuse_mixed_series(table, reader.chosen, offer.column, rows)
     frequency = frequency_in(offer, rows["date"].to_numpy("datetime64[D]"))
     unit = unit_in(offer, reader.chosen)
     if futures.hides_rolls(offer, source):
         message = Message("reading.unmarked_rolls", name=name)
         reader.findings.append(Finding(name, "unmarked_rolls", table.grid.file, None, None, message))
-    return Series(rows, table.grid.file, offer.name, frequency, unit, tuple(reader.findings))
+    return Series(rows, table.grid.file, offer.name, frequency, unit, _with_newest_marked(reader.findings, rows))
+
+
+def _with_newest_marked(findings: list[Finding], rows: pd.DataFrame) -> tuple[Finding, ...]:
+    """Mark the rows that were left out just beyond the file's new end."""
+    oldest, newest = rows["row"].iloc[[0, -1]]
+    side = 1 if newest >= oldest else -1
+    end = (rows["row"] * side).max()
+    return tuple(
+        replace(one, newest=True) if one.kind in _LOST and one.row and end < one.row * side <= end + 5 else one
+        for one in findings
+    )
 
 
 def frequency_in(offer: Offer, days: np.ndarray) -> Frequency:
@@ -66,9 +84,12 @@ class _Reader:
 
     def rows(self, column: Column) -> pd.DataFrame:
         source, chosen = self.source, self.chosen
+        values = np.full(len(self.table.rows), np.nan, dtype=object if source.kind == "category" else float)
+        values[chosen] = self._values(column)
+        refuse_mostly_undated(self.table, chosen, column, values)
         rows = {
             "date": self.table.days[chosen].astype("datetime64[ns]"),
-            "value": self._values(column),
+            "value": values[chosen],
             "row": column.rows[chosen],
         }
         if source.contract:
@@ -76,16 +97,37 @@ class _Reader:
         if source.open_interest:
             rows["open_interest"] = self._numbers(companion(self.table, source.open_interest))
         if source.release_date:
-            released = companion(self.table, source.release_date)
-            dates = read_dates(released.cells, source.date_format).settled(self.table.grid.place, released.rows)
+            dates = self.table.release_days(companion(self.table, source.release_date), source.date_format)
             rows["release_date"] = dates[chosen].astype("datetime64[ns]")
-        frame = pd.DataFrame(rows).dropna(subset="value")
-        needs = {"date": "reading.no_date", "contract": "reading.no_contract", "release_date": "reading.no_release"}
+        frame = pd.DataFrame(rows)[np.isin(chosen, self._screened(column, values))].dropna(subset="value")
+        self._note_undated(frame[frame["date"].isna()])
+        frame = frame.dropna(subset="date")
+        needs = {"contract": "reading.no_contract", "release_date": "reading.no_release"}
         for needed in [name for name in needs if name in rows]:
             for row in frame[frame[needed].isna()].itertuples():
                 self._note("skipped", row.row, row.date, Message(needs[needed], value=text(row.value)))
             frame = frame.dropna(subset=needed)
         return frame
+
+    def _screened(self, column: Column, values: np.ndarray) -> np.ndarray:
+        screening = screen(self.table, self.chosen, values, self.source)
+        for kind, index, message in order_notes(self.table, screening.order, column):
+            if index is None:
+                self._note(kind, None, pd.NaT, message)
+            else:
+                self._note(kind, column.rows[index], pd.Timestamp(self.table.days[index]), message)
+        if screening.earlier_bars:
+            ends = self.source.day_ends
+            key = "reading.intraday_until" if ends else "reading.intraday"
+            self._note("intraday", None, pd.NaT, Message(key, name=self.name, time=ends and f"{ends:%H:%M}"))
+        return screening.kept
+
+    def _note_undated(self, undated: pd.DataFrame) -> None:
+        for row in undated.itertuples():
+            label = text(self.table.dates.cells[self.chosen[row.Index]])[:60]
+            message = Message("reading.other_label" if label else "reading.no_date", value=text(row.value), found=label)
+            summary = words.says(words.SUMMARY, label) or stamp(label, numbers=True)
+            self._note("subtotal" if summary else "skipped", row.row, row.date, message)
 
     def _values(self, column: Column) -> np.ndarray:
         return self._texts(column) if self.source.kind == "category" else self._numbers(column)
@@ -132,9 +174,11 @@ class _Reader:
         for key in self.table.columns:
             if words.says(words.RELEASE, key.name) and not self.source.release_date:
                 return InputError("reading.repeat_revised", key=key.name, **found)
-        return InputError("reading.repeat_differs", **found)
+        answers = {"first": Message("web.keep_first"), "last": Message("web.keep_last")}
+        return AmbiguityError("reading.repeat_differs", "web.ask_repeat", "repeated", answers, **found)
 
-    def _note(self, kind: str, row: int, day: pd.Timestamp, message: Message) -> None:
+    def _note(self, kind: str, row: int | None, day: pd.Timestamp, message: Message) -> None:
+        number = None if row is None else int(row)
         self.findings.append(
-            Finding(self.name, kind, self.table.grid.file, int(row), None if pd.isna(day) else day.date(), message)
+            Finding(self.name, kind, self.table.grid.file, number, None if pd.isna(day) else day.date(), message)
         )

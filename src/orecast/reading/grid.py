@@ -32,6 +32,8 @@ class Grid:
     header_rows: int = 0
     # Whether rows and columns are exchanged, so that periods that ran across the sheet run down.
     turned: bool = False
+    # The days to add to a serial date, in a workbook that counts from 1904.
+    serial_shift: int = 0
 
     @cached_property
     def filled(self) -> np.ndarray:

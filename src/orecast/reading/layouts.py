@@ -19,6 +19,7 @@ from orecast.reading.matrix import year_by_month
 from orecast.reading.numbers import amount
 from orecast.reading.stamps import stamp
 from orecast.reading.table import Column, Heading, Table
+from orecast.reading.times import Zones
 from orecast.study.source import Source
 
 
@@ -36,14 +37,14 @@ def find_tables(grid: Grid, options: Source) -> list[Table]:
         across = find_axes(turned, options)
         if _most_dates(across) > max(_most_dates(down), 1):
             grid, down = turned, across
-    return _told_apart([table for axis in down for table in _tables(grid, axis)])
+    return _told_apart([table for axis in down for table in _tables(grid, axis, Zones.of(options))])
 
 
 def _most_dates(axes: list[Axis]) -> int:
     return max((axis.dates.distinct for axis in axes), default=0)
 
 
-def _tables(grid: Grid, axis: Axis) -> Iterator[Table]:
+def _tables(grid: Grid, axis: Axis, zones: Zones) -> Iterator[Table]:
     for header, rows in blocks(grid, axis):
         above = _header_rows(grid, axis, header)
         fallbacks = [str(at + 1) if grid.turned else letters(at) for at in axis.columns]
@@ -52,7 +53,7 @@ def _tables(grid: Grid, axis: Axis) -> Iterator[Table]:
             for at, heading in zip(axis.columns, headings(above, fallbacks), strict=True)
         )
         labelled = any(words.says(words.DATE, row.label) or words.says(words.NAME, row.label) for row in above)
-        yield Table(grid, axis.dates.at(rows), grid.row_numbers(rows, axis.at), columns, title(above), labelled)
+        yield Table(grid, axis.dates.at(rows), grid.row_numbers(rows, axis.at), columns, title(above), labelled, zones)
 
 
 def _meant(cells: np.ndarray, heading: Heading, above: list[HeaderRow]) -> np.ndarray:

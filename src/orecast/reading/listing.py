@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.reading.book import Book, rows_where
+from orecast.reading.checks import screen
 from orecast.reading.extraction import frequency_in, unit_in
 from orecast.reading.offers import Offer, offers
 from orecast.reading.opening import FRAME, file_grids, frame_grid
@@ -48,8 +49,9 @@ def open_book(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTI
 
 def listed(found: Iterable[Offer], options: Source) -> Iterator[Listed]:
     for offer in found:
-        days = offer.table.days[offer.chosen]
-        values = offer.table.numbers(offer.column, options.decimal).values[offer.chosen]
+        values = offer.table.numbers(offer.column, options.decimal).values
+        rows = screen(offer.table, offer.chosen, values, options).kept
+        days, values = offer.table.days[rows], values[rows]
         known = ~(np.isnat(days) | np.isnan(values))
         order = np.argsort(days[known].view(np.int64), kind="stable")
         days, values = days[known][order], values[known][order]

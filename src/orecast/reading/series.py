@@ -19,6 +19,8 @@ class Finding:
     row: int | None
     date: date | None
     message: Message
+    # Whether the row was left out although it stands after the newest one that was kept.
+    newest: bool = False
 
 
 @dataclass(frozen=True)

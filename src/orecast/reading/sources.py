@@ -15,6 +15,7 @@ from orecast.reading.grid import Grid
 from orecast.reading.offers import Offer
 from orecast.reading.opening import FRAME, file_grids, frame_grid
 from orecast.reading.series import Series
+from orecast.reading.times import Zones
 from orecast.study.source import Source
 
 Data: TypeAlias = Mapping[str, pd.Series | pd.DataFrame] | pd.DataFrame
@@ -69,7 +70,7 @@ class Sources:
                 if isinstance(origin, Path)
                 else [frame_grid(self._objects[origin], origin)]
             )
-        key = (*opened, source.sheet, source.date_column, source.date_format, source.kind)
+        key = (*opened, source.sheet, source.date_column, source.date_format, source.kind, Zones.of(source))
         if key not in self._books:
             self._books[key] = Book.of(origin.name if isinstance(origin, Path) else origin, self._grids[opened], source)
         return self._books[key]

@@ -14,6 +14,9 @@ FIRST_YEAR, LAST_YEAR = 1700, 2200
 EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30).toordinal()
 
+# Seconds, or their thousandths, millionths or billionths.
+UNIX_TIME = r"([1-9]\d{8}|[1-3]\d{9})(?:\d{3}){0,3}(?:\.\d+)?"
+
 _MONTH_NAMES = (
     "january janeiro 一月,february fevereiro 二月,march março marco 三月,april abril 四月,may maio 五月,"
     "june junho 六月,july julho 七月,august agosto 八月,september setembro sept 九月,october outubro 十月,"
@@ -171,6 +174,6 @@ _NUMBER_FORMS = _compiled(
         r"Y(?:\.0+)?": lambda year: _month(year, 12, "yearly"),
         r"Y\.?(\d\d)": _month,
         r"([1-6]\d{4})(?:[.,]\d+)?": lambda serial: _sure(_EXCEL_EPOCH + int(serial)),
-        r"([1-9]\d{8}|[1-3]\d{9})(?:\d{3})?": lambda seconds: _sure(EPOCH + int(seconds) // 86_400),
     }
 )
+_NUMBER_FORMS.append((re.compile(UNIX_TIME), lambda seconds: _sure(EPOCH + int(seconds) // 86_400)))

@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from orecast.messages import InputError
+from orecast.messages import InputError, Message
 from orecast.reading import words
-from orecast.reading.dates import Dates
+from orecast.reading.dates import Dates, as_datetimes, read_dates
+from orecast.reading.errors import AmbiguityError
 from orecast.reading.grid import Grid, text
 from orecast.reading.numbers import Numbers, amounts, mark_shown, read_numbers
+from orecast.reading.order import Order, first_exchanged
 from orecast.reading.series import Frequency
+from orecast.reading.times import DAY_SECONDS, Zones, in_market_zone, read_times
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,61 @@ class Table:
     title: str = ""
     # Whether the header calls the dates dates.
     labelled: bool = True
-    _converted: dict[tuple[Column, str | None], Numbers] = field(default_factory=dict)
+    zones: Zones = field(default_factory=Zones)
+    # What `check_order` found in each choice of rows, which the columns of a wide table share.
+    orders: dict[bytes, Order] = field(default_factory=dict, init=False)
+    _converted: dict[tuple[Column, str | None], Numbers] = field(default_factory=dict, init=False)
 
     @cached_property
     def days(self) -> np.ndarray:
+        """Give each row's date in the market's zone, or NaT."""
+        days = self._written_days if self.moments is None else (self.moments // DAY_SECONDS).astype(np.int64)
+        dated = np.flatnonzero(days)
+        if self.dates.period is None and (found := first_exchanged(days[dated])) is not None:
+            where = {"file": self.grid.place, "row": int(self.rows[dated[found]])}
+            raise InputError("reading.swapped_dates", found=text(self.dates.cells[dated[found]]), **where)
+        return as_datetimes(days)
+
+    @cached_property
+    def moments(self) -> np.ndarray | None:
+        """Give each row's time on the market's clock, in seconds since ordinal day 0, or None if rows have no times."""
+        if self.times is None:
+            return None
+        dated, moments = self.dates.dated, np.zeros(len(self.rows))
+        moments[dated] = in_market_zone(self._written_days[dated], self.times[dated], self.zones, self.grid.place)
+        return moments
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """Read the clock times from the dates' cells, or else from a column of their own."""
+        if self.dates.period is not None:
+            return None
+        times = read_times(self.dates.cells)
+        if times is None and self.clock:
+            times = read_times(np.array([_as_clock(cell) for cell in self.clock.texts], dtype=object))
+        return times
+
+    @cached_property
+    def clock(self) -> Column | None:
+        """Find the column that gives each row's time of day, as bars have beside their dates."""
+        named = (column for column in self.columns if words.says(words.CLOCK, column.name) or not column.heading.titled)
+        for column in named:
+            sample = [text(cell) for cell in column.cells[:: len(column.cells) // 9 + 1]]
+            written = map(_as_clock, sample) if column.heading.titled else sample
+            if all(re.fullmatch(r"[012]?\d:[0-5]\d\S*( ?[ap]m)?", one, re.IGNORECASE) for one in written):
+                return column
+        return None
+
+    def release_days(self, column: Column, date_format: str | None) -> np.ndarray:
+        """Read another column of dates. With no zone stated, a timestamp's date stays as written."""
+        dates = read_dates(column.cells, date_format, self.grid.serial_shift)
+        days, dated = dates.settled(self.grid.place, column.rows), dates.dated
+        if self.zones != Zones() and dated.any() and (times := read_times(column.cells)) is not None:
+            days[dated] = in_market_zone(days[dated], times[dated], self.zones, self.grid.place) // DAY_SECONDS
+        return as_datetimes(days)
+
+    @cached_property
+    def _written_days(self) -> np.ndarray:
         return self.dates.settled(self.grid.place, self.rows)
 
     @cached_property
@@ -75,10 +129,12 @@ class Table:
 
     def numbers(self, column: Column, decimal: str | None) -> Numbers:
         def ask(index: int) -> str:
-            if self._decimal_mark is None:
-                where = {"file": self.grid.place, "row": int(column.rows[index]), "column": column.name}
-                raise InputError("reading.ambiguous_number", found=text(column.cells[index]), **where)
-            return self._decimal_mark
+            found = text(column.cells[index])
+            if mark := self._mark_shown or (None if self._continental(column, found) else "."):
+                return mark
+            answers = {".": Message("web.decimal_point"), ",": Message("web.decimal_comma")}
+            where = {"file": self.grid.place, "row": int(column.rows[index]), "column": column.name, "found": found}
+            raise AmbiguityError("reading.ambiguous_number", "web.ask_decimal", "decimal", answers, **where)
 
         # The series of a long table share one column.
         if (column, decimal) not in self._converted:
@@ -86,9 +142,20 @@ class Table:
         return self._converted[column, decimal]
 
     @cached_property
-    def _decimal_mark(self) -> str | None:
-        """The mark that the other columns show. Failing that a point, unless the file has continental habits."""
+    def _mark_shown(self) -> str | None:
+        """Find the decimal mark that any of the columns prove."""
         step = len(self.rows) // 200 + 1
-        shown = mark_shown(amounts(cell for column in self.columns for cell in column.cells[::step]))
-        dotted = re.match(r"\d\d?\.\d\d?\.\d", text(self.dates.cells[0]))
-        return shown or (None if self.grid.delimiter == ";" or dotted else ".")
+        return mark_shown(amounts(cell for column in self.columns for cell in column.cells[::step]))
+
+    def _continental(self, column: Column, found: str) -> bool:
+        """Tell whether the file has the habits of a country that writes 2.850 for 2,850."""
+        if self.grid.delimiter == ";" or re.match(r"\d\d?\.\d\d?\.\d", text(self.dates.cells[0])):
+            return True
+        day_first, month_first, _ = self.dates.days[self.dates.dated].all(axis=0)
+        currency = re.search(r"R\$|€|\b(BRL|EUR)\b", f"{column.name} {column.heading.unit} {found}")
+        return self.grid.delimiter != "," and bool(currency or ("." in found and day_first and not month_first))
+
+
+def _as_clock(written: str) -> str:
+    """Put the colons into a time that a terminal writes as 930 or 093000."""
+    return re.sub(r"^(\d\d?)(\d\d)(\d\d)?$", lambda match: ":".join(filter(None, match.groups())), written)

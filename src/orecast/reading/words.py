@@ -15,6 +15,7 @@ DATE = re.compile(
     rf"(trade|trading|obs|observation|price)?(date|day)|(date)?time(stamp|period)?|week(ending)?|yearmonth|ds|dt"
     rf"|(交易|统计|数据)?(日期?|时间)|年月日?|周|data|fecha|datum|{YEAR.pattern}|{MONTH.pattern}|{DAY.pattern}"
 )
+CLOCK = re.compile(r"(bar|trade)?time|minute|hora|(成交)?时间|时刻")
 # Dates that say something about a row, and are not the row's own.
 RELEASE = re.compile(r".*(releas|publi|vintage|realtimestart|发布|公布|divulga).*")
 OTHER_DATE = re.compile(
@@ -22,8 +23,16 @@ OTHER_DATE = re.compile(
 )
 CONTRACT = re.compile(r"contract(code|month|id)?|delivery(month)?|expiry|expiration|合约(代码)?|交割月份?|vencimento")
 CODE = re.compile(rf"{CONTRACT.pattern}|.*(code|symbol|ticker|代码|编码|c[oó]digo)|(series|item|product)?id")
+PRODUCT = re.compile(
+    r"(product|commodity|item|series|metal)(name)?|grade|variety|symbol|ticker|(品种|产品|商品|指标)(名称)?|品名|规格|produto"
+)
 OPEN_INTEREST = re.compile(r"openint(erest)?|oi|hold|持仓量?")
 VOLUME = re.compile(r"vol(ume)?|amount|turnover|成交[量额]|成交金额")
+
+# The labels of rows that sum up others.
+SUMMARY = re.compile(
+    r".*(total|sum|average|avg|mean|median|max|min|high|low|change|count|m[eé]dia|[合总小累]计|均|最[高低大小]|涨跌|[同环]比).*"
+)
 
 # The labels of header rows.
 NAME = re.compile(r"指标(名称|全称)?|名称|.*name|(series)?title|indicator|item")

@@ -31,6 +31,8 @@ def make_study(keys: Mapping[str, Any], folder: Path, origin: str) -> Study:
         name: spec.model_copy(update={"file": _absolute(spec.file, folder, origin)}) if spec.file else spec
         for name, spec in study.series.items()
     }
+    if "timezone" in study.model_fields_set:
+        series = {name: spec.within(study.timezone) for name, spec in series.items()}
     graph = _absolute(study.graph, folder, origin) if isinstance(study.graph, Path) else study.graph
     return study.model_copy(update={"series": series, "graph": graph, "target": _target(study, origin)})
 

@@ -38,7 +38,6 @@ ClockTime = Annotated[time, BeforeValidator(_as_typed), AfterValidator(_without_
 
 class SeriesSpec(Source):
     released: ClockTime = time(23, 59)
-    timezone: str | None = None
     lag_days: int | None = Field(None, ge=0, le=3660)
     # What the date of a weekly or slower row is: the label of its period, or the day on which the value was set.
     dates: Literal["period", "day"] | None = None
@@ -70,6 +69,11 @@ class SeriesSpec(Source):
     def derived(self) -> bool:
         """It has no source to read."""
         return bool(self.parts)
+
+    @property
+    def day_ends(self) -> time | None:
+        """Give the release time, unless the value is released only on a later day."""
+        return self.released if "released" in self.model_fields_set and not self.lag_days else None
 
     def states(self, *keys: str) -> bool:
         """Tell whether the user set any of these keys, and not `init`."""

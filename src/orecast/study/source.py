@@ -1,9 +1,10 @@
 """The keys of `[series.NAME]` that say where its rows are."""
 
+from datetime import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
 from orecast.messages import InputError
 from orecast.study.keys import Keys
@@ -33,6 +34,25 @@ class Source(Keys):
     release_date: Name | None = None
     delivery_months: dict[Annotated[int, Field(ge=1, le=12)], Name] | None = None
     kind: Literal["number", "category"] = "number"
+    timezone: str | None = None
+
+    _study_timezone: str | None = PrivateAttr(default=None)
+
+    @property
+    def study_timezone(self) -> str | None:
+        """Give the zone that the whole study states, in which UTC timestamps are dated if the series has none."""
+        return self._study_timezone
+
+    def within(self, study_timezone: str | None) -> Self:
+        """Copy these keys for a study that states this zone."""
+        copy = self.model_copy()
+        copy._study_timezone = study_timezone
+        return copy
+
+    @property
+    def day_ends(self) -> time | None:
+        """Give the time after which an intraday bar cannot be the day's value, if there is one."""
+        return None
 
     @field_validator("encoding")
     @classmethod

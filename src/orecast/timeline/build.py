@@ -9,8 +9,8 @@ import pandas as pd
 from orecast.messages import InputError, Message
 from orecast.reading.frequencies import SPECS
 from orecast.reading.series import Finding, Series
+from orecast.reading.times import zone_named
 from orecast.study.study import Study
-from orecast.timeline.clock import zone_named
 from orecast.timeline.contracts import by_date_rule
 from orecast.timeline.derived import derive, parts_first
 from orecast.timeline.origins import Origins, make_origins

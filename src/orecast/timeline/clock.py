@@ -2,25 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import time
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
-from orecast.messages import InputError
 from orecast.reading.frequencies import FREQUENCIES, SPECS, Frequency, frequencies_so_far
-from orecast.study.names import nearest
 from orecast.timeline.periods import DAY, counted_from, days
-
-
-@cache
-def zone_named(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        known = sorted(available_timezones())
-        raise InputError("timeline.no_zone", name=name, nearest=nearest(name, known, 3)) from None
 
 
 def instants(dates: np.ndarray, at: time, zone: ZoneInfo) -> np.ndarray:

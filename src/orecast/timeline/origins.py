@@ -8,9 +8,10 @@ import pandas as pd
 
 from orecast.messages import InputError
 from orecast.reading.frequencies import FREQUENCIES, SPECS, Frequency
+from orecast.reading.times import zone_named
 from orecast.study.study import Study
 from orecast.timeline.calendars import Calendar, calendar_named, inferred_calendar, next_dates
-from orecast.timeline.clock import instants, local_dates, zone_named
+from orecast.timeline.clock import instants, local_dates
 from orecast.timeline.panel import OpenPeriod
 from orecast.timeline.periods import DAY, period_end, run_ends
 from orecast.timeline.prepared import Prepared

@@ -44,7 +44,12 @@ class Review:
         dates = days([finding.date or self.origin for finding in series.findings])
         out = clock.scheduled(dates, np.full(len(dates), FREQUENCIES.index(series.frequency))) <= self.cutoff
         for finding, day, seen in zip(series.findings, dates, out, strict=True):
-            if finding.date is None or finding.kind == "held" or seen or (self.until is not None and day <= self.until):
+            # The date of a misdated row says nothing about when it came.
+            undated = finding.date is None or finding.kind in ("held", "out_of_order")
+            if finding.newest and self.until is not None and days(series.rows["date"])[-1] <= self.until:
+                message = Message("timeline.latest", cause=finding.message, origin=str(self.origin))
+                finding = replace(finding, kind="latest", message=message)
+            if undated or seen or (self.until is not None and day <= self.until):
                 yield finding
 
     def _left_out(self) -> Iterator[Finding]:

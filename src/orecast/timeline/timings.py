@@ -10,8 +10,9 @@ import pandas as pd
 
 from orecast.messages import Message
 from orecast.reading.series import Series
+from orecast.reading.times import zone_named
 from orecast.study.study import Study
-from orecast.timeline.clock import Clock, zone_named
+from orecast.timeline.clock import Clock
 from orecast.timeline.periods import days
 from orecast.timeline.prepare import timed
 

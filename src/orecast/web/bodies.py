@@ -58,6 +58,7 @@ class Reading(Keys):
     decimal: Literal[".", ","] | None = None
     repeated: Literal["first", "last"] | None = None
     encoding: str | None = None
+    timezone: str | None = None
 
 
 class Drivers(Keys):

@@ -32,7 +32,7 @@ def _uploads(files: list[UploadFile]) -> list[Upload]:
     return [(file.filename, file.file) for file in files if file.filename]
 
 
-def _text(message: Message | None) -> str | None:
+def _text(message: Message | InputError | None) -> str | None:
     return str(message) if message else None
 
 

@@ -18,10 +18,10 @@ from orecast.evaluation.members import ALWAYS
 from orecast.evaluation.ticks import price_step
 from orecast.messages import InputError, say
 from orecast.models.registry import MODELS
+from orecast.reading.times import zone_named
 from orecast.report.folder import result_path
 from orecast.report.formats import csv_bytes
 from orecast.report.numbers import price
-from orecast.timeline.clock import zone_named
 from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
 from orecast.web.endpoints import job_text
 from orecast.web.showing import page
