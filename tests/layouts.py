@@ -4,6 +4,7 @@ DAYS = {"2024-01-02": 10.5, "2024-01-03": 11.0, "2024-01-04": 12.0}
 MONTHS = {"2023-11-30": 10.5, "2023-12-31": 11.0, "2024-01-31": 12.0}
 QUARTERS = {"2023-09-30": 10.5, "2023-12-31": 11.0, "2024-03-31": 12.0}
 YEARS = {"2021-12-31": 10.5, "2022-12-31": 11.0, "2023-12-31": 12.0}
+WEEKS = {"2023-12-24": 10.5, "2023-12-31": 11.0, "2024-01-07": 12.0}
 TWELVE = "Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec"
 
 LAYOUTS = {
@@ -113,6 +114,103 @@ LAYOUTS = {
         MONTHS,
     ),
     "year by quarter": ("zinc\nYear,Q1,Q2,Q3,Q4\n2023,,,10.5,11\n2024,12", "zinc", QUARTERS),
+    "crop years by month": (
+        "zinc\nCrop year,Sep,Oct,Nov,Dec,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Avg\n2023/24,,,10.5,11,12,,,,,,,,11.2",
+        "zinc",
+        MONTHS,
+    ),
+    "months by crop year": (
+        "zinc\n月份,2022/2023,2023/2024\n10月\n11月,,10.5\n12月,,11\n1月,,12\n"
+        + "\n".join(f"{n}月" for n in range(2, 10)),
+        "zinc",
+        MONTHS,
+    ),
+    "crop year and month": (
+        "Marketing year,Month,zinc\n"
+        + "".join(f"2022/23,{month},\n" for month in [*TWELVE.split(",")[10:], *TWELVE.split(",")[:10]])
+        + "2023/24,Nov,10.5\n,Dec,11\n,Jan,12",
+        "zinc",
+        MONTHS,
+    ),
+    "crop years": (
+        "Season,zinc\n2009/10,10.5\n2010/11,11\n2011/12,12",
+        "zinc",
+        {"2010-12-31": 10.5, "2011-12-31": 11, "2012-12-31": 12},
+    ),
+    "year by month, one below another": (
+        f"tin\nYear,{TWELVE}\n2023,1,2\n2024,3\n\nzinc\nYear,{TWELVE}\n2023,,,,,,,,,,,10.5,11\n2024,12",
+        "zinc",
+        MONTHS,
+    ),
+    "day by year": (
+        "zinc\n日期,2023,2024\n01-01\n01-02,,10.5\n01-03,,11\n01-04,,12\n"
+        + "\n".join(f"02-{n:02}" for n in range(1, 30)),
+        "zinc",
+        DAYS,
+    ),
+    "week by year": (
+        "zinc\nWeek,2023,2024\nWeek 1,,12\n"
+        + "".join(f"Week {n}\n" for n in range(2, 51))
+        + "Week 51,10.5\nWeek 52,11\nWeek 53",
+        "zinc",
+        WEEKS,
+    ),
+    "year and named week": ("Year,Period,zinc\n2023,Week 51,10.5\n2023,Week 52,11\n2024,Week 1,12", "zinc", WEEKS),
+    "year and week": ("年份,周次,锌\n2023,51,10.5\n2023,52,11\n2024,1,12", "锌", WEEKS),
+    "half-years": (
+        "Period,zinc\n2023H1,10.5\n2023年下半年,11\nH1 2024,12",
+        "zinc",
+        {"2023-06-30": 10.5, "2023-12-31": 11, "2024-06-30": 12},
+    ),
+    "years above quarters": (
+        "Balance\n,2022,2023,2023,,2024\n,Year,Year,Q3,Q4,Q1\nzinc,40,41,10.5,11,12\ntin,4,4,1,1,1",
+        "zinc",
+        QUARTERS,
+    ),
+    "years above months": (",2023年,,2024年\n指标,11月,12月,1月\n锌,10.5,11,12\n锡,1,1,1", "锌", MONTHS),
+    "years among the months": ("Period,zinc\n2023\nNov,10.5\nDec,11\n2024\nJan,12", "zinc", MONTHS),
+    "year in the first date only": ("日期,锌\n2024年1月2日,10.5\n1月3日,11\n1月4日,12", "锌", DAYS),
+    "date beside the first product only": (
+        "日期,品种,价格\n2024-01-02,锡,1\n,锌,10.5\n2024-01-03,锡,1\n,锌,11\n2024-01-04,锡,1\n,锌,12",
+        "价格 [品种=锌]",
+        DAYS,
+    ),
+    "korean dates": ("날짜,아연\n2024년01월02일,10.5\n2024년 1월 3일,11\n2024년01월04일,12", "아연", DAYS),
+    "spanish months": ("Fecha,zinc\nnoviembre 2023,10.5\ndic-23,11\nene-24,12", "zinc", MONTHS),
+    "grades in the second header": (
+        "Date,ore,ore,coke\n,(62%),(58%),(13%)\n2024-01-02,10.5,1,1\n2024-01-03,11,1,1\n2024-01-04,12,1,1",
+        "ore (62%)",
+        DAYS,
+    ),
+    "tabs in the header only": (
+        "样例主连 日线 不复权\n   日期\t  开盘\t  收盘\n"
+        "2024/01/02,1,10.5\n2024/01/03,1,11\n2024/01/04,1,12\n数据来源:样例",
+        "收盘",
+        DAYS,
+    ),
+    "padded numbers": (
+        "Market,Date,a,b,c,zinc\n" + "\n".join(f'"A - B",{d},  1000,  2000,  3000,  {v}' for d, v in DAYS.items()),
+        "zinc",
+        DAYS,
+    ),
+    "a blank among spaces": (
+        "Date tin zinc\n2024-01-02 1000 10.5\n2024-01-03 1001 11\n2024-01-04      12",
+        "zinc",
+        DAYS,
+    ),
+    "names with spaces among spaces": (
+        "Date        Tin cash  Zinc cash\n2024-01-02      1000       10.5\n2024-01-03                   11\n"
+        "2024-01-04      1000         12",
+        "Zinc cash",
+        DAYS,
+    ),
+    "html under a title": (
+        "Prices<div>\n<table><tr><th>zinc<th>Price Date"
+        + "".join(f"\n<tr><td><span>{v}</span></td><td>{d}</td></tr>" for d, v in DAYS.items())
+        + "</table>",
+        "zinc",
+        DAYS,
+    ),
     "spaces": ("Date        zinc\n2024-01-02  10.5\n2024-01-03  11\n2024-01-04  12", "zinc", DAYS),
     "html": (
         "<html><table><tr><th rowspan=2>Date<th colspan=2>Zinc<tr><th>Cash<th>3M<tr><td>2024-01-02<td>1<td>10.5"

@@ -39,7 +39,11 @@ def test_one_table_reads_the_same_however_it_was_saved(tmp_path, form):
 @pytest.mark.parametrize(
     ("header", "encoding"),
     [
-        *((name, "gb18030") for name in ["汇率", "价格", "收盘价", "螺纹钢"]),
+        *(
+            (name, "gb18030")
+            for name in ["汇率", "价格", "收盘价", "螺纹钢", "煤炭", "铜", "锌", "LME铜", "动态结算价", "Mysteel铁矿"]
+        ),
+        *((name, "utf-8") for name in ["铜", "Preço", "£/t", "°C", "Цена", "Blé", "β", "휘발유"]),
         *((name, "cp1252") for name in ["Preço", "Último", "À vista", "Cotação", "Máxima", "€/t"]),
     ],
 )

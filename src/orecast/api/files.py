@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 def inspect(source: "str | PathLike[str] | pd.DataFrame | pd.Series", **reading: str) -> "pd.DataFrame":
     """List the series in a file or a pandas object, one row for each.
 
-    `reading` holds the study file's reading keys, such as `encoding`, `date_format` and `decimal`.
+    `reading` holds the study file's reading keys, such as `encoding`, `date_format` and `decimal`. The result's
+    `attrs["notes"]` has a sentence for any sheets and rows that were left out.
     """
     from orecast.api.studies import reading_keys
     from orecast.reading.listing import list_series

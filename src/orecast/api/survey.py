@@ -14,6 +14,7 @@ from orecast.reading.draft import roll_note
 from orecast.reading.entries import Entry, find_entries, series_keys
 from orecast.reading.errors import AmbiguityError
 from orecast.reading.extraction import extract, frequency_in, unit_in
+from orecast.reading.listing import sheet_notes
 from orecast.reading.series import Series
 from orecast.study.series import SeriesSpec
 from orecast.study.source import Source
@@ -64,6 +65,11 @@ class Survey:
     # Series past the limit.
     more: int = 0
     refusal: InputError | None = None
+
+    @property
+    def notes(self) -> list[Message]:
+        """Name the sheets that gave no series."""
+        return sheet_notes(self.candidates[0].entry.book) if self.candidates else []
 
     @property
     def troubled(self) -> bool:

@@ -18,6 +18,8 @@ def inspect(
 ) -> None:
     with plainly(lang):
         table = api.inspect(file, **pairs(reading))
+        for note in table.attrs["notes"]:
+            typer.echo(note, err=True)
         if json:
             typer.echo(table.to_json(orient="records", force_ascii=False, indent=2))
             return

@@ -2,15 +2,17 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from orecast.messages import InputError
 from orecast.reading import words
 from orecast.reading.dates import Dates, in_order, read_dates
 from orecast.reading.grid import Grid, text
-from orecast.reading.numbers import amount
-from orecast.reading.stamps import month_of, stamp
+from orecast.reading.numbers import amount, is_word
+from orecast.reading.stamps import crop_year, part_of_year, stamp
 from orecast.study.names import folded
 from orecast.study.source import Source
 
@@ -51,7 +53,7 @@ def find_axes(grid: Grid, options: Source) -> list[Axis]:
         return _shared_out([_axis(grid, at, options) for at in named], used)
     found = [axis for at in searched if (axis := _written_dates(grid, at, options))]
     if not any(axis.sure and axis.dates.period != "yearly" for axis in found):
-        if split := _split_dates(grid, searched):
+        if split := _split_dates(grid, searched) or _unlabelled_split(grid, searched, used):
             return [split]
         found = sorted(found + _numbered_dates(grid, searched, found, options), key=lambda axis: axis.at)
     return _shared_out(_own_dates(found), used)
@@ -76,7 +78,8 @@ def _written_dates(grid: Grid, at: int, options: Source) -> Axis | None:
     tried = [cell for cell in sample if type(cell) is not float or cell > 1e7 or options.date_format]
     dated = [cell for cell in tried if stamp(cell, date_format=options.date_format)]
     numbers = sum(amount(cell) is not None for cell in sample if cell not in dated)
-    if len(dated) <= numbers:
+    parts = sum(is_word(cell) and bool(part_of_year(cell) or crop_year(cell)) for cell in sample)
+    if len(dated) + parts <= numbers:
         return None
     axis = _axis(grid, at, options)
     return axis if axis.dates.dated.any() else None
@@ -100,30 +103,59 @@ def _numbered_dates(grid: Grid, searched: list[int], found: list[Axis], options:
 def _split_dates(grid: Grid, searched: list[int]) -> Axis | None:
     """A year in one column, with a month or quarter, and perhaps a day, in others."""
     for row, cells in enumerate(grid.cells[:HEADER_DEPTH, searched].tolist()):
-        parts = (words.YEAR, words.MONTH, words.DAY, words.DAY_OF_YEAR)
-        year, month, day, count = (
+        parts = (words.YEAR, words.MONTH, words.WEEK, words.DAY, words.DAY_OF_YEAR)
+        year, month, week, day, count = (
             next((at for at, cell in zip(searched, cells, strict=True) if words.says(word, cell)), None)
             for word in parts
         )
-        if year is None or (month is None and count is None):
+        part = month if week is None or day is not None else week
+        if year is None or (part is None and count is None):
             continue
         below = grid.cells[row + 1 :]
         years = [one.removesuffix("年") for one in filled_down(below[:, year])]
-        if month is None:
+        if part is None:
             written = [f"{y}-{text(n)}" for y, n in zip(years, below[:, count], strict=True)]
         elif day is None:
-            prefix = "q" if re.match("q|季|tri", folded(grid.cells[row, month])) else ""
-            written = [
-                y + (month_of(prefix + text(m)) or month_of(m) or "?")
-                for y, m in zip(years, below[:, month], strict=True)
-            ]
+            prefix = "w" if part == week else "q" if re.match("q|季|tri", folded(grid.cells[row, part])) else ""
+            periods = [part_of_year(prefix + text(cell)) or part_of_year(cell) for cell in below[:, part]]
+            written = _in_years(grid, row + 1, years, periods)
         else:
-            months = [(month_of(m) or "?")[1:] for m in filled_down(below[:, month])]
+            months = [(part_of_year(m) or "?")[1:] for m in filled_down(below[:, part])]
             written = [f"{y}-{m}-{text(d)}" for y, m, d in zip(years, months, below[:, day], strict=True)]
-        dates = read_dates(np.array([""] * (row + 1) + written, dtype=object), "%Y-%j" if month is None else None)
+        dates = read_dates(np.array([""] * (row + 1) + written, dtype=object), "%Y-%j" if part is None else None)
         if dates.dated.any():
-            return Axis(year, dates, "", tuple(at for at in searched if at not in (year, month, day, count)))
+            return Axis(year, dates, "", tuple(at for at in searched if at not in (year, month, week, day, count)))
     return None
+
+
+def _unlabelled_split(grid: Grid, searched: list[int], used: list[int]) -> Axis | None:
+    """Find a column of years just before one of Q1 to Q4 or the like, with no header to say what they are."""
+    for year, part in pairwise(searched[:HEADER_DEPTH]):
+        if sum(is_word(cell) and bool(part_of_year(cell)) for cell in grid.sample(part)) < 3:
+            continue
+        years = [one.removesuffix("年") for one in filled_down(grid.cells[:, year])]
+        written = _in_years(grid, 0, years, [part_of_year(cell) for cell in grid.cells[:, part]])
+        dates = read_dates(np.array(written, dtype=object))
+        if dates.distinct > 2:
+            return Axis(year, dates, "", tuple(at for at in used if at not in (year, part)))
+    return None
+
+
+def _in_years(grid: Grid, top: int, years: list[str], parts: list[str | None]) -> list[str]:
+    """Join each row's year and period. A crop year starts with the month in which the file's whole ones start."""
+    crops = {year: first for year in set(years) if (first := crop_year(year))}
+    pairs = list(zip(years, parts, strict=True))
+    months = {year: [int(p[1:]) for y, p in pairs if y == year and p and p[0] == "m"] for year in crops}
+    whole = [list(dict.fromkeys(found)) for found in months.values() if len(set(found)) == 12]
+    starts = {found[0] if found[1] == found[0] % 12 + 1 else found[-1] for found in whole}
+    written = []
+    for row, (year, part) in enumerate(pairs, top + 1):
+        if year in crops and part:
+            if len(starts) != 1 or starts == {1} or part[0] != "m":
+                raise InputError("reading.crop_year", file=grid.place, row=row, found=year)
+            year = str(crops[year] + (int(part[1:]) < min(starts)))
+        written.append(year + (part or "?"))
+    return written
 
 
 def filled_down(cells: np.ndarray) -> list[str]:

@@ -8,9 +8,13 @@ from typing import TypeVar
 import numpy as np
 
 from orecast.messages import InputError
+from orecast.reading.axes import HEADER_DEPTH
+from orecast.reading.dates import in_order
 from orecast.reading.grid import Grid, text
 from orecast.reading.layouts import find_tables
+from orecast.reading.numbers import amount
 from orecast.reading.offers import Offer, holds_numbers, offers
+from orecast.reading.stamps import lacks_year
 from orecast.reading.table import Column, Table
 from orecast.study.names import folded, nearest
 from orecast.study.source import Source
@@ -22,22 +26,21 @@ T = TypeVar("T")
 class Book:
     file: str
     tables: tuple[Table, ...]
+    # The sheets that have numbers and gave no table.
+    unread: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, file: str, grids: Sequence[Grid], options: Source) -> "Book":
-        found = (table for grid in _on_sheet(grids, options.sheet, file) for table in find_tables(grid, options))
-        tables = tuple(table for table in found if options.kind == "category" or any(map(holds_numbers, table.columns)))
-        if tables:
-            # A page of contents has dates and numbers too, but few dates.
-            longest = max(table.dates.distinct for table in tables)
-            return cls(file, tuple(table for table in tables if table.labelled or table.dates.distinct * 20 > longest))
-        if options.date_column:
-            raise InputError("reading.no_date_column", file=file, name=options.date_column)
-        rows = (grid.cells[row] for grid in grids for row in np.flatnonzero(grid.filled.any(axis=1))[:3])
-        start = " / ".join(", ".join(text(cell)[:30] for cell in row[:4]) for row in list(rows)[:3])
-        raise (
-            InputError("reading.no_table", file=file, start=start) if start else InputError("reading.empty", file=file)
-        )
+        grids = _on_sheet(grids, options.sheet, file)
+        found = (table for grid in grids for table in find_tables(grid, options))
+        tables = [table for table in found if options.kind == "category" or any(map(holds_numbers, table.columns))]
+        if not tables:
+            raise _why_no_table(file, grids, options)
+        longest = max(table.dates.distinct for table in tables)
+        tables = [table for table in tables if not _is_contents(table, longest)]
+        read = {table.grid.sheet for table in tables}
+        unread = (grid for grid in grids if grid.sheet not in read and any(map(amount, grid.cells[grid.filled])))
+        return cls(file, tuple(tables), tuple(str(grid.sheet) for grid in unread))
 
     @cached_property
     def whole_columns(self) -> list[Offer]:
@@ -67,6 +70,29 @@ class Book:
             names = [offer.name for offer in found[:8]]
             raise InputError("reading.several_columns", file=self.file, name=name, names=quoted(names))
         return found[0]
+
+
+def _is_contents(table: Table, longest: int) -> bool:
+    """Recognise a page of contents, which has dates and numbers too, but few dates and in no steady order."""
+    if table.labelled or table.dates.distinct * 20 > longest:
+        return False
+    return table.dates.distinct < 3 or not any(
+        days.all() and in_order(days) for days in table.dates.days[table.dates.dated].T
+    )
+
+
+def _why_no_table(file: str, grids: Sequence[Grid], options: Source) -> InputError:
+    if options.date_column:
+        return InputError("reading.no_date_column", file=file, name=options.date_column)
+    for grid in grids:
+        for at in range(min(grid.cells.shape[1], HEADER_DEPTH)):
+            sample = grid.sample(at)
+            if 2 * len(days := list(filter(lacks_year, sample))) > len(sample):
+                row = grid.cells[:, at].tolist().index(days[0]) + 1
+                return InputError("reading.no_year", file=grid.place, row=row, found=text(days[0]))
+    rows = (grid.cells[row] for grid in grids for row in np.flatnonzero(grid.filled.any(axis=1))[:3])
+    start = " / ".join(", ".join(text(cell)[:30] for cell in row[:4]) for row in list(rows)[:3])
+    return InputError("reading.no_table", file=file, start=start) if start else InputError("reading.empty", file=file)
 
 
 def companion(table: Table, name: str) -> Column:

@@ -99,8 +99,13 @@ def order_notes(table: Table, order: Order, column: Column) -> Iterator[tuple[st
                 about = {"date": str(table.days[index]), "value": text(column.cells[index])[:60]}
                 yield kind, index, Message(f"reading.{kind}", **about)
     if order.turns:
-        rows = [str(column.rows[index]) for index in order.turns[:5]] + ["…"] * (len(order.turns) > 5)
-        yield "unordered", None, Message("reading.unordered", rows=rows)
+        yield "unordered", None, Message("reading.unordered", rows=first_few(column.rows[list(order.turns)]))
+
+
+def first_few(rows: np.ndarray) -> list[str]:
+    """Shorten a list of row numbers for a message."""
+    numbers = [str(row) for row in np.unique(rows)]
+    return numbers[:10] + ["…"] * (len(numbers) > 10)
 
 
 def refuse_mostly_undated(table: Table, chosen: np.ndarray, column: Column, values: np.ndarray) -> None:

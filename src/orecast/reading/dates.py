@@ -5,14 +5,16 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from orecast.messages import InputError, Message
 from orecast.reading.errors import AmbiguityError
 from orecast.reading.grid import plain, text
+from orecast.reading.numbers import is_word
 from orecast.reading.series import Frequency
-from orecast.reading.stamps import EPOCH, FIRST_YEAR, LAST_YEAR, stamp
+from orecast.reading.stamps import EPOCH, FIRST_YEAR, LAST_YEAR, Stamp, crop_year, lacks_year, part_of_year, stamp
 
 # Monthly rows read month first leave gaps of one day and of a year; no real calendar is as uneven.
 _UNEVEN = 40
@@ -63,12 +65,15 @@ def looks_misdated(cell: object) -> bool:
 
 
 def read_dates(cells: np.ndarray, date_format: str | None = None, serial_shift: int = 0) -> Dates:
+    """Read a column's cells as dates of one kind: days, or the commonest length of period."""
     listed = cells.tolist()
     days = np.array([cell.toordinal() if isinstance(cell, date) else 0 for cell in listed], dtype=np.int64)
     days[(days < date(FIRST_YEAR, 1, 1).toordinal()) | (days >= date(LAST_YEAR, 1, 1).toordinal())] = 0
     others = np.flatnonzero(days == 0).tolist()
     stamps = {cell: stamp(cell, numbers=True, date_format=date_format) for cell in {listed[row] for row in others}}
     found = {row: one for row in others if (one := stamps[listed[row]])}
+    if not date_format:
+        found = _as_crop_years(listed, stamps) or found | _with_years_carried(listed, found, others)
     # Among months, a year is a subtotal; among days, so is a month.
     periods = Counter(one.period for one in found.values())
     periods[None] += len(listed) - len(others)
@@ -81,7 +86,47 @@ def read_dates(cells: np.ndarray, date_format: str | None = None, serial_shift: 
     return Dates(cells, readings, period)
 
 
+def _as_crop_years(cells: list[Any], stamps: dict[Any, Stamp | None]) -> dict[int, Stamp]:
+    """Date a column of years such as 2000/01, which is not January 2000, when the second year has surely ended."""
+    if any(one and not crop_year(cell) for cell, one in stamps.items()):
+        return {}
+    years = {cell: year for cell in stamps if (year := crop_year(cell))}
+    ends = {cell: stamp(str(year + 1), numbers=True) for cell, year in years.items() if len(years) > 1}
+    return {row: end for row, cell in enumerate(cells) if (end := ends.get(cell))}
+
+
+def _with_years_carried(cells: list[Any], found: dict[int, Stamp], rows: list[int]) -> dict[int, Stamp]:
+    """Date cells such as "Feb" or "3月" by the last year written above them, if that puts them in order."""
+    parts = {
+        row: part for row in rows if row not in found and is_word(cells[row]) and (part := part_of_year(cells[row]))
+    }
+    if len(parts) < 2 or not found:
+        return {}
+    carried, year = {}, None
+    for row in sorted(found | parts):
+        if row in found:
+            year = date.fromordinal(max(found[row].days)).year
+        elif year and (one := stamp(f"{year}{parts[row]}")):
+            carried[row] = one
+    periods = {one.period for one in carried.values()}
+    alike = sorted((row, max(one.days)) for row, one in (found | carried).items() if one.period in periods)
+    return carried if in_order(np.array([day for _, day in alike])) else {}
+
+
+def _refuse_missing_year(dates: Dates, place: str, rows: np.ndarray) -> None:
+    """Refuse days such as Mar-16 that passed for months: they run in order only if the "year" is the day."""
+    days = dates.days[:, 0]
+    if dates.period != "monthly" or in_order(days) or not all(map(lacks_year, dates.cells)):
+        return
+    read = [date.fromordinal(day) for day in days.tolist()]
+    steps = np.sign(np.diff([32 * day.month + day.year % 100 for day in read]))
+    yearly = np.abs(np.diff(days)) > 300
+    if abs(steps.mean()) > 0.8 and yearly.mean() > 0.5 and all(0 < day.year % 100 < 32 for day in read):
+        raise InputError("reading.no_year", file=place, found=text(dates.cells[0]), row=int(rows[0]))
+
+
 def _one_reading(dates: Dates, place: str, rows: np.ndarray) -> np.ndarray:
+    _refuse_missing_year(dates, place, rows)
     readings = list({days.tobytes(): days for days in dates.days.T if days.all()}.values())
     if not readings:
         first, second = (int(np.argmin(days)) for days in dates.days.T[:2])

@@ -3,14 +3,21 @@
 import csv
 import io
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
+from statistics import mode
 
 from orecast.messages import InputError
+from orecast.reading import words
+from orecast.reading.axes import HEADER_DEPTH
 from orecast.reading.grid import Grid, as_cells, check_size
 from orecast.reading.numbers import amount
-from orecast.reading.stamps import stamp
+from orecast.reading.stamps import part_of_year, stamp
 from orecast.study.files import decoded
+
+# Spaces also occur within fields, so they must fit clearly better than a real separator.
+_SPACE_WEIGHT = 0.7
 
 
 def text_grids(raw: bytes, file: str, encoding: str | None) -> list[Grid]:
@@ -18,20 +25,60 @@ def text_grids(raw: bytes, file: str, encoding: str | None) -> list[Grid]:
     lines = max(raw.count(b"\n"), raw.count(b"\r"))
     check_size(lines + max(map(raw.count, (b",", b"\t", b";", b"|", b"<td", b"<TD", b"<Cell"))), file)
     content = decoded(raw, file, encoding)
-    if re.match(r"\s*<", content) and re.search(r"<(ss:)?table\b", content, re.IGNORECASE):
+    markup = re.match(r"\s*<", content) or re.search(r"<tr\b[^>]{0,500}>\s*<t[dh]\b", content[:50_000], re.IGNORECASE)
+    if markup and re.search(r"<(ss:)?table\b", content, re.IGNORECASE):
         return _markup_grids(content, file)
     delimiter = max(",\t;| ", key=lambda mark: _fit(content[:50_000], mark))
     rows = _rows(content, delimiter, file)
+    lines_of_text = re.split(r"\r\n?|\n", content, maxsplit=0 if delimiter == " " else HEADER_DEPTH)
+    width = mode([len(row) for row in rows[-200:] if any(map(amount, row))] or [0])
+    _split_headers(rows, lines_of_text, width, delimiter)
+    if delimiter == " ":
+        _align_short_rows(rows, lines_of_text, width, file)
     return [Grid(file, None, as_cells(rows, file), delimiter, [len(row) for row in rows])]
 
 
-def _fit(start: str, delimiter: str) -> int:
+def _fit(start: str, delimiter: str) -> float:
     """How much of the text falls into fields that are dates or numbers. Titles upset `csv.Sniffer`, but not this."""
     lines = [line[:1000] for line in start.splitlines()]
     lines = lines[:5] + lines[5:][-25:]
     rows = (next(_reader([line], delimiter), []) for line in lines)
-    fields = [field for row in rows if len(row) > 1 for field in row[:30]]
-    return sum(len(field.strip()) for field in fields if amount(field.strip()) or stamp(field))
+    fields = [field for row in rows if len(row) > 1 for field in row]
+    # A number that ends in a comma was cut at the wrong mark.
+    fields = [field for field in map(str.strip, fields) if not field.endswith(",")]
+    fit = sum(len(field) for field in fields if amount(field) or stamp(field) or part_of_year(field))
+    return fit * _SPACE_WEIGHT if delimiter == " " else fit
+
+
+def _split_headers(rows: list[tuple[str, ...]], lines: list[str], width: int, delimiter: str) -> None:
+    """Split again a header whose separator is not the rows', as a trading terminal's is, or whose names have spaces."""
+    for number, (row, line) in enumerate(zip(rows[:HEADER_DEPTH], lines, strict=False)):
+        if len(row) == width and any(map(amount, row)):
+            return
+        if len(row) != width and (len(row) == 1 or delimiter == " ") and width > 1:
+            splits = (tuple(re.split(mark, line.strip())) for mark in (r"\s*\t\s*", r"\s{2,}", r"\s*[,;，]\s*", r"\s+"))
+            found = next((split for split in splits if len(split) == width), None)
+            if found and words.says(words.DATE, found[0]):
+                rows[number] = found
+
+
+def _align_short_rows(rows: list[tuple[str, ...]], lines: list[str], width: int, file: str) -> None:
+    """Put the values of a row with a blank under those of the nearest whole row, where only spaces part the columns."""
+    whole = [number for number, row in enumerate(rows) if len(row) == width and any(map(amount, row))]
+    for number, (row, line) in enumerate(zip(rows, lines, strict=False)):
+        if not (1 < len(row) < width and stamp(row[0], numbers=True) and any(map(amount, row[1:]))):
+            continue
+        nearest = whole[min(bisect_left(whole, number), len(whole) - 1)]
+        columns = [match.span() for match in re.finditer(r"\S+", lines[nearest])]
+        under = [
+            [at for at, (start, end) in enumerate(columns) if start < match.end() and match.start() < end]
+            for match in re.finditer(r"\S+", line)
+        ]
+        places = {found[0] for found in under if len(found) == 1}
+        if len(columns) != width or not len(places) == len(under) == len(row):
+            raise InputError("reading.short_line", file=file, row=number + 1, found=len(row), wanted=width)
+        placed = dict(zip(sorted(places), row, strict=True))
+        rows[number] = tuple(placed.get(at, "") for at in range(width))
 
 
 def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -45,7 +92,8 @@ def _rows(content: str, delimiter: str, file: str) -> list[tuple[str, ...]]:
             # A quote that is never closed swallows the rows after it.
             if row and "\n" in row[-1] and re.search(rf"\n\d[-/.\d]{{5,}}[{delimiter}]", row[-1]):
                 raise csv.Error
-            rows.append(tuple(map(str.strip, row)))
+            # Spaces at the end of a line make no further field.
+            rows.append(tuple(map(str.strip, row[:-1] if delimiter == " " and row[-1:] == [""] else row)))
             check_size(len(rows) * len(row), file)
     except csv.Error:
         raise InputError("reading.open_quote", file=file, row=len(rows) + 1) from None

@@ -12,10 +12,10 @@ import numpy as np
 
 from orecast.reading import words
 from orecast.reading.axes import Axis, filled_down, find_axes
-from orecast.reading.blocks import blocks
+from orecast.reading.blocks import blocks, with_dates_filled
 from orecast.reading.grid import Grid, letters, text
 from orecast.reading.headings import HeaderRow, headings, title
-from orecast.reading.matrix import year_by_month
+from orecast.reading.matrix import year_matrices
 from orecast.reading.numbers import amount
 from orecast.reading.stamps import stamp
 from orecast.reading.table import Column, Heading, Table
@@ -26,14 +26,14 @@ from orecast.study.source import Source
 def find_tables(grid: Grid, options: Source) -> list[Table]:
     if not grid.cells.size:
         return []
-    if matrix := year_by_month(grid):
-        return [matrix]
+    if matrices := year_matrices(grid):
+        return _told_apart(matrices)
     down = find_axes(grid, options)
     # Dates across can outnumber those down only in a grid that is wide enough. Under "Date", they are delivery months.
     if _most_dates(down) < grid.cells.shape[1] and _most_dates([axis for axis in down if axis.named]) < 2:
         turned = grid.turn()
-        if matrix := year_by_month(turned):
-            return [matrix]
+        if matrices := year_matrices(turned):
+            return _told_apart(matrices)
         across = find_axes(turned, options)
         if _most_dates(across) > max(_most_dates(down), 1):
             grid, down = turned, across
@@ -45,6 +45,7 @@ def _most_dates(axes: list[Axis]) -> int:
 
 
 def _tables(grid: Grid, axis: Axis, zones: Zones) -> Iterator[Table]:
+    axis = with_dates_filled(grid, axis)
     for header, rows in blocks(grid, axis):
         above = _header_rows(grid, axis, header)
         fallbacks = [str(at + 1) if grid.turned else letters(at) for at in axis.columns]

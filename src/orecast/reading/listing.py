@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from orecast.reading.book import Book, rows_where
-from orecast.reading.checks import screen
+from orecast.messages import Message
+from orecast.reading.book import Book, quoted, rows_where
+from orecast.reading.checks import first_few, screen
 from orecast.reading.extraction import frequency_in, unit_in
 from orecast.reading.offers import Offer, offers
 from orecast.reading.opening import FRAME, file_grids, frame_grid
@@ -29,16 +30,41 @@ class Listed:
 
 def list_series(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTIONS) -> pd.DataFrame:
     """One row for each series. Its `name`, with its `sheet` if another has the same, is a study's `column`."""
+    book = open_book(source, options)
     rows = []
-    for one in listed(_offers(open_book(source, options), options), options):
+    for one in listed(_offers(book, options), options):
         offer, days, values = one.offer, one.days, one.values
         about = (offer.name, offer.table.grid.sheet, frequency_in(offer, days), unit_in(offer, offer.chosen))
         rows.append((*about, len(days), str(days[0]), float(values[0]), str(days[-1]), float(values[-1])))
     # As objects, so that an absent sheet or unit stays None, which JSON can hold.
     columns = zip(COLUMNS, zip(*rows, strict=True) if rows else [()] * len(COLUMNS), strict=True)
-    return pd.DataFrame(
+    listing = pd.DataFrame(
         {name: pd.Series(cells, dtype=object) if name in ("sheet", "unit") else list(cells) for name, cells in columns}
     )
+    listing.attrs["notes"] = [str(note) for note in reading_notes(book, options)]
+    return listing
+
+
+def reading_notes(book: Book, options: Source) -> Iterator[Message]:
+    """Say what of a file the listed series leave out: sheets, undated and misdated rows, and a day's earlier bars."""
+    yield from sheet_notes(book)
+    for table in book.tables:
+        columns = [offer.column for offer in offers(table, split=False)]
+        if not columns:
+            continue
+        known = np.any([np.isfinite(table.numbers(column, options.decimal).values) for column in columns], axis=0)
+        screening = screen(table, table.every_row, np.where(known, 0, np.nan), options)
+        left_out = {"undated": np.flatnonzero(known & np.isnat(table.days)), "misdated": screening.order.misdated}
+        for why, indices in left_out.items():
+            if len(indices):
+                yield Message(f"reading.rows_{why}", file=table.grid.place, rows=first_few(table.rows[list(indices)]))
+        if screening.earlier_bars:
+            yield Message("reading.intraday", name=table.grid.place)
+
+
+def sheet_notes(book: Book) -> list[Message]:
+    """Name the sheets that have numbers and gave no series."""
+    return [Message("reading.unread_sheets", sheets=quoted(book.unread))] if book.unread else []
 
 
 def open_book(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTIONS) -> Book:

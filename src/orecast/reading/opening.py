@@ -1,5 +1,6 @@
 """From a file, or a pandas object that stands for one, to grids."""
 
+import re
 from datetime import date
 from decimal import Decimal
 from numbers import Real
@@ -12,19 +13,48 @@ import pandas as pd
 from orecast.messages import InputError
 from orecast.reading.delimited import text_grids
 from orecast.reading.grid import MAX_MB, Grid, check_size
-from orecast.reading.workbooks import COMPOUND, ZIP, workbook_grids
+from orecast.reading.workbooks import COMPOUND, ZIP, other_kind, workbook_grids
 from orecast.study.files import read_bytes
 
 # What messages call a pandas object that has no name.
 FRAME = "DataFrame"
 
+_PARQUET, _FEATHER = b"PAR1", b"ARROW1"
+# How the files begin that people bring in place of a table.
+_NOT_TABLES = {
+    "pdf": rb"\s*%PDF-",
+    "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|II\*\0|MM\0\*|RIFF.{4}WEBP|.{4}ftyp(hei|mif1|avif)",
+    "archive": rb"\x1f\x8b|Rar!\x1a|7z\xbc\xaf|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar",
+    "word": rb"\{\\rtf",
+    "database": rb"SQLite format 3|.{4}Standard (Jet|ACE) DB",
+}
+
 
 def file_grids(path: Path, encoding: str | None = None) -> list[Grid]:
     """The content decides how a file is read: many an .xls is really text."""
     content = read_bytes(path, MAX_MB)
+    if kind := next((kind for kind, signature in _NOT_TABLES.items() if re.match(signature, content, re.DOTALL)), None):
+        raise other_kind(path.name, kind)
+    if content.startswith((_PARQUET, _FEATHER)):
+        return [frame_grid(_arrow_frame(content, path.name), path.name)]
     if content.startswith((ZIP, COMPOUND)):
         return workbook_grids(content, path.name)
     return text_grids(content, path.name, encoding)
+
+
+def _arrow_frame(content: bytes, file: str) -> pd.DataFrame:
+    """Load a Parquet or Feather file, once the size that it declares has been checked."""
+    import pyarrow as pa
+    from pyarrow import dataset
+
+    form = dataset.ParquetFileFormat() if content.startswith(_PARQUET) else dataset.IpcFileFormat()
+    try:
+        fragment = form.make_fragment(pa.py_buffer(content))
+        width = len(fragment.physical_schema)
+        check_size(fragment.count_rows() * width, file, width)
+        return fragment.to_table().to_pandas()
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError("reading.damaged_arrow", file=file) from error
 
 
 def frame_grid(data: pd.DataFrame | pd.Series, name: str) -> Grid:
@@ -47,6 +77,8 @@ def frame_grid(data: pd.DataFrame | pd.Series, name: str) -> Grid:
 
 
 def _cells(values: pd.Index | pd.Series) -> list[Any]:
+    if values.dtype == np.float32:
+        values = values.astype(str).astype(float)  # 705.81, and not 705.8099975.
     return ["" if blank else _cell(value) for value, blank in zip(values.tolist(), pd.isna(values), strict=True)]
 
 

@@ -22,12 +22,18 @@ _MONTH_NAMES = (
     "june junho 六月,july julho 七月,august agosto 八月,september setembro sept 九月,october outubro 十月,"
     "november novembro 十一月,december dezembro 十二月"
 )
+_OTHER_MONTH_NAMES = (
+    "enero ene januar janvier janv,febrero februar février févr,marzo märz mär mrz mars,avril avr,mayo,junio juni juin,"
+    "julio juli juillet juil,août,septiembre septembre,octubre oktober okt octobre,noviembre novembre,"
+    "diciembre dic dezember décembre déc"
+)
 MONTHS = {
     spelling: number
     for number, names in enumerate(_MONTH_NAMES.split(","), 1)
     for name in names.split()
     for spelling in (name, name[:3])
-}
+} | {name: number for number, names in enumerate(_OTHER_MONTH_NAMES.split(","), 1) for name in names.split()}
+_KOREAN = str.maketrans("년월일", "年月日")
 _QUARTERS = dict(zip("1234一二三四", (3, 6, 9, 12) * 2, strict=True))
 
 
@@ -60,15 +66,34 @@ def stamp(cell: Any, *, numbers: bool = False, date_format: str | None = None) -
     return None
 
 
-def month_of(cell: Any) -> str | None:
-    """A month or quarter that lacks its year, spelt so that a year can go before it: "m3", "q1"."""
-    written = plain(text(cell)).rstrip(".")
+def part_of_year(cell: Any) -> str | None:
+    """Spell a period or a day that lacks its year so that a year can go before it: "m3", "q1", "h2", "w12", "-3-16"."""
+    written = plain(text(cell)[:30]).translate(_KOREAN).rstrip(".")
     if written in MONTHS:
         return f"m{MONTHS[written]}"
-    if month := re.fullmatch(r"m?(0?[1-9]|1[0-2])(?:月份?)?", written):
-        return f"m{int(month[1])}"
-    quarter = re.fullmatch(r"(?:q|qtr ?)0?([1-4])|第?([1-4一二三四])季度?", written)
-    return f"q{quarter[1] or quarter[2]}" if quarter else None
+    if month := re.fullmatch(r"m?(0?[1-9]|1[0-2])(?:月份?)?|1[-至](1[0-2]|[2-9])月", written):
+        return f"m{int(month[1] or month[2])}"
+    if quarter := re.fullmatch(r"(?:q|qtr ?|quarter ?)0?([1-4])|第?([1-4一二三四])(?:季度?|q)", written):
+        return f"q{_QUARTERS[quarter[1] or quarter[2]] // 3}"
+    if half := re.fullmatch(r"h([12])|([上下])半年", written):
+        return "h1" if (half[1] or half[2]) in "1上" else "h2"
+    if week := re.fullmatch(r"(?:week|wk|w|kw|semana) ?(\d\d?)|第?(\d\d?)周", written):
+        return f"w{int(week[1] or week[2])}"
+    day = re.fullmatch(r"(0?[1-9]|1[0-2])(?:[-/]|月)(0?[1-9]|[12]\d|3[01])[日号]?", written)
+    return f"-{int(day[1])}-{int(day[2])}" if day else None
+
+
+def crop_year(cell: Any) -> int | None:
+    """Give the first year of a crop, marketing or fiscal year such as 2000/01."""
+    match = re.fullmatch(r"(?:[mf]y ?)?((?:19|20)\d\d) ?[-/] ?(\d\d|\d{4})(?:年度|榨季)?\*?", plain(text(cell)[:30]))
+    return int(match[1]) if match and int(match[2]) % 100 == (int(match[1]) + 1) % 100 else None
+
+
+def lacks_year(cell: Any) -> bool:
+    """Tell whether a cell names a day and its month, but no year."""
+    written = _tidied(text(cell)[:60])
+    named = re.fullmatch(r"\d\d?[-/. ]*(\w+)|(\w+?)[-/. ]+\d\d?", written)
+    return bool(re.fullmatch(r"\d\d?[-/月]\d\d?[日号]?", written) or (named and (named[1] or named[2]) in MONTHS))
 
 
 _WEEKDAY = r"\(?(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b\.?|(?:星期|周)[一二三四五六日天])\)?,?"
@@ -78,7 +103,7 @@ _NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}{_ZONE}$|(?<=\d)(?:st|nd|rd|th)\b|\bde
 
 
 def _tidied(written: str) -> str:
-    return " ".join(_NOISE.sub("", plain(written)).split())
+    return " ".join(_NOISE.sub("", plain(written).translate(_KOREAN)).split())
 
 
 def _ordinal(year: int | str, month: int | str, day: int | str) -> int:
@@ -115,6 +140,10 @@ def _week(year: str, week: str) -> Stamp | None:
         return _sure(date.fromisocalendar(int(year), int(week), 7).toordinal(), "weekly")
     except ValueError:
         return None
+
+
+def _half(year: str, half: str) -> Stamp | None:
+    return _month(year, 6 if half in "1上" else 12, "half-yearly")
 
 
 def _ten_days(year: str, month: str, part: str) -> Stamp | None:
@@ -165,7 +194,10 @@ _FORMS = _compiled(
         r"Y年第?([1-4一二三四])季度?": lambda year, quarter: _month(year, _QUARTERS[quarter], "quarterly"),
         r"q([1-4])[-/ ]?Z": lambda quarter, year: _month(year, _QUARTERS[quarter], "quarterly"),
         r"([1-4])[qt][-/ ]?Z": lambda quarter, year: _month(year, _QUARTERS[quarter], "quarterly"),
-        r"Y(?:[- ]?w|年第?)N周?": _week,
+        r"Y(?:[-, ]*(?:week|wk|w) ?|年第?)N周?": _week,
+        r"(?:week|wk|w|kw) ?N[-/, ]+Y": lambda week, year: _week(year, week),
+        r"Y(?:[- ]?[hs]([12])|年([上下])半年)": lambda year, *half: _half(year, half[0] or half[1]),
+        r"(?:h([12])|([12])h)[-/ ]?Z": lambda one, other, year: _half(year, one or other),
         r"Y(?:年| \[yr\d+\])": lambda year: _month(year, 12, "yearly"),
     }
 )

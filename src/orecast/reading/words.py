@@ -7,13 +7,14 @@ from orecast.reading.grid import text
 from orecast.reading.series import Frequency
 from orecast.study.names import folded
 
-YEAR = re.compile(r"year|yr|年|年份|年度|ano|año")
+YEAR = re.compile(r"(crop|market(ing)?|fiscal)?year|yr|年|年份|(作物|市场)?年度|榨季|ano|año|safra")
 MONTH = re.compile(r"month|mon?|period|quarter|qtr|月|月份|季度?|m[eê]s|trimestre|per[ií]odo")
+WEEK = re.compile(r"week(no|num(ber)?)?|wk|周[次数]?|semana")
 DAY = re.compile(r"day|dy|日|dia")
 DAY_OF_YEAR = re.compile(r"doy|dayofyear")
 DATE = re.compile(
-    rf"(trade|trading|obs|observation|price)?(date|day)|(date)?time(stamp|period)?|week(ending)?|yearmonth|ds|dt"
-    rf"|(交易|统计|数据)?(日期?|时间)|年月日?|周|data|fecha|datum|{YEAR.pattern}|{MONTH.pattern}|{DAY.pattern}"
+    rf"(trade|trading|obs|observation|price)?(date|day)|(date)?time(stamp|period)?|week(ending)?|year[&/]?month|ds|dt"
+    rf"|month[&/]?year|(交易|统计|数据)?(日期?|时间)|年月日?|周|날짜|일자|data|fecha|datum|{YEAR.pattern}|{MONTH.pattern}|{DAY.pattern}"
 )
 CLOCK = re.compile(r"(bar|trade)?time|minute|hora|(成交)?时间|时刻")
 # Dates that say something about a row, and are not the row's own.
@@ -44,6 +45,8 @@ _UNIT_TEXT = re.compile(
     r"[$€£¥%元吨手桶]|\b(usd|cny|rmb|eur|brl|dollars?|cents?|barrels?|tons?|tonnes?|bushels?|mt|kg|percent)\b|=\s?100",
     re.IGNORECASE,
 )
+# A content or a size that describes the goods, as in "62%" or "20kg". "1000 t" and "$/60kg" are units.
+_GRADE = re.compile(r"\d\s*[%％]|(?<![\d/,.=])(?!1[0,]*\D|0)\d[\d.]*\s*(kg|吨|mt|tons?)(?!\w*\s*/)", re.IGNORECASE)
 _FREQUENCIES: dict[Frequency, str] = {
     "daily": r"日度?|daily|d|di[aá]ri[ao]",
     "weekly": r"周度?|weekly|w|semanal",
@@ -71,7 +74,7 @@ def frequency_named(cell: Any) -> Frequency | None:
 def is_unit(cell: str) -> bool:
     """Whether the cell holds a unit and nothing else, as "($/mt)" and "元/吨" do."""
     if re.fullmatch(r"[(（][^()（）]*[)）]", cell):
-        return True
+        return not _GRADE.search(cell)
     rest = _UNIT_TEXT.sub("", cell)
     return rest != cell and bool(re.fullmatch(r"[万亿千美]*|(US|R)?\s*(/\s*\w{0,6})?", rest.strip()))
 
@@ -80,5 +83,8 @@ def unit_within(name: str) -> str | None:
     """The unit that ends a name such as "Close (USD/t)", or that a title states as "Unit: USD/t"."""
     if stated := re.search(r"(?:单位|\bunits?|unidade)\s*[:：]\s*([^\s,;，；)）]+)", name[:300], re.IGNORECASE):
         return stated[1]
-    bracketed = re.search(r"[(（\[]([^()（）\[\]]+)[)）\]]$", name[-80:])
-    return bracketed[1].strip() if bracketed and _UNIT_TEXT.search(bracketed[1]) else None
+    ending = re.search(r"(?:\s*[(（\[][^()（）\[\]]+[)）\]])+$", name[-80:])
+    parts = re.split(r"[()（）\[\]]", ending[0]) if ending else []
+    # In "(62% Fe, USD/t)", the unit follows a grade.
+    parts = [piece for part in parts for piece in (re.split(r"[,，;；]", part) if _GRADE.search(part) else [part])]
+    return next((part.strip() for part in reversed(parts) if _UNIT_TEXT.search(part) and not _GRADE.search(part)), None)

@@ -7,6 +7,7 @@ import io
 import re
 import struct
 import zipfile
+from dataclasses import replace
 from itertools import chain
 from string import ascii_uppercase, digits
 
@@ -21,12 +22,30 @@ ZIP, COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7}\d{1,10})["'][^>/]{0,150}>(?!</)""")
 # An .xls sheet's DIMENSIONS record: its first row and one past its last, then the same for columns.
 _DIMENSIONS = re.compile(rb"\x00\x02\x0e\x00..\x00\x00(..[\x00\x01]\x00).\x00(.[\x00\x01])\x00\x00", re.DOTALL)
+# An .xls workbook's DATEMODE record, set, and the start of the PRECISION record that follows it.
+_DATE_1904 = re.compile(rb"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00")
+_DAYS_TO_1904 = 1462
+# What marks the other documents that share a workbook's two containers.
+_OTHER_PARTS = {
+    "word/document.xml": "word",
+    "ppt/presentation.xml": "slides",
+    "xl/workbook.bin": "other_workbook",
+    "content.xml": "other_workbook",
+    "Index/Document.iwa": "other_workbook",
+}
+_OTHER_STREAMS = {"WordDocument": "word", "PowerPoint Document": "slides"}
+
+
+def other_kind(file: str, kind: str) -> InputError:
+    """Make the refusal of a file that is no table, naming what it is."""
+    return InputError(f"reading.is_{kind}", file=file)
 
 
 def workbook_grids(content: bytes, file: str) -> list[Grid]:
     try:
-        (_check_xlsx if content.startswith(ZIP) else _check_xls)(content, file)
-        return _grids(CalamineWorkbook.from_filelike(io.BytesIO(content)), file)
+        from_1904 = (_check_xlsx if content.startswith(ZIP) else _check_xls)(content, file)
+        grids = _grids(CalamineWorkbook.from_filelike(io.BytesIO(content)), file)
+        return [replace(grid, serial_shift=_DAYS_TO_1904) for grid in grids] if from_1904 else grids
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in calamine is no Exception.
@@ -58,26 +77,38 @@ def _grid(sheet: CalamineSheet, file: str) -> Grid:
     return Grid(file, sheet.name, cells)
 
 
-def _check_xls(content: bytes, file: str) -> None:
+def _check_xls(content: bytes, file: str) -> bool:
+    """Refuse what is too large or no workbook, and tell whether its dates count from 1904."""
+    streams = {name for name in ("Workbook", *_OTHER_STREAMS) if f"{name}\0".encode("utf-16-le") in content}
+    if streams and "Workbook" not in streams:
+        raise other_kind(file, _OTHER_STREAMS[min(streams)])
     spans = [struct.unpack("<IH", rows + columns) for rows, columns in _DIMENSIONS.findall(content)]
     # The record also counts cells that are only formatted, so one whole sheet is let through to the exact check.
     check_size(sum(rows * columns for rows, columns in spans) - 2**16 * 2**8, file)
+    return bool(_DATE_1904.search(content))
 
 
-def _check_xlsx(content: bytes, file: str) -> None:
+def _check_xlsx(content: bytes, file: str) -> bool:
+    """Refuse what is too large or no workbook, and tell whether its dates count from 1904."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         parts = archive.infolist()
+        if not any(part.filename.lower().endswith("workbook.xml") for part in parts):
+            raise other_kind(
+                file, next((kind for name, kind in _OTHER_PARTS.items() if name in archive.namelist()), "archive")
+            )
         if sum(part.file_size for part in parts) > MAX_MB * 1_000_000:
             raise InputError("study.file_too_big", file=file, limit=MAX_MB)
-        if not any(part.filename.lower().endswith("workbook.xml") for part in parts):
-            raise InputError("reading.damaged", file=file)
         cells = 0
+        from_1904 = False
         for part in parts:
             # Reading to the end also refuses a part that is longer than it claims.
             with archive.open(part) as stream:
                 xml = stream.read(part.file_size + 1)
             if b"sheetData" in xml:
                 cells += _span(xml, cells, file)
+            elif part.filename.lower().endswith("workbook.xml"):
+                from_1904 = bool(re.search(rb"""date1904=["'](1|true)""", xml))
+        return from_1904
 
 
 def _span(xml: bytes, before: int, file: str) -> int:

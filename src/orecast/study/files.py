@@ -1,11 +1,16 @@
 """Opening a user's file."""
 
+import re
 from pathlib import Path
 
 from orecast.messages import InputError
 
 # A detector left to choose freely takes a table of numbers under a few Chinese headers for Big5.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+# Some GBK characters are also valid UTF-8, but come out as letters of no word: 煤炭 as "ú̿", 锌 as "п".
+_NOT_UTF_8 = re.compile(r"\ufffd|(?<![a-zЀ-ӿ])(?![Ѐ-ӿ]{3})[À-ÖØ-öø-\u036fЀ-\u07ff](?![a-z])")
+# And the "çã" of Windows-1252's "Cotação" is also a GBK character, but one that stands inside a word.
+_NOT_CHINESE = re.compile(r"\ufffd|[a-z][一-鿿][a-z]")
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
@@ -20,10 +25,22 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
 
 
 def decoded(content: bytes, file: str, encoding: str | None = None) -> str:
+    """Convert bytes to text, in the stated encoding or else the likeliest."""
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10)
-    if not matches:
-        raise InputError("study.not_text", file=file)
-    # They come best first, but a column of dashes looks like noise, and valid UTF-8 is hardly ever an accident.
-    return str(max(matches, key=lambda match: "utf_8" in match.could_be_from_charset))
+    try:
+        if encoding := encoding or ("gb18030" if _is_everyday_gbk(content) else None):
+            return content.decode(encoding).removeprefix("\ufeff")
+        matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+        # They come best first, but a column of dashes looks like noise.
+        return str(max(matches, key=lambda match: "utf_8" in match.could_be_from_charset))
+    except ValueError:
+        raise InputError("study.not_text", file=file) from None
+
+
+def _is_everyday_gbk(content: bytes) -> bool:
+    """Recognise common Chinese characters in GBK, of which a short header has too few for any detector."""
+    start = content[: content.find(b"\n", 100_000) + 1 or None]
+    return not _NOT_CHINESE.search(start.decode("gb2312", "replace")) and bool(
+        _NOT_UTF_8.search(start.decode("utf-8", "replace"))
+    )
