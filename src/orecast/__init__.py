@@ -1,6 +1,6 @@
 """Commodity price forecasts from vendor workbooks. What is named here is the public API; all else is private."""
 
-from orecast.api.daily import latest, ledger, show, update
+from orecast.api.daily import latest, ledger, show, undo, update, values
 from orecast.api.decisions import buying, hedge, morning_call, price_paths, selling, trading_test, what_if
 from orecast.api.desk import cluster, run_all
 from orecast.api.experiments import experiment
@@ -27,6 +27,8 @@ __all__ = [
     "selling",
     "show",
     "trading_test",
+    "undo",
     "update",
+    "values",
     "what_if",
 ]

@@ -6,14 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from desks import Desk
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import orecast
-from orecast.daily.merge import merged, seen_at
-from orecast.reading.series import Series
 from orecast.report.daily_words import day_lines
-from orecast.store.vintages import Description, Vintages
 
 
 def stored(desk, name):
@@ -23,17 +18,26 @@ def stored(desk, name):
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda market: "Your login has expired.\n",
         lambda market: (market.price * 1.13).to_csv(),
         lambda market: market.leader.rename("price").to_csv(),
         lambda market: (market.price / 7).tail(3).to_csv(),
         lambda market: (market.price * 2.2).tail(1).to_csv(),
     ],
-    ids=["unreadable", "with tax", "another series", "in dollars", "one row in another unit"],
+    ids=["with tax", "another series", "in dollars", "one row in another unit"],
 )
-def test_a_target_that_is_not_the_stored_one_is_refused_with_the_store_untouched(desk, spoil):
-    before = desk.store.read_bytes()
+def test_a_target_that_is_not_the_stored_one_is_held_back_and_the_right_one_is_then_taken(desk, spoil):
+    before = desk.ledger()
     (desk.folder / "price.csv").write_text(spoil(desk.market[: desk.rows + 1]))
+    assert day_lines(desk.update())[0].startswith('Held back: "price"')
+    pd.testing.assert_frame_equal(desk.ledger(), before)
+    today = desk.next_day()
+    assert not today.held
+    assert today.result.timeline.panel.quoted[:, 0].tolist() == desk.market.price[: desk.rows].tolist()
+
+
+def test_an_unreadable_target_is_refused_with_the_store_untouched(desk):
+    before = desk.store.read_bytes()
+    (desk.folder / "price.csv").write_text("Your login has expired.\n")
     with pytest.raises(orecast.InputError, match=r"price\.csv"):
         desk.update()
     assert desk.store.read_bytes() == before
@@ -55,7 +59,7 @@ def test_an_export_with_fewer_decimals_is_the_same_series(desk):
 
 
 def test_a_bad_driver_stops_nothing_is_warned_of_once_and_is_named_every_day(desk):
-    for spoil, raised in ((lambda file: file.unlink(), 1), (lambda file: (desk.market.leader * 9).to_csv(file), 0)):
+    for spoil, raised in ((lambda file: file.unlink(), 1), (lambda file: file.write_text("Log in."), 0)):
         desk.rows += 1
         desk.export()
         spoil(desk.folder / "leader.csv")
@@ -132,7 +136,7 @@ def test_files_under_any_name_find_their_series_and_the_old_file_undoes_nothing(
     desk.market[230:242].to_csv(tmp_path / "download (3).csv")
     today = desk.update(files=[tmp_path / "download (3).csv"])
     assert today.result.timeline.panel.quoted[-1].tolist() == desk.market.iloc[241, :2].tolist()
-    assert not desk.update().notes
+    assert "Yours is used" in str(*desk.update().notes)
     assert stored(desk, "price").tolist() == desk.market.price[:242].tolist()
     desk.market.noise.to_csv(tmp_path / "other.csv")
     with pytest.raises(orecast.InputError, match="holds none of the study's series"):
@@ -148,35 +152,12 @@ def test_a_script_feeds_a_study_that_names_no_files(tmp_path):
     assert "unreadable" not in {alert.kind for alert in today.briefing.warnings}
 
 
-def series(values, frequency="daily"):
-    rows = pd.DataFrame({"date": pd.to_datetime(list(values)).as_unit("ns"), "value": list(values.values()), "row": 1})
-    return Series(rows.sort_values("date"), "a.csv", "a", frequency)
-
-
-def empty(frequency="daily"):
-    return Vintages(Description(1, 1, "a", {}, ["date", "value", "row"], "a.csv", "a", frequency, None), pd.DataFrame())
-
-
-EXPORTS = st.dictionaries(
-    st.sampled_from(pd.date_range("2020-01-01", periods=6).tolist()), st.sampled_from([10.0, 11.0, 12.0]), min_size=1
-)
-
-
-@settings(max_examples=20)
-@given(st.lists(EXPORTS, min_size=1, max_size=5))
-def test_merging_keeps_each_first_version_and_ends_at_the_latest(exports):
-    held, first, latest = empty(), {}, {}
-    for export in exports:
-        held = seen_at(merged(held, series(export), "file"), np.datetime64("2020-02-01"))
-        first, latest = export | first, latest | export
-    assert dict(held.as_corrected().rows[["date", "value"]].values) == latest
-    assert dict(held.versions[held.versions.seen.isna()][["date", "value"]].values) == first
-
-
-def test_a_month_is_one_row_whichever_day_labels_it():
-    held = merged(empty("monthly"), series({"2020-01-01": 10.0, "2020-02-01": 11.0}), "file")
-    held = merged(held, series({"2020-02-29": 11.0, "2020-03-31": 12.0}), "file")
-    assert held.versions.value.tolist() == [10, 11, 12]
+def test_a_month_is_one_row_whichever_day_labels_it(desk):
+    desk.configure("[series.output]")
+    months = pd.Series([10.0, 11.0, 12.0, 13.0], pd.date_range("2019-05-01", periods=4, freq="MS"))
+    desk.update(data={"output": months[:3]})
+    desk.update(data={"output": months[1:].set_axis(months.index[1:] + pd.offsets.MonthEnd())})
+    assert orecast.values(desk.study, series="output").value.tolist() == [13, 12, 11, 10]
 
 
 def test_a_derived_target_with_a_misspelt_part_is_refused(desk):

@@ -81,17 +81,17 @@ def test_a_target_row_first_seen_late_is_kept_and_rewrites_no_issued_forecast(de
     result = desk.next_day(last=6).result
     pd.testing.assert_frame_equal(desk.ledger()[ISSUED][:4], before[ISSUED])
     assert late in result.backtest.origin.tolist()
+    assert (before.date[0], np.isnan(before.actual[0])) == (late, True)
     assert desk.ledger().loc[0, ["date", "actual"]].tolist() == [late, value]
 
 
-def test_a_withdrawn_origin_does_not_reopen_the_forecast_before_it(desk):
+def test_a_dropped_origin_withdraws_its_forecast_and_the_one_before_stands_again(desk):
+    first = desk.ledger()
     desk.next_day()
-    before = desk.ledger()
     desk.edit('column = "price"', f'column = "price"\ndrop = [{desk.today.date()}]')
-    desk.edit("simulated", "backtest.refit_every = 50\nsimulated")
     assert not desk.update().issued
-    pd.testing.assert_frame_equal(desk.ledger()[ISSUED], before[ISSUED])
-    assert desk.ledger().actual.isna().all()
+    pd.testing.assert_frame_equal(desk.ledger(), first)
+    assert desk.ledger(everything=True).withdrawn.tolist() == [False, False, True, True]
     assert desk.next_day().issued
 
 
@@ -129,17 +129,16 @@ def test_the_changes_add_up_and_credit_the_driver_that_moved(tmp_path):
     assert parts["driver"] == pytest.approx(0.8 * 0.02 * old["last"][0], rel=0.4)
 
 
-def test_a_revision_counts_from_the_origin_that_saw_it(tmp_path):
-    desk = Desk(tmp_path)
-    desk.market.iloc[desk.rows :, 1] = np.nan
-    first = desk.update().briefing.forecast
-    revised, old = desk.today, desk.market.leader[desk.today]
-    desk.market.loc[revised, "leader"] = round(old * 1.02, 1)
-    today = desk.next_day()
-    assert today.result.timeline.panel.quoted[-2:, 1].tolist() == [old, round(old * 1.02, 1)]
-    assert same_as_backtest(first, today.result, ["forecast"]) == 2
-    assert today.briefing.changes.query("horizon == 1 and cause == 'revision'").change.item() > 5
-    assert same_as_backtest(first, orecast.run(desk.study, as_of=revised), ["forecast"]) == 2
+def test_a_weekly_statistic_s_revision_counts_from_the_origin_that_saw_it(tmp_path):
+    desk = Desk(tmp_path, keys="[series.stocks]\nlag_days = 0")
+    stocks = desk.market.noise[:240:5].copy()
+    desk.update(data={"stocks": stocks})
+    old = stocks.iloc[-1]
+    stocks.iloc[-1] += 7
+    today = desk.next_day(data={"stocks": stocks})
+    assert today.result.timeline.panel.quoted[-2:, 1].tolist() == [old, old + 7]
+    typed = desk.update(quote={"stocks": old + 3}, on=stocks.index[-1])
+    assert typed.result.timeline.panel.quoted[-2:, 1].tolist() == [old + 3] * 2
 
 
 def test_any_issued_forecast_is_shown_again_after_data_settings_and_folder_have_changed(desk, tmp_path):

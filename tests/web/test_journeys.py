@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 import uvicorn
+from desks import Desk
 from markets import led_market
 
 import orecast
@@ -168,3 +169,40 @@ def test_both_days_with_no_console_error_and_no_outside_request(served, browser,
     assert keys["hedge"] == {"side": "buy", "quantity": 2000, "futures": {"leader": {"lot": 10, "margin": 0.13}}}
     assert keys["warnings"]["off"] == ["volatility"]
     assert orecast.ledger(path)["last"].tolist() == MARKET["废钢"].iloc[239:242].tolist()
+
+
+def test_a_slip_is_held_accepted_undone_edited_and_removed(served, browser):
+    folder, address = served
+    desk = Desk(folder / "slips")
+    desk.update()
+    page = browser.new_page(locale="en")
+    page.goto(address)
+    go(page, "a:text-is('price')")
+
+    def press(button):
+        go(page, button)
+        page.wait_for_selector("#report", timeout=PATIENCE)
+
+    def last():
+        return orecast.latest(desk.study).forecast["last"][0]
+
+    page.fill("[name=quote] >> nth=0", "8335")
+    page.fill("[name=on]", "2019-12-03")
+    press("#update button")
+    expect(page.locator(".notice").first).to_contain_text('Held back: "price" is 8,335 on 2019-12-03')
+    press(".accept button")
+    assert last() == 8335
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    go(page, "#tab-data")
+    press("#undo")
+    go(page, "#tab-data")
+    row = ".value[data-date='2019-12-03']"
+    page.fill(f"{row} [name=quote] >> nth=0", "1003")
+    press(f"{row} button >> nth=0")
+    assert last() == 1003
+    go(page, "#tab-data")
+    press(f"{row} .remove")
+    assert last() == desk.market.price[desk.today]
+    go(page, "#tab-ledger")
+    expect(page.locator("#ledger")).to_contain_text("Withdrawn")

@@ -1,20 +1,21 @@
 """The daily job, and reading its store."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.api.decisions import with_today
+from orecast.api.decisions import by_plan, with_today
 from orecast.api.places import is_toml, write_results
-from orecast.messages import InputError, Language, speaking
+from orecast.messages import InputError, Language, Message, speaking
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orecast.api.studies import Data
+    from orecast.api.studies import Accept, Data
     from orecast.daily.briefing import Briefing
+    from orecast.daily.intake import Arrivals
     from orecast.daily.job import Day
     from orecast.daily.recall import Recalled
     from orecast.evaluation.walk import Progress
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 Place = str | PathLike[str]
 Quote = float | str
+Removals = str | date | Mapping[str, str | date] | Sequence[str | date | tuple[str, str | date]]
 
 
 def update(
@@ -32,6 +34,8 @@ def update(
     files: Sequence[Place] = (),
     quote: Quote | Mapping[str, Quote] | None = None,
     on: str | date | None = None,
+    remove: Removals = (),
+    accept: "Accept" = False,
     stock: float | None = None,
     sale_stock: float | None = None,
     out: Place | None = None,
@@ -47,59 +51,139 @@ def update(
         files: Exports under any name. Each is matched to the study's series by its columns and its stored rows.
         quote: A value of the target, or values by series.
         on: The date of `quote`, or "today" in the study's time zone.
-        stock: Today's stock, as for `run`.
-        sale_stock: Today's stock for the selling plan, as for `run`.
+        remove: Values to withdraw, with the forecasts issued from them: dates of the target, or dates by series.
+        accept: Take in what would be held back as implausible: of every series, or of those named. With no `quote`
+            and no `files`, also what the update before held back.
+        stock: Today's stock, as for `run`. It holds until another is entered.
+        sale_stock: Today's stock for the selling plan, likewise.
+        out: A folder for the report and tables. Without it only the store is written.
+        lang: The report's language. The default is the system's.
+        progress: Called with the fits done and their total.
+    """
+    from orecast.api.studies import accepted_series, open_study
+    from orecast.daily.intake import Arrivals
+
+    with speaking(lang):
+        file = _study_file(study)
+        spec, sources = open_study(file, data, target)
+        # This refuses a stock that no yard can have.
+        with_today(spec, stock, sale_stock)
+        arrivals = Arrivals(
+            sources=sources,
+            files=[Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files],
+            quotes=_quotes(spec, quote, on),
+            removals=_removals(spec, remove),
+            accept=accepted_series(spec, accept),
+            stocks=by_plan(spec, stock, sale_stock),
+        )
+        return _update(file, spec, target, arrivals, out, progress)
+
+
+def undo(
+    study: Place,
+    *,
+    target: str | None = None,
+    out: Place | None = None,
+    lang: Language | None = None,
+    progress: "Progress | None" = None,
+) -> "Day":
+    """Take back the values and stocks of the last update that changed any, and issue the forecast without them.
+
+    Each call goes one update further back. No file is read, and nothing is deleted from the store.
+
+    Args:
+        study: A study file. Its store lies beside it.
+        target: One of the study's `targets`.
         out: A folder for the report and tables. Without it only the store is written.
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
     """
     from orecast.api.studies import open_study
-    from orecast.daily import job, notify
-    from orecast.daily.intake import Arrivals
-    from orecast.report import daily_words
-    from orecast.report.notebook import ShownResult
-    from orecast.store.database import locked
 
     with speaking(lang):
         file = _study_file(study)
-        spec, sources = open_study(file, data, target)
-        path = _store_for(file, spec, target)
-        paths = [Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files]
-        arrivals = Arrivals(sources, paths, _quotes(spec, quote, on))
-        telling = job.Telling(ShownResult.of, daily_words.call_lines)
-        with locked(path):
-            today = job.update(path, with_today(spec, stock, sale_stock), arrivals, telling, progress)
-            today.notes.extend(notify.deliver(path, today, daily_words.chat_lines))
-            if out is not None:
-                from orecast.report.daily import day_files
-                from orecast.report.folder import replace_results
-                from orecast.report.glance import keep_glance
+        return _update(file, open_study(file, target=target)[0], target, None, out, progress)
 
-                today.notes.extend(replace_results(Path(out), day_files(today)))
-                keep_glance(Path(out), today)
+
+def _update(
+    file: Path,
+    study: "Study",
+    target: str | None,
+    arrivals: "Arrivals | None",
+    out: Place | None,
+    progress: "Progress | None",
+) -> "Day":
+    """Store an update, or with no arrivals an undo; then send its summary and write its report."""
+    from dataclasses import replace
+
+    from orecast.api.studies import existing_store
+    from orecast.daily import notify
+    from orecast.daily.job import computed_update
+    from orecast.report import daily_words, decisions_words
+    from orecast.report.notebook import ShownResult
+    from orecast.store.database import locked, move_store
+    from orecast.store.journal import in_each_language
+
+    path = _store_for(file, study, target)
+    with locked(path):
+        former = existing_store(file, study)
+        if former and former != path:
+            move_store(former, path)
+        with computed_update(path, study, arrivals, progress) as pending:
+            result = ShownResult.of(pending.result)
+            words = in_each_language(lambda: "\n".join(daily_words.call_lines(result)))
+            advice = in_each_language(lambda: " ".join(decisions_words.actions(result)))
+            today = replace(pending, result=result).commit(words, advice)
+        if not former:
+            today.notes.append(Message("daily.store_begun", file=path.name))
+        elif former != path:
+            today.notes.append(Message("daily.store_moved", file=path.name, former=former.name))
+        today.notes.extend(notify.deliver(path, today, daily_words.chat_lines))
+        if out is not None:
+            from orecast.report.daily import day_files
+            from orecast.report.folder import replace_results
+            from orecast.report.glance import keep_glance
+
+            today.notes.extend(replace_results(Path(out), day_files(today)))
+            keep_glance(Path(out), today)
     return today
+
+
+def values(study: Place, *, series: str | None = None, target: str | None = None) -> "pd.DataFrame":
+    """List the stored values, the newest of each series first, with where each came from and whether it is used.
+
+    Args:
+        study: A study file.
+        series: The one series to list. The default is all.
+        target: One of the study's `targets`.
+    """
+    from orecast.daily.values import value_table
+    from orecast.store.database import opened
+
+    with opened(_store(study, target)) as database:
+        return value_table(database, series)
 
 
 def latest(study: Place, *, target: str | None = None) -> "Briefing | None":
     """The forecast and warnings in force, as the last update left them; None before the first. Nothing is run."""
     from orecast.daily.briefing import Briefing
-    from orecast.store import journal, ledger
+    from orecast.store import journal
     from orecast.store.database import opened
 
     with opened(_store(study, target)) as database:
-        issue, entry = ledger.latest_issue(database), journal.entry(database)
-        return Briefing.read(database, entry, issue) if entry and issue else None
+        entry = journal.entry(database)
+        return Briefing.read(database, entry) if entry else None
 
 
 def ledger(study: Place, *, target: str | None = None, everything: bool = False) -> "pd.DataFrame":
-    """The standing forecast of each origin. `everything` adds those superseded, and those of earlier targets."""
+    """The standing forecast of each origin. `everything` adds those superseded, withdrawn or of earlier targets."""
     from orecast.store import ledger
     from orecast.store.database import opened
 
     with opened(_store(study, target)) as database:
         if everything:
-            return ledger.forecasts(database)[[*ledger.COLUMNS, "issue", "target", "superseded"]]
-        issue = ledger.latest_issue(database)
+            return ledger.forecasts(database)[[*ledger.COLUMNS, "issue", "target", "superseded", "withdrawn"]]
+        issue = ledger.issue_in_force(database)
         return ledger.standing(database, issue.subject if issue else "")[ledger.COLUMNS]
 
 
@@ -142,27 +226,45 @@ def _store_for(file: Path, study: "Study", target: str | None) -> Path:
 
 
 def _store(study: Place, target: str | None) -> Path:
-    from orecast.api.studies import open_study
+    from orecast.api.studies import existing_store, open_study
     from orecast.store.database import store_path
 
     file = _study_file(study)
     # A ledger can be read while its study file is broken.
     if not target and store_path(file).exists():
         return store_path(file)
-    return _store_for(file, open_study(file, target=target)[0], target)
+    spec = open_study(file, target=target)[0]
+    path = _store_for(file, spec, target)
+    return existing_store(file, spec) or path
 
 
 def _quotes(
     study: "Study", quote: Quote | Mapping[str, Quote] | None, on: str | date | None
 ) -> dict[tuple[str, date], Quote]:
-    from orecast.api.studies import as_date
-    from orecast.reading.times import zone_named
-    from orecast.study.names import meant
+    """Key the typed quotes by series and date."""
+    from orecast.api.studies import source_named
 
     if quote is None:
         return {}
     # In the morning a quote may be yesterday's or today's, and a wrong guess would overwrite a good value.
-    if not (day := datetime.now(zone_named(study.timezone)).date() if on in ("today", "今天") else as_date(on)):
+    if not on:
         raise InputError("daily.quote_needs_date")
     quotes = quote if isinstance(quote, Mapping) else {"": quote}
-    return {(meant(name or study.target, study.series) or name, day): value for name, value in quotes.items()}
+    return {(source_named(study, name), _day(study, on)): value for name, value in quotes.items()}
+
+
+def _removals(study: "Study", remove: Removals) -> list[tuple[str, date]]:
+    """List the series and date of each value to be removed."""
+    from orecast.api.studies import source_named
+
+    given = [remove] if isinstance(remove, str | date) else remove.items() if isinstance(remove, Mapping) else remove
+    pairs = [each if isinstance(each, tuple) else ("", each) for each in given]
+    return [(source_named(study, name), _day(study, day)) for name, day in pairs]
+
+
+def _day(study: "Study", given: str | date) -> date:
+    """Read a date, or the word for today."""
+    from orecast.api.studies import as_date
+    from orecast.daily.gate import local_now
+
+    return local_now(study, study.target).date() if given in ("today", "今天") else as_date(given) or date.min

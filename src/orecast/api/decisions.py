@@ -88,13 +88,19 @@ def with_today(
     study: "Study", stock: float | None = None, sale_stock: float | None = None, changes: Changes | None = None
 ) -> "Study":
     """`stock` is the buying plan's, or the selling plan's in a study that only sells."""
-    counts = {"buying" if study.buying or not study.selling else "selling": stock}
-    counts |= {} if sale_stock is None else {"selling": sale_stock}
-    tables: dict[str, Any] = {name: {"stock_today": count} for name, count in counts.items() if count is not None}
-    if absent := [name for name in tables if not getattr(study, name)]:
-        raise InputError("plans.no_table", table=absent[0])
+    tables: dict[str, Any] = {plan: {"stock_today": count} for plan, count in by_plan(study, stock, sale_stock).items()}
     tables |= {"what_if": {"changes": changes}} if changes else {}
     return with_tables(study, **tables) if tables else study
+
+
+def by_plan(study: "Study", stock: float | None, sale_stock: float | None) -> dict[str, float]:
+    """Name the plan that each given stock is for."""
+    given = {"buying" if study.buying or not study.selling else "selling": stock}
+    given |= {} if sale_stock is None else {"selling": sale_stock}
+    counts = {plan: count for plan, count in given.items() if count is not None}
+    if absent := [plan for plan in counts if not getattr(study, plan)]:
+        raise InputError("plans.no_table", table=absent[0])
+    return counts
 
 
 def _table(result: "Result", name: str, keys: Mapping[str, Any]) -> Any:

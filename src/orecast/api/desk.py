@@ -81,6 +81,7 @@ def run_all(
     models: str | Sequence[str] | None = None,
     tune: bool = False,
     as_of: str | date | None = None,
+    accept: bool = False,
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -106,7 +107,7 @@ def run_all(
             try:
                 spec, _ = open_study(job.study, None, job.target, models, tune)
                 store = existing_store(job.study, spec)
-                runs[job], stored = prepared_run(spec, sources, store, day), stored or bool(store)
+                runs[job], stored = prepared_run(spec, sources, store, day, accept), stored or bool(store)
             except InputError as error:
                 entries[job] = overview.failure(job.label, error)
         for job, entry, files in _finish_all(runs, out is not None, here=stored or _on_cluster.get()):

@@ -13,7 +13,7 @@ from orecast.messages import Language, say, speaking
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orecast.api.studies import Data, StudyLike
+    from orecast.api.studies import Accept, Data, StudyLike
     from orecast.evaluation.walk import Progress
     from orecast.report.notebook import ShownResult
 
@@ -30,6 +30,7 @@ def run(
     stock: float | None = None,
     sale_stock: float | None = None,
     what_if: Changes | None = None,
+    accept: "Accept" = False,
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -47,6 +48,7 @@ def run(
         stock: Today's stock, for the buying plan, or the selling plan if there is no other.
         sale_stock: Today's stock for the selling plan.
         what_if: Changes to the latest values of series, such as {"rebar": -100}, for a second forecast and plan.
+        accept: Use the newest data even where it is implausible: of every series, or of those named.
         out: A folder for the report and tables. Without it nothing is written.
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
@@ -59,7 +61,7 @@ def run(
     with speaking(lang):
         spec, sources = open_study(study, data, target, models, tune, reading)
         spec = with_today(spec, stock, sale_stock, what_if)
-        work = prepared_run(spec, sources, existing_store(study, spec), as_date(as_of))
+        work = prepared_run(spec, sources, existing_store(study, spec), as_date(as_of), accept)
         if out is not None:
             check_writable(Path(out))
         result = ShownResult.of(work(progress=progress))

@@ -32,12 +32,6 @@ class Standing:
         return self.glance.words.get(language()) if self.glance else None
 
     @property
-    def stocks(self) -> dict[str, float]:
-        """As the last update had them, for the plans that the study still has."""
-        entered = self.glance.stocks if self.glance else {}
-        return {name: count for name, count in entered.items() if getattr(self.study, name, None)}
-
-    @property
     def warnings(self) -> list[str]:
         """The newest first."""
         alerts = self.briefing.warnings if self.briefing else []

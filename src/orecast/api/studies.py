@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
 from os import PathLike
@@ -14,8 +15,9 @@ from orecast.api.places import is_toml
 from orecast.messages import InputError
 from orecast.reading.draft import draft_keys, draft_study
 from orecast.reading.sources import Data, Sources
-from orecast.store.database import store_path
+from orecast.store.database import opened, store_path
 from orecast.study.load import load_study, make_study
+from orecast.study.names import meant
 from orecast.study.source import Source
 from orecast.study.study import Study
 from orecast.study.targets import file_name, for_target
@@ -25,6 +27,7 @@ from orecast.timeline.markets import propose_timing
 if TYPE_CHECKING:
     from orecast.pipeline.result import Result
 
+Accept: TypeAlias = bool | str | Sequence[str]
 StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
 
 
@@ -73,19 +76,59 @@ def store_of(file: Path, study: Study) -> Path:
 
 
 def existing_store(given: StudyLike, study: Study) -> Path | None:
+    """Find the store of a study file, under its own name or the one that the study had before."""
     if not (isinstance(given, str | PathLike) and is_toml(Path(given))):
         return None
-    return path if (path := store_of(Path(given), study)).exists() else None
+    path = store_of(Path(given), study)
+    return path if path.exists() else _store_left_behind(Path(given), study)
 
 
-def prepared_run(study: Study, sources: Sources, store: Path | None, as_of: date | None) -> "Callable[..., Result]":
-    """A run that takes only `progress`. With no store it holds its series, so it can go to another process."""
-    from orecast.daily.recall import run_with_store
-    from orecast.pipeline.forecast import forecast_study, read_series
+def _store_left_behind(file: Path, study: Study) -> Path | None:
+    """Find the one store in the folder whose study file is gone, and that forecast this target from the same column."""
+    from orecast.store import ledger
 
+    def identity(keys: Study) -> object:
+        specs = [keys.series[name] for name in keys.target_sources]
+        return keys.target, [(spec.file and spec.file.name, spec.column) for spec in specs]
+
+    stems = tuple(f"{path.stem}." for path in file.parent.iterdir() if is_toml(path))
+    found = []
+    for path in file.parent.glob(store_path(Path("*")).name):
+        if path.name.startswith(stems) or path.is_symlink():
+            continue
+        with suppress(InputError), opened(path) as database:
+            issue = ledger.issue_in_force(database)
+            if issue and identity(make_study(issue.study, file.parent, path.name)) == identity(study):
+                found.append(path)
+    return found[0] if len(found) == 1 else None
+
+
+def prepared_run(
+    study: Study, sources: Sources, store: Path | None, as_of: date | None, accept: Accept = False
+) -> "Callable[..., Result]":
+    """Make a run that takes only `progress`. With no store it holds its series, so it can go to another process."""
+    from orecast.daily.intake import Arrivals
+    from orecast.daily.recall import run_with_store, screened_series
+    from orecast.pipeline.forecast import forecast_study
+
+    arrivals = Arrivals(sources, accept=accepted_series(study, accept))
     if store:
-        return partial(run_with_store, store, study, sources, as_of)
-    return partial(forecast_study, study, read_series(study, sources), as_of)
+        return partial(run_with_store, store, study, arrivals, as_of)
+    return partial(forecast_study, study, screened_series(study, arrivals), as_of)
+
+
+def accepted_series(study: Study, accept: Accept) -> list[str]:
+    """Name the series whose implausible data is to be taken in."""
+    if isinstance(accept, bool):
+        return study.sources if accept else []
+    return [source_named(study, name) for name in ([accept] if isinstance(accept, str) else accept)]
+
+
+def source_named(study: Study, name: str) -> str:
+    """Find the series that a typed name means. No name means the target."""
+    if (found := meant(name or study.target, study.series)) not in study.sources:
+        raise InputError("daily.unknown_series", name=name or study.target, known=study.sources)
+    return str(found)
 
 
 def as_date(given: str | date | None) -> date | None:

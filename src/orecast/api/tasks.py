@@ -38,6 +38,8 @@ class Update:
     quotes: Mapping[str, str] = field(default_factory=dict)
     on: str | None = None
     stocks: Mapping[str, float] = field(default_factory=dict)
+    removals: Sequence[tuple[str, str]] = ()
+    accept: Sequence[str] = ()
 
     def run(self, workspace: Workspace, progress: Progress) -> None:
         workspace.load(self.study)
@@ -46,6 +48,8 @@ class Update:
             files=self.files,
             quote=self.quotes or None,
             on=self.on,
+            remove=self.removals,
+            accept=self.accept,
             stock=self.stocks.get("buying"),
             sale_stock=self.stocks.get("selling"),
             out=results_folder(self.study),
@@ -54,19 +58,26 @@ class Update:
 
 
 @dataclass(frozen=True)
+class Undo:
+    """Takes back the data of the study's last update."""
+
+    study: Path
+
+    def run(self, workspace: Workspace, progress: Progress) -> None:
+        workspace.load(self.study)
+        daily.undo(self.study, out=results_folder(self.study), progress=progress)
+
+
+@dataclass(frozen=True)
 class WhatIf:
     """It issues nothing, and leaves the report as it is."""
 
     study: Path
     changes: Mapping[str, float | str]
-    stocks: Mapping[str, float] = field(default_factory=dict)
 
     def run(self, workspace: Workspace, progress: Progress) -> Answer:
         workspace.load(self.study)
-        stock, sale_stock = self.stocks.get("buying"), self.stocks.get("selling")
-        result = forecasting.run(
-            self.study, what_if=self.changes, stock=stock, sale_stock=sale_stock, progress=progress
-        )
+        result = forecasting.run(self.study, what_if=self.changes, progress=progress)
         if not (scenario := result.decisions.what_if):
             why = result.decisions.skipped[-1]
             raise InputError(why.key, **why.values)
@@ -78,7 +89,7 @@ class WhatIf:
         )
 
 
-Task = Update | WhatIf
+Task = Update | Undo | WhatIf
 
 
 def new_demo(workspace: Workspace, name: str) -> Path:

@@ -26,6 +26,8 @@ for command in (
     files.init,
     forecasting.run,
     daily.update,
+    daily.undo,
+    daily.values,
     daily.ledger,
     daily.show,
     experiments.experiment,

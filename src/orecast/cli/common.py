@@ -13,6 +13,7 @@ from orecast.messages import InputError, Language, say, speaking
 Out = Annotated[Path | None, typer.Option(help=say("cli.out"), metavar="DIR")]
 Lang = Annotated[Language | None, typer.Option(help=say("cli.lang"), case_sensitive=False)]
 Target = Annotated[str | None, typer.Option(help=say("cli.target"), metavar="NAME")]
+Accept = Annotated[bool, typer.Option("--accept", help=say("daily.accept_help"))]
 Members = Annotated[str | None, typer.Option("--models", help=say("cli.members"), metavar="A,B")]
 Reading = Annotated[list[str] | None, typer.Option("--set", help=say("cli.set"), metavar="KEY=VALUE")]
 

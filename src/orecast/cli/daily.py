@@ -2,19 +2,24 @@
 
 import sys
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orecast.api import daily as api
 from orecast.api.desk import Job, jobs
 from orecast.api.places import result_file, results_folder
-from orecast.cli.common import Lang, Out, plainly, progress_bar
+from orecast.cli.common import Accept, Lang, Out, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock
 from orecast.messages import InputError, say
 from orecast.study.names import meant
+
+if TYPE_CHECKING:
+    from orecast.daily.job import Day
 
 StudyFile = Annotated[Path, typer.Argument(help=say("daily.study_help"))]
 OneTarget = Annotated[str | None, typer.Option(help=say("desk.target_help"), metavar="NAME")]
@@ -26,24 +31,57 @@ def update(
     file: Annotated[list[Path] | None, typer.Option(help=say("daily.file_help"), metavar="FILE")] = None,
     quote: Annotated[list[str] | None, typer.Option(help=say("daily.quote_help"), metavar="[NAME=]VALUE")] = None,
     on: Annotated[str | None, typer.Option(help=say("daily.on_help"), metavar="DATE")] = None,
+    remove: Annotated[list[str] | None, typer.Option(help=say("daily.remove_help"), metavar="[NAME=]DATE")] = None,
+    accept: Accept = False,
     stock: Stock = None,
     sale_stock: SaleStock = None,
     target: OneTarget = None,
     lang: Lang = None,
 ) -> None:
-    typed = [text.replace("＝", "=").rpartition("=") for text in quote or ()]
-    quotes = {name.strip(): value.strip() for name, _, value in typed}
     with plainly(lang):
-        many = len(studies) > 1 or (not target and len(jobs(studies)) > 1)
-        if many and (target or file or quote or (stock, sale_stock) != (None, None)):
-            raise InputError("daily.one_study_only")
-        options = {"files": file or (), "quote": quotes or None, "on": on, "stock": stock, "sale_stock": sale_stock}
-        todo = _folders(studies, out)
-        if target:
-            name = meant(target, [job.target for job, _ in todo if job.target])
-            wanted = [(job, folder) for job, folder in todo if name and job.target == name]
-            todo = wanted or [(replace(todo[0][0], target=target), todo[0][1])]
-        statuses = [_update(job, folder, many, options) for job, folder in todo]
+        quotes = _named(quote)
+        if len(dict(quotes)) < len(quotes):
+            raise InputError("daily.quoted_twice")
+        if on and not quotes:
+            raise InputError("daily.date_without_quote")
+        by_hand = bool(file or quote or remove or (stock, sale_stock) != (None, None))
+        action = partial(
+            api.update,
+            files=file or (),
+            quote=dict(quotes) or None,
+            on=on,
+            remove=_named(remove),
+            accept=accept,
+            stock=stock,
+            sale_stock=sale_stock,
+        )
+        _for_each(studies, target, out, by_hand, action)
+
+
+def undo(study: StudyFile, out: Out = None, target: OneTarget = None, lang: Lang = None) -> None:
+    with plainly(lang):
+        _for_each([study], target, out, True, api.undo)
+
+
+def _named(options: list[str] | None) -> list[tuple[str, str]]:
+    """Split each [NAME=]VALUE. The name is empty where it was left out."""
+    parts = (text.replace("＝", "=").rpartition("=") for text in options or ())
+    return [(name.strip(), value.strip()) for name, _, value in parts]
+
+
+def _for_each(
+    studies: list[Path], target: str | None, out: Path | None, one_only: bool, action: "Callable[..., Day]"
+) -> None:
+    """Do the action for each target of the studies, or for the one named, and exit with the worst status."""
+    many = len(studies) > 1 or (not target and len(jobs(studies)) > 1)
+    if many and (target or one_only):
+        raise InputError("daily.one_study_only")
+    todo = _folders(studies, out)
+    if target:
+        name = meant(target, [job.target for job, _ in todo if job.target])
+        wanted = [(job, folder) for job, folder in todo if name and job.target == name]
+        todo = wanted or [(replace(todo[0][0], target=target), todo[0][1])]
+    statuses = [_update(job, folder, many, action) for job, folder in todo]
     raise typer.Exit(1 if 1 in statuses else max(statuses))
 
 
@@ -54,7 +92,7 @@ def _folders(studies: list[Path], out: Path | None) -> list[tuple[Job, Path]]:
     return [(job, results_folder(study) / job.place) for study in studies for job in jobs([study])]
 
 
-def _update(job: Job, folder: Path, named: bool, options: dict[str, Any]) -> int:
+def _update(job: Job, folder: Path, named: bool, action: "Callable[..., Day]") -> int:
     """The exit status of one study."""
     from orecast.daily.notify import send
     from orecast.report.daily_words import day_lines
@@ -63,7 +101,7 @@ def _update(job: Job, folder: Path, named: bool, options: dict[str, Any]) -> int
         typer.secho(f"[{job.label}]", bold=True)
     try:
         with progress_bar() as progress:
-            today = api.update(job.study, target=job.target, out=folder, progress=progress, **options)
+            today = action(job.study, target=job.target, out=folder, progress=progress)
     except Exception as error:  # Not even a fault of ours in one study may stop the others.
         expected = isinstance(error, InputError)
         typer.echo(f"[{job.label}] " * named + (str(error) if expected else traceback.format_exc()), err=True)
@@ -73,6 +111,19 @@ def _update(job: Job, folder: Path, named: bool, options: dict[str, Any]) -> int
     for line in (*day_lines(today), say("output.written", file=result_file(folder))):
         typer.echo(line)
     return 0
+
+
+def values(
+    study: StudyFile,
+    series: Annotated[str | None, typer.Option(help=say("daily.series_help"), metavar="NAME")] = None,
+    last: Annotated[int, typer.Option(help=say("daily.last_help"), metavar="N", min=1)] = 10,
+    target: OneTarget = None,
+    lang: Lang = None,
+) -> None:
+    from orecast.report.formats import csv_bytes
+
+    with plainly(lang):
+        sys.stdout.buffer.write(csv_bytes(api.values(study, series=series, target=target).groupby("series").head(last)))
 
 
 def ledger(

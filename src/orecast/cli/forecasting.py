@@ -9,7 +9,7 @@ import typer
 from orecast.api import desk
 from orecast.api import forecasting as api
 from orecast.api.places import result_file, results_folder
-from orecast.cli.common import Lang, Members, Out, Reading, Target, pairs, plainly, progress_bar
+from orecast.cli.common import Accept, Lang, Members, Out, Reading, Target, pairs, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock, WhatIf, changes
 from orecast.messages import InputError, say
 
@@ -28,11 +28,12 @@ def run(
     stock: Stock = None,
     sale_stock: SaleStock = None,
     what_if: WhatIf = None,
+    accept: Accept = False,
     cluster: Annotated[str | None, typer.Option(help=say("desk.cluster_help"), metavar="ADDRESS")] = None,
     lang: Lang = None,
 ) -> None:
     folder = out or results_folder(Path(studies[0].name if len(studies) == 1 else "studies"))
-    shared: dict[str, Any] = {"models": members, "tune": tune, "as_of": as_of, "out": folder}
+    shared: dict[str, Any] = {"models": members, "tune": tune, "as_of": as_of, "accept": accept, "out": folder}
     with plainly(lang), desk.cluster(cluster):
         own: dict[str, Any] = {
             "target": target,
@@ -84,6 +85,8 @@ def show(result: "Result", folder: Path) -> None:
 
     for line in (*headline(result), *actions(result), *result.decisions.skipped, *result.failures):
         typer.echo(str(line))
+    if any(finding.kind == "held" for finding in result.timeline.findings):
+        typer.echo(say("daily.how_to_accept_run"))
     if len(result.quality):
         typer.echo(say("cli.findings", count=len(result.quality)))
     typer.echo(say("output.written", file=result_file(folder)))

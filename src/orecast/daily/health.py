@@ -40,9 +40,11 @@ def _volatility(result: Result) -> Iterator[Sign]:
 
 
 def _outside(ledger: pd.DataFrame, places: int) -> Iterator[Sign]:
-    for row in ledger.dropna(subset="actual").groupby("horizon").tail(1).itertuples():
+    scored = ledger[~ledger.corrected].dropna(subset="actual")
+    latest = scored.date.max()
+    for row in scored.groupby("horizon").tail(1).itertuples():
         low, high = round(row.q05, places), round(row.q95, places)
-        if not low <= round(row.actual, places) <= high:
+        if row.date >= latest and not row.q05 <= row.actual <= row.q95:
             message = Message("daily.outside", date=row.date, actual=row.actual, low=low, high=high, origin=row.origin)
             yield Sign("outside", str(row.horizon), message)
 
@@ -53,7 +55,7 @@ def _data(result: Result) -> Iterator[Sign]:
         since = panel.dated[-min(SUSPECT_FOR, len(panel.origins)), panel.names.index(finding.series)]
         if finding.kind == "stale":
             yield Sign("stale", finding.series, finding.message)
-        elif (
+        elif finding.kind == "held" or (
             finding.kind in ("latest", "slip", "spike", "zero") and finding.date and np.datetime64(finding.date) > since
         ):
             yield Sign("suspect", f"{finding.series} {finding.date}", finding.message)

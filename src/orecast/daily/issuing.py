@@ -9,6 +9,7 @@ import pandas as pd
 
 from orecast.daily import changes
 from orecast.daily.intake import Intake
+from orecast.daily.outcomes import changed_marks, changed_outcomes
 from orecast.evaluation.outlook import QUANTILES
 from orecast.pipeline.result import Result
 from orecast.store import ledger
@@ -31,19 +32,29 @@ _NOT_SETTINGS = {
 }
 
 
-def score_and_issue(database: Database, update: int, folder: Path, result: Result, intake: Intake) -> None:
+def score_and_issue(database: Database, update: int, folder: Path, result: Result, intake: Intake) -> int:
+    """Bring the ledger up to date, and return the number of the issue in force.
+
+    Today's forecast is added unless the one that stands for its origin says the same.
+    """
     rows = ledger.forecasts(database).loc[lambda table: table.subject == intake.subject]
-    ledger.add_outcomes(database, update, intake.truth.news(rows))
-    new, forecast = _issue(update, intake.subject, folder, result), issued_rows(result)
+    marks = changed_marks(rows, intake.target)
+    marked = dict(zip(marks.issue, marks.mark, strict=True))
+    rows = rows.assign(mark=[marked.get(*each) for each in zip(rows.issue, rows.mark, strict=True)])
+    ledger.add_marks(database, update, marks)
+    ledger.add_outcomes(database, update, changed_outcomes(rows, intake.target, result.timeline))
+
+    new = _issue(update, intake.subject, folder, result)
+    forecast = issued_rows(result)
+    same_origin = rows[(rows.origin == pd.Timestamp(new.origin)) & (rows.mark != "withdrawn")]
+    standing = same_origin[same_origin.issue == same_origin.issue.max()]
+    if alike(forecast, standing) and (forecast.date.to_numpy() == standing.issued_for.to_numpy()).all():
+        return int(standing.issue.iloc[0])
     changed = pd.DataFrame(columns=changes.COLUMNS)
-    if last := ledger.latest_issue(database, intake.subject):
-        before = rows[rows.issue == last.id]
-        # A forecast is closed once a later one has been issued, even if that one's origin is then withdrawn.
-        closed = new.origin != last.origin and (rows.origin == pd.Timestamp(new.origin)).any()
-        if closed or (new.origin == last.origin and alike(forecast, before)):
-            return
-        changed = changes.change_table(result, intake, before, _settings(new) == _settings(last))
+    if last := ledger.issue_in_force(database, intake.subject):
+        changed = changes.change_table(result, intake, rows[rows.issue == last.id], _settings(new) == _settings(last))
     ledger.add_issue(database, new, forecast, changed)
+    return new.id
 
 
 def issued_rows(result: Result) -> pd.DataFrame:

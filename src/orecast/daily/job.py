@@ -1,25 +1,28 @@
 """One update. All that it learns and issues is stored in one transaction, after everything has been computed."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from orecast.daily.briefing import Briefing
 from orecast.daily.health import health_signs
-from orecast.daily.intake import Arrivals, Intake, take_in
+from orecast.daily.intake import PLANS, Arrivals, Intake, take_in
 from orecast.daily.issuing import score_and_issue
+from orecast.daily.outcomes import missing_days
 from orecast.daily.signs import Sign
 from orecast.daily.watches import Watch, price_signs, record_table, watches
 from orecast.evaluation.walk import Progress
-from orecast.messages import Message
+from orecast.messages import InputError, Message, figure
 from orecast.pipeline.forecast import forecast_study
 from orecast.pipeline.result import Result
 from orecast.store import journal, ledger, vintages
 from orecast.store.cache import StoredCache
 from orecast.store.database import Database, opened, transaction
-from orecast.store.journal import Alert, Entry, Words, in_each_language
+from orecast.store.journal import Alert, JournalEntry, Words, in_each_language
 from orecast.store.ledger import Issue
 from orecast.study.study import Study
 
@@ -39,68 +42,168 @@ class Day:
     raised: list[Alert]
     # The price warnings over the backtest: hits, false alarms and events missed.
     warning_record: pd.DataFrame
+    # What it corrected, removed or took back.
+    edits: list[Message]
     notes: list[Message]
+
+    @property
+    def held(self) -> list[Message]:
+        """What the forecast goes on without, until it is accepted."""
+        return [finding.message for finding in self.result.timeline.findings if finding.kind == "held"]
 
 
 @dataclass(frozen=True)
-class Telling:
-    """What the job needs of the report, which lies above it."""
+class PendingUpdate:
+    """An update that has been computed, and not yet stored."""
 
-    # The result as users get it, and in the words that are kept with it.
-    shown: Callable[[Result], Result]
-    lines: Callable[[Result], Iterable[str]]
+    database: Database
+    folder: Path
+    intake: Intake
+    result: Result
+    cache: StoredCache
+    undoes: JournalEntry | None
 
-
-def update(path: Path, study: Study, arrivals: Arrivals, telling: Telling, progress: Progress | None) -> Day:
-    """The caller holds the store's lock."""
-    with opened(path) as database:
-        intake = take_in(database, study, arrivals)
-    with opened(path, create=True) as database:
-        cache, start = StoredCache(database), ledger.remembered_start(database, intake.subject)
-        result = telling.shown(forecast_study(study, intake.series, None, cache, progress, start))
-        words, watched = in_each_language(lambda: "\n".join(telling.lines(result))), watches(result)
-        last, known = ledger.latest_issue(database, intake.subject), journal.alerts(database)
-        notes = [*_notes(database, intake, result, last), *cache.notes]
+    def commit(self, words: Words, advice: Words) -> Day:
+        """Store the data, the forecast and the warnings, with the summary and the advice as the user is told them."""
+        database = self.database
+        watched = watches(self.result)
+        last = ledger.issue_in_force(database, self.intake.subject)
+        last_alert = max((alert.id for alert in journal.alerts(database)), default=0)
+        last_issue = ledger.last_issue_number(database)
+        edits = [*self._undone(), *_edits(self.intake)]
+        notes = [*self._notes(last), *self.cache.notes]
         with transaction(database):
-            entry = _record(database, path.parent, result, intake, words, watched)
-            cache.prune()
-        issue = ledger.latest_issue(database, intake.subject)
-        assert issue  # This update or an earlier one has issued a forecast.
-        briefing = Briefing.read(database, entry, issue)
-    raised = [alert for alert in briefing.warnings if not known or alert.id > known[-1].id]
-    fresh = not last or issue.origin != last.origin
-    return Day(result, briefing, fresh, issue != last, cache.fitted, raised, record_table(result, watched), notes)
+            entry = self._record(words, advice, watched)
+            self.cache.prune()
+
+        briefing = Briefing.read(database, entry)
+        return Day(
+            result=self.result,
+            briefing=briefing,
+            fresh=not last or briefing.issue.origin > last.origin,
+            issued=entry.issue > last_issue,
+            fitted=self.cache.fitted,
+            raised=[alert for alert in briefing.warnings if alert.id > last_alert],
+            warning_record=record_table(self.result, watched),
+            edits=edits,
+            notes=notes,
+        )
+
+    def _record(self, words: Words, advice: Words, watched: list[Watch]) -> JournalEntry:
+        """Write the update and return its entry; or the one before, if there was nothing to add."""
+        database = self.database
+        intake = self.intake
+        previous = journal.entry(database)
+        number = previous.id + 1 if previous else 1
+        rows_before = database.total_changes
+        vintages.save(database, number, intake.stored.values())
+        journal.add_stock_counts(database, number, intake.new_stocks)
+        issue = score_and_issue(database, number, self.folder, self.result, intake)
+
+        signs = price_signs(self.result, watched) + health_signs(self.result, ledger.standing(database, intake.subject))
+        signs += [Sign("unreadable", name, why) for name, why in intake.unread.items()]
+        entry = JournalEntry(
+            id=number,
+            at=journal.now(),
+            series={name: stored.description.id for name, stored in intake.stored.items()},
+            words=words,
+            advice=advice,
+            held=[replace(hold, since=hold.since or number) for hold in intake.holds],
+            warnings=self._warn(number, journal.in_force(database, previous) if previous else [], signs),
+            issue=issue,
+            undoes=self.undoes.id if self.undoes else None,
+        )
+        if previous and previous == entry and database.total_changes == rows_before and not self.undoes:
+            return previous
+        journal.add_entry(database, entry)
+        return entry
+
+    def _warn(self, update: int, standing: list[Alert], signs: list[Sign]) -> dict[str, Words]:
+        """Raise and lift warnings, and return today's words for each that is in force, by its id."""
+        today = {(sign.kind, sign.about): sign for sign in signs if sign.kind not in self.result.study.warnings.off}
+        numbers = {(alert.kind, alert.about): alert.id for alert in standing}
+        journal.clear(self.database, update, [alert for alert in standing if (alert.kind, alert.about) not in today])
+        origin = self.result.timeline.panel.origins[-1].item()
+        worded = {}
+        for key, sign in today.items():
+            words = in_each_language(sign.message.__str__)
+            if sign.strong and key not in numbers:
+                numbers[key] = journal.add_alert(self.database, update, origin, *key, words)
+            if key in numbers:
+                worded[str(numbers[key])] = words
+        return worded
+
+    def _undone(self) -> list[Message]:
+        """Say which update is taken back, and what it had brought."""
+        if not self.undoes:
+            return []
+        said = [Message("daily.undone", at=self.undoes.at[:16].replace("T", " "))]
+        for name, stored in self.intake.stored.items():
+            rows = vintages.history(self.database, stored.description).query(f"update_id == {self.undoes.id}")
+            if len(rows):
+                last = {"date": rows.date.iloc[-1].date(), "value": figure(rows.value.iloc[-1])}
+                said.append(Message("daily.undone_values", name=name, count=rows.date.nunique(), **last))
+        return said
+
+    def _notes(self, last: Issue | None) -> list[Message]:
+        name = self.result.study.target
+        findings = self.result.timeline.findings
+        notes = [finding.message for finding in findings if finding.kind == "overridden"]
+        if not last:
+            return [*notes, *[Message("daily.new_subject", name=name)] * bool(ledger.last_issue_number(self.database))]
+        first = np.datetime64(ledger.first_origin(self.database, self.intake.subject))
+        missing = missing_days(self.intake.target, self.result.timeline, first)
+        return [*notes, *[Message("daily.missing_days", name=name, dates=missing.tolist())] * bool(len(missing))]
 
 
-def _record(
-    database: Database, folder: Path, result: Result, intake: Intake, words: Words, watched: list[Watch]
-) -> Entry:
-    """The new entry; or the one before, if there was nothing to add."""
-    previous, rows_before = journal.entry(database), database.total_changes
-    ids = {name: held.description.id for name, held in intake.held.items()}
-    entry = Entry(previous.id + 1 if previous else 1, journal.now(), ids, words)
-    vintages.save(database, entry.id, list(intake.held.values()))
-    score_and_issue(database, entry.id, folder, result, intake)
-    signs = price_signs(result, watched) + health_signs(result, ledger.standing(database, intake.subject))
-    _warn(database, entry.id, result, [*signs, *(Sign("unreadable", *why) for why in intake.unread.items())])
-    if previous and database.total_changes == rows_before and (previous.series, previous.words) == (ids, words):
-        return previous
-    journal.add_entry(database, entry)
-    return entry
+@contextmanager
+def computed_update(
+    path: Path, study: Study, arrivals: Arrivals | None, progress: Progress | None
+) -> Iterator[PendingUpdate]:
+    """Take in the arrivals and make today's forecast. With none, take back the last update's data instead.
+
+    The caller holds the store's lock, and commits the update within the block.
+    """
+    with opened(path) as database:
+        arrivals = arrivals or Arrivals(None, undoes=_undoable(database, path))
+        intake = take_in(database, study, arrivals)
+    with opened(path, write=True) as database:
+        cache = StoredCache(database)
+        start = ledger.remembered_start(database, intake.subject)
+        result = forecast_study(intake.stocked_study, intake.series, None, cache, progress, start)
+        result = replace(result, stock_notes=stock_notes(intake))
+        yield PendingUpdate(database, path.parent, intake, result, cache, arrivals.undoes)
 
 
-def _warn(database: Database, update: int, result: Result, signs: list[Sign]) -> None:
-    shown = {(sign.kind, sign.about): sign for sign in signs if sign.kind not in result.study.warnings.off}
-    standing = {(alert.kind, alert.about): alert for alert in journal.in_force(database, update)}
-    journal.clear(database, update, [alert for key, alert in standing.items() if key not in shown])
-    for key, sign in shown.items():
-        if sign.strong and key not in standing:
-            origin = result.timeline.panel.origins[-1].item()
-            journal.add_alert(database, update, origin, *key, in_each_language(sign.message.__str__))
-
-
-def _notes(database: Database, intake: Intake, result: Result, last: Issue | None) -> list[Message]:
-    notes = [Message("daily.revised", name=name, count=count) for name, count in intake.revised.items()]
-    if not last and ledger.latest_issue(database):
-        notes.append(Message("daily.new_subject", name=result.study.target))
+def stock_notes(intake: Intake) -> dict[str, Message]:
+    """Say for each plan which stock it assumes, unless that was entered with today's price."""
+    notes = {}
+    for name in PLANS:
+        plan = getattr(intake.study, name)
+        count = intake.stocks.get(name)
+        if count and count.origin < intake.target.track.dates[-1].item():
+            notes[name] = Message("daily.stock_assumed", stock=figure(count.stock), date=count.origin)
+        elif plan and not count and plan.stock_today is None:
+            notes[name] = Message("daily.stock_uncounted", stock=figure(plan.stock))
     return notes
+
+
+def _undoable(database: Database, path: Path) -> JournalEntry:
+    found = journal.last_undoable(database)
+    if not found or found.id == 1:
+        raise InputError("daily.nothing_to_undo", file=path.name)
+    return found
+
+
+def _edits(intake: Intake) -> list[Message]:
+    """Say which stored values this update changed or removed, by the latest of each series."""
+    said = [Message("daily.discarded", name=hold.series, date=hold.rows[-1]["date"]) for hold in intake.discarded]
+    for name, stored in intake.stored.items():
+        changed = stored.unsaved_changes
+        removed = stored.unsaved[stored.unsaved.status == "removed"]
+        for key, rows in (("daily.corrected", changed), ("daily.removed", removed)):
+            for row in rows.tail(1).itertuples():
+                values = {"old": figure(getattr(row, "old", row.value)), "new": figure(row.value)}
+                more = Message("daily.held_more", count=len(rows) - 1) if len(rows) > 1 else ""
+                said.append(Message(key, name=name, date=row.date.date(), more=more, **values))
+    return said

@@ -1,24 +1,24 @@
 """Reading the store without changing its data or its ledger: a run, and an issued forecast shown again."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 import pandas as pd
 
 from orecast.daily.briefing import Briefing
-from orecast.daily.intake import Arrivals, take_in
+from orecast.daily.intake import Arrivals, for_forecast, take_in
 from orecast.daily.issuing import alike, issued_rows
+from orecast.daily.job import stock_notes
 from orecast.evaluation.walk import Progress
 from orecast.messages import InputError
 from orecast.pipeline.forecast import forecast_study
 from orecast.pipeline.result import Result
 from orecast.reading.series import Series
-from orecast.reading.sources import Sources
 from orecast.store import journal, ledger, vintages
 from orecast.store.cache import StoredCache
-from orecast.store.database import Database, opened
+from orecast.store.database import Database, empty_store, opened
 from orecast.store.ledger import Issue
 from orecast.study.load import make_study
 from orecast.study.study import Study
@@ -44,14 +44,28 @@ class Recalled:
         return pd.concat(tables, names=["series"]).reset_index("series").reset_index(drop=True)
 
 
-def run_with_store(path: Path, study: Study, sources: Sources, as_of: date | None, progress: Progress | None) -> Result:
+def run_with_store(
+    path: Path, study: Study, arrivals: Arrivals, as_of: date | None, progress: Progress | None
+) -> Result:
+    """Forecast from the stored data and what has arrived since, and store neither."""
     with opened(path) as database:
-        intake, cache = take_in(database, study, Arrivals(sources)), StoredCache(database)
+        intake = take_in(database, study, arrivals)
+        cache = StoredCache(database)
         start = ledger.remembered_start(database, intake.subject, as_of)
-        result = forecast_study(study, intake.series, as_of, cache, progress, start)
+        result = forecast_study(study if as_of else intake.stocked_study, intake.series, as_of, cache, progress, start)
+    result = result if as_of else replace(result, stock_notes=stock_notes(intake))
     for note in (*intake.unread.values(), *cache.notes):
         warnings.warn(str(note), stacklevel=3)
     return result
+
+
+def screened_series(study: Study, arrivals: Arrivals) -> dict[str, Series]:
+    """Read the series of a study that has no store, through the same gate as an update's."""
+    with empty_store() as database:
+        intake = take_in(database, study, arrivals)
+    if intake.errors:
+        raise next(iter(intake.errors.values()))
+    return intake.series
 
 
 def recall(path: Path, which: date | int, progress: Progress | None) -> Recalled:
@@ -61,17 +75,20 @@ def recall(path: Path, which: date | int, progress: Progress | None) -> Recalled
         entry = journal.entry(database, issue.id)
         assert entry  # An issue is written with its update.
         known = vintages.descriptions(database, issue.id)
-        series = {name: vintages.load(database, known[n], issue.id).as_known() for name, n in entry.series.items()}
+        undone = journal.undone_updates(database, issue.id)
+        stored = {name: vintages.load(database, known[n], undone, issue.id) for name, n in entry.series.items()}
         study = make_study(issue.study, path.parent, path.name)
+        series = {name: for_forecast(study, each) for name, each in stored.items()}
         result = forecast_study(study, series, None, StoredCache(database), progress, issue.start)
-        return Recalled(Briefing.read(database, entry, issue), series, result)
+        return Recalled(Briefing.read(database, entry), {n: each.as_published() for n, each in stored.items()}, result)
 
 
 def _find(database: Database, path: Path, which: date | int) -> Issue:
     rows = ledger.forecasts(database)
     if rows.empty:
         raise InputError("daily.no_forecasts", file=path)
+    rows = rows.sort_values(["withdrawn", "issue"], ascending=[False, True])
     numbers = rows.issue[rows.issue == which if isinstance(which, int) else rows.origin == pd.Timestamp(which)]
-    if not (found := len(numbers) and ledger.issue(database, int(numbers.max()))):
+    if not (found := len(numbers) and ledger.issue(database, int(numbers.iloc[-1]))):
         raise InputError("daily.not_issued", which=which, first=rows.origin.min(), last=rows.origin.max())
     return found

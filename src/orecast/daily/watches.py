@@ -65,7 +65,8 @@ def _large_move(result: Result, within: int) -> Watch:
     outlook, history = result.evaluation.outlooks["ensemble"], result.evaluation.history
     moves = pd.Series(np.abs(history.moves * history.inputs.units(history.steps))[:, within - 1]).shift(within)
     window = max(LARGE_YEARS * history.inputs.per_year, 2 * FEWEST_MOVES)
-    usual = moves.where(moves > 0).rolling(window, min_periods=FEWEST_MOVES).quantile(LARGE).to_numpy()[outlook.first :]
+    usual = moves.where(moves > 0).rolling(window, min_periods=FEWEST_MOVES).quantile(LARGE).to_numpy()
+    usual = (usual * history.inputs.factor)[outlook.first :]
     size = np.full(len(usual), result.study.warnings.move) if result.study.warnings.move else usual
     ahead = outlook.quantiles[:, within - 1] - outlook.last[:, None]
     tails = [np.interp([-big, big], row, LEVELS, 0, 1) for big, row in zip(size, ahead, strict=True)]
@@ -85,9 +86,9 @@ def price_signs(result: Result, watched: list[Watch]) -> list[Sign]:
         until = outlook.dates[-1, watch.within - 1].item()
         likely = Message(f"daily.likely_{watch.rule}", chance=chance, date=until, size=shown)
         signs.append(Sign(watch.kind, about, likely, chance >= needed and not watch.past[-1]))
-        if watch.kind == "level":
+        if watch.past[-1]:
             crossed = Message(f"daily.now_{watch.rule}", last=outlook.last[-1], size=shown)
-            signs.append(Sign("level", about + CROSSED, crossed, watch.past[-1]))
+            signs.append(Sign("level", about + CROSSED, crossed))
     return signs
 
 

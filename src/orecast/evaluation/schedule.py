@@ -54,7 +54,9 @@ def _scored(panel: Panel, backtest: Backtest, earliest: int, usual_start: date |
     recent = max(len(origins) - pace.scored, len(origins) // 2)
     start = max(recent - recent % pace.refit_every, earliest)
     if usual_start:
-        start = max(int(origins.searchsorted(np.datetime64(usual_start))), earliest)
+        # It stays on the grid of refits when rows are added or removed before it, and moves back with a longer history.
+        usual = round(int(origins.searchsorted(np.datetime64(usual_start))) / pace.refit_every) * pace.refit_every
+        start = min(start, max(usual, earliest))
     if backtest.start:
         start = int(origins.searchsorted(np.datetime64(backtest.start)))
     if start < earliest:

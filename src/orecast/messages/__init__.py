@@ -53,6 +53,11 @@ def say(key: str, /, **values: Any) -> str:
     return _area(area)[name][language()].format(**words)
 
 
+def figure(value: object) -> str:
+    """Write a value from the user's data for a sentence: a number with its thousands marked, anything else as it is."""
+    return f"{value:,.10g}" if isinstance(value, float) else str(value)
+
+
 class Message:
     """A sentence not yet put into a language. Its values may be other messages."""
 

@@ -1,6 +1,6 @@
 """What a run gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
@@ -35,6 +35,8 @@ class Result:
     provenance: Provenance
     # The date on which the run pretends to be made, if it is not today.
     as_of: date | None
+    # By plan: which stock it assumes, where that was not counted today.
+    stock_notes: dict[str, Message] = field(default_factory=dict)
 
     @property
     def timeline(self) -> Timeline:

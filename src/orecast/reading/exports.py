@@ -1,9 +1,9 @@
 """A `file` that is a pattern: a pile of exports of one series, of which the newest wins."""
 
 import glob
+import hashlib
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import date
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -38,13 +38,32 @@ def exports(pattern: Path) -> list[Path]:
     return sorted(files, key=lambda path: (path.stat().st_mtime, path.name), reverse=True)
 
 
-def piled(name: str, pattern: Path, read: Callable[[Path], Series], since: date | None) -> Series:
-    """Older exports give the rows that newer ones lack. None is opened once the rows reach back to `since`."""
+def fingerprint(pattern: Path) -> str:
+    """Identify the exports that now match, so that a later reading can pass over them."""
+    return _fingerprint(exports(pattern))
+
+
+def _fingerprint(files: list[Path]) -> str:
+    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return f"{len(files)} {hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
+
+
+def _unread(files: list[Path], already_read: str | None) -> list[Path]:
+    """Leave out the older exports if they are just those that were read before. The newest is always read."""
+    count = int(already_read.split()[0]) if already_read else 0
+    if count and _fingerprint(files[-count:]) == already_read:
+        return files[:-count] or files[:1]
+    return files
+
+
+def piled(name: str, pattern: Path, read: Callable[[Path], Series], already_read: str | None) -> Series:
+    """Merge the exports that match a pattern: older ones give the rows that newer ones lack.
+
+    `already_read` is the `fingerprint` of the exports whose rows the caller has.
+    """
     series: Series | None = None
     errors: list[tuple[Path, InputError]] = []
-    for path in exports(pattern):
-        if series and since and series.rows.date.iloc[0].date() <= since:
-            break
+    for path in _unread(exports(pattern), already_read):
         try:
             series = _filled(series, read(path)) if series else read(path)
         except InputError as error:

@@ -1,7 +1,6 @@
 """The series that a study names, from its files or from pandas objects."""
 
 from collections.abc import Hashable, Mapping
-from datetime import date
 from pathlib import Path
 from typing import TypeAlias
 
@@ -34,10 +33,15 @@ class Sources:
         self._grids: dict[Hashable, list[Grid]] = {}
         self._books: dict[Hashable, Book] = {}
 
-    def series(self, name: str, source: Source, since: date | None = None) -> Series:
-        """Where `file` is a pattern, rows before `since` are not needed."""
+    def series(self, name: str, source: Source, already_read: str | None = None) -> Series:
+        """Read one series. Where `file` is a pattern, `already_read` is the fingerprint of exports to pass over."""
         if source.file and is_pattern(source.file) and not self.gives(name, source):
-            return piled(name, source.file, lambda p: self.series(name, source.model_copy(update={"file": p})), since)
+            return piled(
+                name,
+                source.file,
+                lambda path: self.series(name, source.model_copy(update={"file": path})),
+                already_read,
+            )
         return extract(name, self._find(name, source), source)
 
     def gives(self, name: str, source: Source) -> bool:

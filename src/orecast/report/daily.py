@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from orecast.daily.briefing import Briefing
 from orecast.daily.job import Day
 from orecast.daily.recall import Recalled
 from orecast.evaluation.ticks import decimals
@@ -21,6 +20,8 @@ from orecast.store.journal import Alert
 
 # Warnings on the first screen. The section below has them all.
 MOST_WARNINGS = 3
+# On the page. The workbook has them all.
+MOST_LEDGER_ROWS = 201
 
 
 def day_files(today: Day) -> dict[str, bytes | None]:
@@ -55,7 +56,7 @@ def _day_part(today: Day) -> Part:
     body = render("daily.html", places=decimals(result.tick), chance=result.study.warnings.chance, **tables)
     return Part(
         cards=[
-            Card("warnings", [*daily_words.standstill(today), *_first_warnings(briefing)]),
+            Card("warnings", [*map(str, today.edits), *daily_words.standstill(today), *_first_warnings(today)]),
             Card("changed", daily_words.changed(result, briefing)),
             *([Card("last_call", [*last_call, *daily_words.live_record(briefing)])] if last_call else []),
         ],
@@ -70,8 +71,10 @@ def _day_part(today: Day) -> Part:
     )
 
 
-def _first_warnings(briefing: Briefing) -> list[str]:
-    texts = [str(alert) for alert in sorted(briefing.warnings, key=lambda alert: -alert.update)]
+def _first_warnings(today: Day) -> list[str]:
+    """List the newest warnings, less those that the page has already said as notices."""
+    texts = [str(alert) for alert in sorted(today.briefing.warnings, key=lambda alert: -alert.update)]
+    texts = [text for text in texts if text not in map(str, today.held)]
     more = len(texts) - MOST_WARNINGS
     return texts[:MOST_WARNINGS] + ([say("daily.more_warnings", count=more)] if more > 0 else [])
 
@@ -95,7 +98,7 @@ def _tables(today: Day) -> dict[str, pd.DataFrame]:
         ),
         "warnings": pd.DataFrame([(a.origin, str(a)) for a in briefing.warnings], columns=["origin", "warning"]),
         "tried": tried.assign(rule=rules, when=whens(tried.within)),
-        "issued": briefing.ledger.iloc[::-1],
+        "issued": daily_words.ledger_rows(briefing.ledger.tail(MOST_LEDGER_ROWS), today.result.tick),
     }
 
 
@@ -112,7 +115,8 @@ def _summary(today: Day) -> dict[str, Any]:
         "warning_backtest": records(today.warning_record),
         "live_record": records(briefing.record),
         "changes": records(briefing.changes),
-        "notes": [str(note) for note in today.notes],
+        "held": [str(message) for message in today.held],
+        "notes": [str(note) for note in (*today.edits, *today.notes)],
     }
 
 

@@ -4,13 +4,15 @@ import pandas as pd
 
 from orecast.daily.briefing import Briefing
 from orecast.daily.job import Day
+from orecast.evaluation.outlook import on_ticks
+from orecast.evaluation.ticks import decimals
 from orecast.messages import say
 from orecast.pipeline.result import Result
 from orecast.report import words
 from orecast.report.calls import leading_call, quotable, quoted
 from orecast.report.cards import share_text
 from orecast.report.decisions_words import actions
-from orecast.report.numbers import day, exact, percent
+from orecast.report.numbers import day, exact, number, percent
 from orecast.store.journal import Alert
 
 MOST_CAUSES = 4
@@ -25,10 +27,14 @@ def day_lines(today: Day) -> list[str]:
     """For the terminal. A warning is told when it is raised; a driver that cannot be read is named every day."""
     briefing, raised = today.briefing, today.raised
     earlier = [alert for alert in briefing.warnings if alert not in raised]
+    notices = words.left_out(today.result)
     return [
+        *notices,
+        *[say("daily.how_to_accept")] * bool(today.held),
+        *map(str, today.edits),
         *standstill(today),
-        *briefing.lines,
-        *(say("daily.warning", text=alert) for alert in raised),
+        *(line for line in briefing.lines if line not in notices),
+        *(say("daily.warning", text=alert) for alert in raised if str(alert) not in notices),
         *(str(alert) for alert in earlier if alert.kind == "unreadable"),
         *([say("daily.still_in_force", count=len(earlier))] if earlier else []),
         *last_call(today.result, briefing),
@@ -39,12 +45,21 @@ def day_lines(today: Day) -> list[str]:
 
 
 def chat_lines(today: Day, owed: list[Alert]) -> list[str]:
-    warned = [say("daily.warning_on", date=day(alert.origin), text=alert) for alert in owed]
-    return [*standstill(today), *today.briefing.lines, *warned, *last_call(today.result, today.briefing)]
+    """Word an update for a group chat. A warning still in force has today's words, and a past one its own date."""
+    briefing = today.briefing
+    in_force = {alert.id: say("daily.warning", text=alert) for alert in briefing.warnings}
+    warned = [in_force.get(alert.id) or say("daily.warning_on", date=day(alert.origin), text=alert) for alert in owed]
+    return [
+        *briefing.lines,
+        *map(str, today.edits),
+        *standstill(today),
+        *warned,
+        *last_call(today.result, today.briefing),
+    ]
 
 
 def standstill(today: Day) -> list[str]:
-    if today.fresh:
+    if today.fresh or (today.edits and not today.issued):
         return []
     result = today.result
     key = "daily.superseded" if today.issued else "daily.no_new_value"
@@ -53,22 +68,44 @@ def standstill(today: Day) -> list[str]:
 
 def last_call(result: Result, briefing: Briefing) -> list[str]:
     """The issued forecast that came due last; of several, the one for the nearest horizon."""
-    due = briefing.history[briefing.history.horizon > 0].dropna(subset="actual").sort_values(["date", "origin"])
+    due = (
+        briefing.history.query("horizon > 0 and not corrected").dropna(subset="actual").sort_values(["date", "origin"])
+    )
     if due.empty:
         return []
     row = next(due.tail(1).itertuples())
     told = {name: quotable(result, getattr(row, name), row.last) for name in ("forecast", "q10", "q90")}
-    place = "above" if row.actual > told["q90"] else "below" if row.actual < told["q10"] else "inside"
+    place = "inside" if row.hit else "above" if row.actual > row.q90 else "below"
     prices = {name: quoted(result, price) for name, price in told.items()}
     return [say(f"daily.came_{place}", origin=day(row.origin), date=day(row.date), actual=exact(row.actual), **prices)]
 
 
 def live_record(briefing: Briefing) -> list[str]:
-    row = briefing.record.iloc[0]
-    if not row["count"]:
+    """Say how the issued forecasts have done, at the nearest horizon that has outcomes."""
+    scored = briefing.record[briefing.record["count"] > 0]
+    if scored.empty:
         return []
+    row = scored.iloc[0]
     key = "daily.live_few" if row.verdict == "too few" else "daily.live"
-    return [say(key, count=row["count"], skill=percent(row.skill, signed=True), coverage=percent(row.coverage))]
+    line = say(key, count=row["count"], skill=percent(row.skill, signed=True), coverage=percent(row.coverage))
+    return [line, *[say("daily.counted_apart", count=row.corrected)] * bool(row.corrected)]
+
+
+def ledger_rows(rows: pd.DataFrame, tick: float) -> pd.DataFrame:
+    """Word the ledger's rows for a page, the newest first. The error shown is the difference of the figures shown."""
+    rows = rows.sort_values(["origin", "issued_at", "horizon"], ascending=[False, False, True])
+    places = decimals(tick)
+    forecast = on_ticks(rows.forecast.to_numpy(), rows["last"].to_numpy(), tick).round(places)
+    marks = [name for name in ("withdrawn", "superseded", "corrected") if name in rows]
+    return rows.assign(
+        issued_at=rows.issued_at.str[:16].str.replace("T", " "),
+        forecast=[number(value, places) for value in forecast],
+        range=[say("report.between", low=number(r.q10, places), high=number(r.q90, places)) for r in rows.itertuples()],
+        actual=[number(value, places) for value in rows.actual],
+        error=[number(value, places, signed=True) for value in rows.actual.round(places) - forecast],
+        hit=[None if pd.isna(hit) else say("daily.hit" if hit else "daily.miss") for hit in rows.hit],
+        note=[next((say(f"daily.mark_{name}") for name in marks if row[name]), "") for _, row in rows.iterrows()],
+    )
 
 
 def causes(changes: pd.DataFrame) -> list[str]:

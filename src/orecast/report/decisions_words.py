@@ -21,7 +21,11 @@ def actions(result: Result) -> list[str]:
     found = result.decisions
     lines = [
         call_lines(result, found.call) if found.call else [],
-        *([*order_lines(plan), *_caveat(plan)] for plan in (found.buying, found.selling) if plan),
+        *(
+            [*order_lines(plan), *_stock_note(result, plan), *_caveat(plan)]
+            for plan in (found.buying, found.selling)
+            if plan
+        ),
         hedge_lines(found.hedge) if found.hedge else [],
         what_if_lines(result, found.what_if) if found.what_if else [],
     ]
@@ -55,6 +59,10 @@ def order_lines(plan: Plan) -> list[str]:
     if today.breach:
         lines.append(say("plans.breach", date=day(today.breach)))
     return lines
+
+
+def _stock_note(result: Result, plan: Plan) -> list[str]:
+    return [str(note)] if (note := result.stock_notes.get(side(plan))) else []
 
 
 def _caveat(plan: Plan) -> list[str]:

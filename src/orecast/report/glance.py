@@ -41,8 +41,8 @@ class Glance(BaseModel):
     update: tuple[int, str, int]
     written_in: Language
     tick: float
-    # Today's stock as it was entered, by plan.
-    stocks: dict[str, float]
+    # The series of which something is held back.
+    held: list[str]
     words: dict[Language, Words]
 
 
@@ -61,17 +61,15 @@ def _stamp(folder: Path, briefing: Briefing) -> tuple[int, str, int]:
 def keep_glance(folder: Path, today: Day) -> None:
     if not (folder / "report.html").exists():
         return
-    study, worded = today.result.study, {}
+    worded = {}
     for each in get_args(Language):
         with speaking(each):
             worded[each] = _words(today)
-    yards = {"buying": study.buying, "selling": study.selling}
-    stocks = {name: yard.stock_today for name, yard in yards.items() if yard and yard.stock_today is not None}
     glance = Glance(
         update=_stamp(folder, today.briefing),
         written_in=language(),
         tick=today.result.tick,
-        stocks=stocks,
+        held=list(dict.fromkeys(each.series for each in today.result.timeline.findings if each.kind == "held")),
         words=worded,
     )
     write_files(folder, {GLANCE_FILE: glance.model_dump_json().encode()})
@@ -94,7 +92,7 @@ def _words(today: Day) -> Words:
     return Words(
         last=words.last_price(result, result.unit),
         lead=words.lead(result),
-        notices=[*daily_words.standstill(today), *words.left_out(result)],
+        notices=[*words.left_out(result), *map(str, today.edits), *daily_words.standstill(today)],
         calls=[shown(call) for call in calls],
         cards={topic: lines for topic, lines in cards.items() if lines},
         chart=str(svg(themed(charts.fan(result)))),

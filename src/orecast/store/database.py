@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from orecast.messages import InputError
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION = int.from_bytes(b"OREC")
 # How long an update waits for another, and a reader for a write.
 UPDATE_WAIT_SECONDS, WRITE_WAIT_SECONDS = 900, 60
@@ -19,7 +19,7 @@ UPDATE_WAIT_SECONDS, WRITE_WAIT_SECONDS = 900, 60
 # Later than any update.
 LATEST = 2**62
 
-_DATES = ("date", "origin", "release_date", "seen")
+_DATES = ("date", "issued_for", "origin", "release_date", "seen")
 
 Database = sqlite3.Connection
 
@@ -49,13 +49,17 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def opened(path: Path, create: bool = False) -> Iterator[Database]:
-    """The store. Unless it is to be created, one that is absent reads as empty."""
+def opened(path: Path, write: bool = False) -> Iterator[Database]:
+    """Open the store. Only to `write` is its file made or migrated: otherwise that is done to a copy in memory."""
     try:
-        place = path if create or (path.exists() and path.stat().st_size) else ":memory:"
-        # SQLite's default journal, unlike its write-ahead log, works on a network drive and leaves one file to copy.
-        with closing(sqlite3.connect(place, timeout=WRITE_WAIT_SECONDS, isolation_level=None)) as database:
-            _check_format(database, path)
+        place = path if write or (path.exists() and path.stat().st_size) else ":memory:"
+        with ExitStack() as stack:
+            # SQLite's default journal, unlike its write-ahead log, leaves one file to copy.
+            database = stack.enter_context(_connection(place))
+            if (found := _format(database, path)) < FORMAT and not write:
+                original, database = database, stack.enter_context(_connection(":memory:"))
+                original.backup(database)
+            _migrate(database, found)
             yield database
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorname", "")
@@ -66,17 +70,46 @@ def opened(path: Path, create: bool = False) -> Iterator[Database]:
         raise
 
 
-def _check_format(database: Database, path: Path) -> None:
+@contextmanager
+def empty_store() -> Iterator[Database]:
+    """Make a store in memory, for a study that has none."""
+    with _connection(":memory:") as database:
+        _migrate(database, 0)
+        yield database
+
+
+def move_store(former: Path, path: Path) -> None:
+    """Give a store the name of its renamed study. Opening it first finishes any write that was cut short."""
+    with locked(former), opened(former):
+        pass
+    try:
+        former.rename(path)
+        lock_path(former).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError("store.unwritable", file=former, why=error.strerror) from error
+
+
+def _connection(place: Path | str) -> closing[Database]:
+    return closing(sqlite3.connect(place, timeout=WRITE_WAIT_SECONDS, isolation_level=None))
+
+
+def _format(database: Database, path: Path) -> int:
+    """Read the store's format, which is 0 for an empty file. Refuse one that is no store, or of a later format."""
     query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     application, found, tables = database.execute(query).fetchone()
-    if not tables:
-        schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-        marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {FORMAT};"
-        database.executescript(f"BEGIN IMMEDIATE; {marks}\n{schema}\nCOMMIT;")
-    elif application != APPLICATION:
+    if tables and application != APPLICATION:
         raise InputError("store.damaged", file=path)
-    elif found > FORMAT:
+    if found > FORMAT:
         raise InputError("store.later_format", file=path, found=found, known=FORMAT)
+    return found if tables else 0
+
+
+def _migrate(database: Database, found: int) -> None:
+    """Bring the store from that format to the present one, in one transaction."""
+    files = [Path(__file__).with_name("formats") / f"{number}.sql" for number in range(found + 1, FORMAT + 1)]
+    if scripts := "\n".join(file.read_text(encoding="utf-8") for file in files):
+        marks = f"PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {FORMAT};"
+        database.executescript(f"BEGIN IMMEDIATE; {marks}\n{scripts}\nCOMMIT;")
 
 
 @contextmanager

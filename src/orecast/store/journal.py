@@ -1,19 +1,22 @@
-"""What each update said: its summary, its warnings, and whether they were delivered."""
+"""What each update said and was told: its summary, advice, held data, stocks and warnings, and their delivery."""
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
-from typing import get_args
+from typing import Any, Literal, get_args
 
-from orecast.messages import Language, language, speaking
-from orecast.store.database import Database, insert
+from orecast.messages import Language, Message, figure, language, speaking
+from orecast.store.database import LATEST, Database, insert
+from orecast.store.vintages import Via
 
 # A text in each language. The store keeps words, not message keys, which a later release may not know.
 Words = dict[str, str]
+HoldReason = Literal["future", "unreleased", "closed", "late_date", "old_value", "outlier", "other_series", "undone"]
 
 
 def in_each_language(put: Callable[[], str]) -> Words:
+    """Call `put` once in each language, and collect its texts."""
     words = {}
     # The language in use comes first, in case `put` leaves anything cached.
     for each in dict.fromkeys([language(), *get_args(Language)]):
@@ -23,17 +26,123 @@ def in_each_language(put: Callable[[], str]) -> Words:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One update that changed something."""
+class Hold:
+    """Rows of one series that were held back for one reason. Dates are YYYY-MM-DD."""
 
-    id: int
-    at: str
+    series: str
+    reason: HoldReason
+    via: Via
+    file: str
+    # As records. Those of the study's own file are read again when they are accepted, so only the last is kept.
+    rows: list[dict[str, Any]]
+    count: int
+    # The value that stands on the last row's date, or else the one before it.
+    old: float | str | None
+    old_date: str | None
+    # The update that first held it.
+    since: int = field(default=0, compare=False)
+
+    @property
+    def message(self) -> Message:
+        """What was held back and why, with the old and the new value."""
+        row = self.rows[-1]
+        stands = Message("daily.held_stands", old=figure(self.old), date=self.old_date) if self.old_date else ""
+        more = Message("daily.held_more", count=self.count - 1) if self.count > 1 else ""
+        why = Message(f"daily.held_{self.reason}", file=self.file)
+        new = figure(row["value"])
+        return Message("daily.held", name=self.series, new=new, date=row["date"], more=more, why=why, stands=stands)
+
+
+@dataclass(frozen=True)
+class JournalEntry:
+    """One update that changed something. Two that said the same of the same data are equal."""
+
+    id: int = field(compare=False)
+    at: str = field(compare=False)
+    # The id of each series of the study, by name.
     series: dict[str, int]
     words: Words
+    advice: Words
+    held: list[Hold]
+    # That day's words for each warning in force, by its id.
+    warnings: dict[str, Words]
+    # The forecast in force.
+    issue: int
+    undoes: int | None = field(default=None, compare=False)
 
     @property
     def lines(self) -> list[str]:
+        """The summary, in the language in use."""
         return self.words[language()].splitlines()
+
+
+_JSON_COLUMNS = ("series", "words", "advice", "held", "warnings")
+
+
+def entry(database: Database, number: int | None = None) -> JournalEntry | None:
+    """Read that update, or the latest."""
+    cursor = database.execute("SELECT * FROM updates WHERE id = coalesce(?, (SELECT max(id) FROM updates))", [number])
+    if not (row := cursor.fetchone()):
+        return None
+    cells = {column[0]: cell for column, cell in zip(cursor.description, row, strict=True)}
+    cells |= {name: json.loads(cells[name]) for name in _JSON_COLUMNS}
+    return JournalEntry(**{**cells, "held": [Hold(**hold) for hold in cells["held"]]})
+
+
+def add_entry(database: Database, new: JournalEntry) -> None:
+    """Write an update's entry."""
+    cells = asdict(new)
+    cells |= {name: json.dumps(cells[name], ensure_ascii=False) for name in _JSON_COLUMNS}
+    insert(database, "updates", list(cells), [list(cells.values())])
+
+
+def update_times(database: Database) -> dict[int, str]:
+    """Read when each update was made, by its id."""
+    return dict(database.execute("SELECT id, at FROM updates"))
+
+
+def undone_updates(database: Database, until: int = LATEST) -> set[int]:
+    """List the updates whose data had been taken back by that update."""
+    return {row[0] for row in database.execute("SELECT undoes FROM updates WHERE undoes NOT NULL AND id <= ?", [until])}
+
+
+def last_undoable(database: Database) -> JournalEntry | None:
+    """Find the latest update that took in, removed or held back a value or a stock, and has not been undone."""
+    query = """
+        SELECT max(id) FROM updates WHERE id NOT IN (SELECT undoes FROM updates WHERE undoes NOT NULL) AND (
+            id IN (SELECT update_id FROM versions UNION SELECT update_id FROM stocks)
+            OR EXISTS (SELECT 1 FROM json_each(held) WHERE json_extract(value, '$.since') = updates.id)
+        )
+    """
+    number = database.execute(query).fetchone()[0]
+    return entry(database, number) if number else None
+
+
+@dataclass(frozen=True)
+class StockCount:
+    """A stock that the user entered."""
+
+    stock: float
+    # The origin of the forecast with which it was entered.
+    origin: date
+    # The study's own `stock_today` at the time. Once that is edited, it is the later word.
+    stated: float | None
+
+
+def stock_counts(database: Database, undone: Iterable[int]) -> dict[str, StockCount]:
+    """Read the stock last entered for each plan."""
+    query = (
+        "SELECT plan, stock, origin, stated FROM stocks WHERE update_id NOT IN (SELECT value FROM json_each(?)) "
+        "ORDER BY rowid"
+    )
+    rows = database.execute(query, [json.dumps(list(undone))])
+    return {plan: StockCount(stock, date.fromisoformat(origin), stated) for plan, stock, origin, stated in rows}
+
+
+def add_stock_counts(database: Database, update: int, counts: dict[str, StockCount]) -> None:
+    """Write the stocks that an update was given."""
+    rows = [(update, plan, count.stock, str(count.origin), count.stated) for plan, count in counts.items()]
+    insert(database, "stocks", ["update_id", "plan", "stock", "origin", "stated"], rows)
 
 
 @dataclass(frozen=True)
@@ -53,20 +162,8 @@ class Alert:
         return self.words[language()]
 
 
-def entry(database: Database, number: int | None = None) -> Entry | None:
-    """That update, or the latest."""
-    query = "SELECT id, at, series, words FROM updates WHERE id = coalesce(?, (SELECT max(id) FROM updates))"
-    row = database.execute(query, [number]).fetchone()
-    return row and Entry(row[0], row[1], json.loads(row[2]), json.loads(row[3]))
-
-
-def add_entry(database: Database, new: Entry) -> None:
-    texts = [json.dumps(part, ensure_ascii=False) for part in (new.series, new.words)]
-    insert(database, "updates", ["id", "at", "series", "words"], [(new.id, new.at, *texts)])
-
-
 def alerts(database: Database) -> list[Alert]:
-    """Every warning ever raised, oldest first."""
+    """List every warning ever raised, oldest first, in the words with which it was raised."""
     rows = database.execute(
         "SELECT id, w.update_id, origin, kind, about, words, c.update_id "
         "FROM warnings w LEFT JOIN clearings c ON warning = id ORDER BY id"
@@ -77,29 +174,35 @@ def alerts(database: Database) -> list[Alert]:
     ]
 
 
-def in_force(database: Database, update: int) -> list[Alert]:
-    """The warnings that stood after that update."""
-    return [each for each in alerts(database) if each.update <= update < (each.cleared or update + 1)]
+def in_force(database: Database, after: JournalEntry) -> list[Alert]:
+    """List the warnings that stood after an update, in that update's words."""
+    standing = [each for each in alerts(database) if each.update <= after.id < (each.cleared or LATEST)]
+    return [replace(each, words=after.warnings.get(str(each.id), each.words)) for each in standing]
 
 
-def add_alert(database: Database, update: int, origin: date, kind: str, about: str, words: Words) -> None:
+def add_alert(database: Database, update: int, origin: date, kind: str, about: str, words: Words) -> int:
+    """Raise a warning, and return its id."""
     row = (update, str(origin), kind, about, json.dumps(words, ensure_ascii=False))
     insert(database, "warnings", ["update_id", "origin", "kind", "about", "words"], [row])
+    return database.execute("SELECT max(id) FROM warnings").fetchone()[0]
 
 
 def clear(database: Database, update: int, over: Iterable[Alert]) -> None:
+    """Lift these warnings."""
     insert(database, "clearings", ["warning", "update_id"], [(each.id, update) for each in over])
 
 
 def last_delivery(database: Database) -> tuple[int, date]:
-    """The latest update whose summary was delivered, and the day on which it was."""
+    """Find the latest update whose summary was delivered, and the day on which it was."""
     row = database.execute("SELECT update_id, at FROM deliveries ORDER BY rowid DESC LIMIT 1").fetchone()
     return (row[0], datetime.fromisoformat(row[1]).date()) if row else (0, date.min)
 
 
 def add_delivery(database: Database, update: int) -> None:
+    """Note that an update's summary has been delivered."""
     insert(database, "deliveries", ["update_id", "at"], [(update, now())])
 
 
 def now() -> str:
+    """Give the local time, with its offset, as the store keeps it."""
     return datetime.now().astimezone().isoformat(timespec="seconds")

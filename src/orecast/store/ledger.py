@@ -7,20 +7,25 @@ from typing import Any
 
 import pandas as pd
 
+from orecast.messages import language
 from orecast.store.database import LATEST, Database, append, insert, select
 
 _PRICES = ["last", "forecast", "q05", "q10", "q25", "q50", "q75", "q90", "q95"]
 CHANCES = ["p_fall", "p_flat", "p_rise"]
-COLUMNS = ["model", "origin", "horizon", "date", *_PRICES, "actual", "issued_at"]
+FORECAST_COLUMNS = ["model", "origin", "horizon", "date", *_PRICES, "actual", "issued_at"]
+COLUMNS = [*FORECAST_COLUMNS, "error", "hit", "corrected", "advice"]
 
+# Format 1 could move a forecast's date with its outcome. `date` keeps that until the next update scores it again.
 _FORECASTS = f"""
-SELECT 'ensemble' AS model, origin, f.horizon, coalesce(o.date, f.date) AS date, {", ".join(_PRICES)}, actual,
-    at AS issued_at, {", ".join(CHANCES)}, typical_move, f.issue, subject,
-    json_extract(study, '$.target') AS target
+SELECT 'ensemble' AS model, origin, f.horizon, coalesce(o.date, f.date) AS date, f.date AS issued_for,
+    {", ".join(_PRICES)}, actual, at AS issued_at, {", ".join(CHANCES)}, typical_move, f.issue, subject,
+    json_extract(study, '$.target') AS target, coalesce(mark, '') AS mark, json_extract(a.advice, ?2) AS advice
 FROM forecasts f JOIN issues i ON i.id = f.issue LEFT JOIN updates u ON u.id = f.issue
 LEFT JOIN (SELECT issue, horizon, date, actual, max(rowid) FROM outcomes GROUP BY issue, horizon) o
     ON o.issue = f.issue AND o.horizon = f.horizon
-WHERE f.issue <= ? ORDER BY origin, f.issue, f.horizon
+LEFT JOIN (SELECT issue, mark, max(rowid) FROM marks WHERE update_id <= ?1 GROUP BY issue) m ON m.issue = f.issue
+LEFT JOIN (SELECT issue, advice, max(id) FROM updates WHERE id <= ?1 GROUP BY issue) a ON a.issue = f.issue
+WHERE f.issue <= ?1 ORDER BY origin, f.issue, f.horizon
 """
 
 
@@ -37,22 +42,52 @@ class Issue:
 
 
 def forecasts(database: Database, until: int = LATEST) -> pd.DataFrame:
-    """Every issued row: `COLUMNS`, the chances, `typical_move`, `issue`, `subject`, `target`, `superseded`."""
-    table = select(database, _FORECASTS, until).astype({"actual": float, "horizon": int, "issue": int})
-    return table.assign(superseded=table.issue < table.groupby(["subject", "origin"]).issue.transform("max"))
+    """Read every row issued up to that update, with the outcomes known now.
+
+    Besides `COLUMNS` it has the chances, `typical_move`, `issue`, `subject`, `target`, `mark`, `superseded` and
+    `withdrawn`. `advice` is the last that was given while the forecast was in force.
+    """
+    table = select(database, _FORECASTS, until, f"$.{language()}")
+    table = table.astype({**dict.fromkeys([*_PRICES, "actual"], float), "horizon": int, "issue": int})
+    withdrawn = table.mark == "withdrawn"
+    latest = table.issue.mask(withdrawn, 0).groupby([table.subject, table.origin, table.horizon]).transform("max")
+    return table.assign(
+        error=table.actual - table.forecast,
+        hit=table.actual.between(table.q10, table.q90).astype("boolean").mask(table.actual.isna()),
+        advice=table.advice.fillna("").astype(str),
+        corrected=table.mark == "corrected",
+        superseded=~withdrawn & (table.issue < latest),
+        withdrawn=withdrawn,
+    )
 
 
 def standing(database: Database, subject: str, until: int = LATEST) -> pd.DataFrame:
+    """Read the rows of one subject that have been neither superseded nor withdrawn."""
     table = forecasts(database, until)
-    return table[(table.subject == subject) & ~table.superseded].reset_index(drop=True)
+    return table[(table.subject == subject) & ~table.superseded & ~table.withdrawn].reset_index(drop=True)
 
 
 def issue(database: Database, number: int) -> Issue | None:
+    """Read an issue by its number."""
     return _latest(database, "id = ?", number)
 
 
-def latest_issue(database: Database, subject: str | None = None) -> Issue | None:
-    return _latest(database, "subject = coalesce(?, subject)", subject)
+def issue_in_force(database: Database, subject: str | None = None) -> Issue | None:
+    """Read the issue that the last update left in force, or the last update of that subject."""
+    latest = "SELECT issue FROM updates u JOIN issues i ON i.id = issue WHERE subject = coalesce(?, subject)"
+    return _latest(database, f"id = ({latest} ORDER BY u.id DESC LIMIT 1)", subject)
+
+
+def last_issue_number(database: Database) -> int:
+    """Give the number of the last issue, or 0 before the first."""
+    return database.execute("SELECT coalesce(max(id), 0) FROM issues").fetchone()[0]
+
+
+def first_origin(database: Database, subject: str) -> date:
+    """Find the origin of the first forecast of a subject that has one."""
+    return date.fromisoformat(
+        database.execute("SELECT min(origin) FROM issues WHERE subject = ?", [subject]).fetchone()[0]
+    )
 
 
 def remembered_start(database: Database, subject: str, until: date | None = None) -> date | None:
@@ -87,3 +122,8 @@ def add_issue(database: Database, new: Issue, forecast: pd.DataFrame, changed: p
 
 def add_outcomes(database: Database, update: int, outcomes: pd.DataFrame) -> None:
     append(database, "outcomes", outcomes[["issue", "horizon", "date", "actual"]].assign(update_id=update))
+
+
+def add_marks(database: Database, update: int, marks: pd.DataFrame) -> None:
+    """Note which issues started from a price that has since been corrected, withdrawn or restored."""
+    append(database, "marks", marks[["issue", "mark"]].assign(update_id=update))

@@ -1,17 +1,28 @@
 """Every version of every value that a study has been given."""
 
 import json
-from dataclasses import asdict, dataclass, replace
-from datetime import date
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 
-from orecast.reading.series import Frequency, Series, identity
+from orecast.reading.frequencies import Frequency
+from orecast.reading.series import Series, identity
 from orecast.store.database import LATEST, Database, append, insert, select
+
+# From the study's own file; from a pandas object or a file handed in; or typed.
+Via = Literal["file", "given", "typed"]
+# What the store knows of a version, besides the series' own fields.
+BOOKKEEPING = ["via", "seen", "status", "file"]
 
 
 @dataclass(frozen=True)
 class Description:
+    """What a stored series is, and where it was last read."""
+
     id: int
     # The id of the first series that stood for the same thing. It outlasts a change of name or of `fields`.
     lineage: int
@@ -24,60 +35,85 @@ class Description:
     column: str
     frequency: Frequency
     unit: str | None
+    # Where its file is a pattern, the fingerprint of the exports that have been read.
+    exports_read: str | None = None
 
 
 @dataclass(frozen=True)
-class Vintages:
-    """`versions` has the series' fields, `via` and `seen`, oldest first. Those past `saved` are not yet stored."""
+class StoredSeries:
+    """One series with all its versions, oldest first. Those past `saved` are not yet in the store."""
 
     description: Description
+    # The series' fields and `BOOKKEEPING`.
     versions: pd.DataFrame
     saved: int = 0
+    # The versions that `undo` has taken back. They are not among `versions`.
+    undone: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def identity(self) -> list[str]:
+        """The columns that tell one value from another."""
         return identity(self.versions)
 
-    @property
-    def standing(self) -> pd.DataFrame:
-        """The latest version of each value, by date."""
+    @cached_property
+    def latest(self) -> pd.DataFrame:
+        """The latest version of each value, by date, even where that is its removal."""
         return self.versions.drop_duplicates(self.identity, keep="last").sort_values(self.identity)
+
+    @cached_property
+    def standing(self) -> pd.DataFrame:
+        """The values as they are now known, by date."""
+        return self.latest[self.latest.status != "removed"]
 
     @property
     def unsaved(self) -> pd.DataFrame:
+        """The versions that this update adds."""
         return self.versions.iloc[self.saved :]
 
-    @property
-    def read_until(self) -> date | None:
-        """The latest date that the study's own files have given."""
-        dates = self.versions.date[self.versions.via == "file"]
-        return dates.max().date() if len(dates) else None
+    @cached_property
+    def unsaved_changes(self) -> pd.DataFrame:
+        """The unsaved versions that give a stored value another number, which is in `old`."""
+        before = replace(self, versions=self.versions.iloc[: self.saved]).standing
+        old = self.unsaved[self.identity].merge(before, "left", on=self.identity).value.to_numpy()
+        rows = self.unsaved.assign(old=old)
+        return rows[rows.old.notna() & (rows.old != rows.value) & (rows.status != "removed")]
 
-    def without_unsaved_revisions(self) -> "Vintages":
-        return replace(self, versions=self.versions.drop(self.unsaved.dropna(subset="seen").index))
+    def with_versions(self, added: pd.DataFrame) -> "StoredSeries":
+        """Append versions, which then stand."""
+        if added.empty:
+            return self
+        earlier = [self.versions] if len(self.versions) else []
+        return replace(self, versions=pd.concat([*earlier, added[list(self.versions)]], ignore_index=True))
 
-    def as_known(self) -> Series:
-        """With each revision as a later release."""
-        rows = self.versions
-        if rows.seen.notna().any():
-            released = rows[["release_date", "seen"]].max(axis=1) if "release_date" in rows else rows.seen
-            rows = rows.assign(release_date=released)
-        else:
-            rows = self.standing
-        return self._series(rows.sort_values("date", kind="stable"))
+    def without_unsaved_changes(self) -> "StoredSeries":
+        """Leave out what this update corrects or revises, and keep what it adds."""
+        return replace(self, versions=self.versions.drop(self.unsaved_changes.index))
 
     def as_corrected(self) -> Series:
-        """As if each value had been right from the first."""
+        """Give the series as if each value had been right from the first."""
         return self._series(self.standing)
+
+    def as_published(self) -> Series:
+        """Give the series with each revision as a later release. What was corrected leaves no trace."""
+        rows = self.versions
+        if rows.seen.isna().all():
+            return self.as_corrected()
+        position = pd.Series(np.arange(len(rows)), rows.index)
+        groups = [rows[name] for name in self.identity]
+        corrected_at = position.where(rows.seen.isna(), 0).groupby(groups, dropna=False).transform("max")
+        rows = rows[(position >= corrected_at) & (rows.status != "removed")]
+        released = rows[["release_date", "seen"]].max(axis=1) if "release_date" in rows else rows.seen
+        return self._series(rows.assign(release_date=released).sort_values("date", kind="stable"))
 
     def _series(self, rows: pd.DataFrame) -> Series:
         about = self.description
-        rows = rows.drop(columns=["via", "seen"]).reset_index(drop=True)
-        return Series(rows, about.file, about.column, about.frequency, about.unit)
+        accepted = tuple(self.standing.date[self.standing.status == "accepted"].dt.date)
+        rows = rows.drop(columns=BOOKKEEPING).reset_index(drop=True)
+        return Series(rows, about.file, about.column, about.frequency, about.unit, accepted=accepted)
 
 
 def descriptions(database: Database, until: int = LATEST) -> dict[int, Description]:
-    """By id, as they stood after that update. The most recently changed come last."""
+    """Read the series' descriptions by id, as they stood after that update. The most recently changed come last."""
     latest = "SELECT max(rowid) FROM descriptions WHERE update_id <= ? GROUP BY series"
     rows = database.execute(
         f"SELECT series, description FROM descriptions WHERE rowid IN ({latest}) ORDER BY rowid", [until]
@@ -85,16 +121,24 @@ def descriptions(database: Database, until: int = LATEST) -> dict[int, Descripti
     return {series: Description(**json.loads(text)) for series, text in rows}
 
 
-def load(database: Database, description: Description, until: int = LATEST) -> Vintages:
-    columns = ", ".join([*description.fields, "via", "seen"])
+def history(database: Database, description: Description, until: int = LATEST) -> pd.DataFrame:
+    """Read every version of a series up to that update, oldest first, each with its `update_id`."""
+    columns = ", ".join([*description.fields, *BOOKKEEPING, "update_id"])
     query = f"SELECT {columns} FROM versions WHERE series = ? AND update_id <= ? ORDER BY rowid"
     versions = select(database, query, description.id, until)
-    if "open_interest" in versions:
-        versions = versions.astype({"open_interest": float})
-    return Vintages(description, versions, len(versions))
+    return versions.astype({"open_interest": float}) if "open_interest" in versions else versions
 
 
-def save(database: Database, update: int, series: list[Vintages]) -> None:
+def load(database: Database, description: Description, undone: Collection[int], until: int = LATEST) -> StoredSeries:
+    """Read a series as it stood after that update, without what the `undone` updates had added."""
+    rows = history(database, description, until)
+    taken_back = rows.pop("update_id").isin(list(undone))
+    versions = rows[~taken_back].reset_index(drop=True)
+    return StoredSeries(description, versions, len(versions), rows[taken_back])
+
+
+def save(database: Database, update: int, series: Collection[StoredSeries]) -> None:
+    """Write each series' unsaved versions, and its description if that has changed."""
     known = descriptions(database)
     for each in series:
         about = each.description

@@ -49,6 +49,15 @@ def build_timeline(study: Study, series: Mapping[str, Series], as_of: date | Non
     )
 
 
+def prepare_target(study: Study, sources: Mapping[str, Series]) -> Prepared:
+    """Clean and time the target alone, from the series that it is made of."""
+    alone = study.model_copy(update={"series": study.with_parts(study.target)})
+    target = _prepared(Timings(alone, sources))[0]
+    if not len(target.track.dates):
+        raise InputError("timeline.no_values", name=study.target)
+    return target
+
+
 def _prepared(timings: Timings) -> list[Prepared]:
     """Every series, the target first and then in the study's order."""
     study, order = timings.study, parts_first(timings.study)

@@ -145,7 +145,7 @@ def _unit_change(ratio: float) -> float:
     """Return the factor by which the unit changed, if a leap by this ratio is too large for a price move; else 1."""
     if ratio < 0 or 1 / SMALLEST_UNIT_CHANGE < ratio < SMALLEST_UNIT_CHANGE:
         return 1.0
-    power = 10.0 ** np.round(np.log10(ratio))
+    power = 10.0 ** round(np.log10(ratio))
     return power if _distance(ratio, power) < np.log(CALM_RATIO) else ratio
 
 

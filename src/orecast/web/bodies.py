@@ -76,3 +76,10 @@ class Choice(Drivers):
 class Scenario(Keys):
     # By series, such as -100 or "+5%". Null is no change.
     changes: dict[str, float | str | None]
+
+
+class StoredValue(Keys):
+    """One value of one series. An empty name is the target."""
+
+    series: str = ""
+    date: str

@@ -10,7 +10,7 @@ from orecast.api.decisions import with_today
 from orecast.api.drafts import Draft, Upload, save_uploads
 from orecast.api.editing import edit_study
 from orecast.api.standing import Standing, standing, standings
-from orecast.api.tasks import Update, WhatIf, new_demo
+from orecast.api.tasks import Undo, Update, WhatIf, new_demo
 from orecast.api.workspace import Workspace
 from orecast.messages import InputError, Message, language, say
 from orecast.report.formats import records
@@ -149,13 +149,12 @@ def edit(
     edit_study(workspace, path, keys)
     if not run:
         return _study_page(workspace, path)
-    stocks = {name: count for name, count in standing(workspace, path).stocks.items() if name not in keys}
-    return _job_page(jobs.submit(Update(path, stocks=stocks)))
+    return _job_page(jobs.submit(Update(path)))
 
 
 @router.get("/studies/{study}/ledger", tags=["studies"])
 def ledger(workspace: TheWorkspace, path: StudyFile, everything: bool = False) -> list[dict[str, Any]]:
-    """The forecasts that were issued. `everything` adds those superseded."""
+    """The forecasts that were issued. `everything` adds those superseded or withdrawn."""
     workspace.load(path)
     return records(daily.ledger(path, everything=everything))
 
@@ -168,6 +167,7 @@ def update(
     files: Files,
     series: Annotated[list[str], Form(default_factory=list, description="The series of each quote, if not the target")],
     quote: Annotated[list[str], Form(default_factory=list)],
+    accept: Annotated[list[str], Form(default_factory=list, description="Series whose implausible data is taken in")],
     on: Annotated[str | None, Form(description="The date of the quotes")] = None,
     stock: Stock = None,
     sale_stock: Stock = None,
@@ -178,16 +178,39 @@ def update(
     quotes = {name: value.strip() for name, value in zip(names, quote, strict=False) if value.strip()}
     stocks = {name: count for name, count in (("buying", stock), ("selling", sale_stock)) if count is not None}
     uploads, folder = _uploads(files), workspace.new_scratch()
-    return _job_page(jobs.submit(Update(path, save_uploads(folder, uploads), quotes, on, stocks), folder))
+    return _job_page(
+        jobs.submit(Update(path, save_uploads(folder, uploads), quotes, on, stocks, accept=accept), folder)
+    )
+
+
+@router.get("/studies/{study}/values", tags=["studies"])
+def values(workspace: TheWorkspace, path: StudyFile, series: str | None = None) -> list[dict[str, Any]]:
+    """The stored values, the newest first, with where each came from and whether it is used."""
+    workspace.load(path)
+    return records(daily.values(path, series=series))
+
+
+@router.post("/studies/{study}/remove", tags=["jobs"])
+def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, value: bodies.StoredValue) -> Made:
+    """Withdraw a stored value, and the forecast that was issued from it."""
+    workspace.load(path)
+    return _job_page(jobs.submit(Update(path, removals=[(value.series, value.date)])))
+
+
+@router.post("/studies/{study}/undo", tags=["jobs"])
+def undo(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Made:
+    """Take back the values and stocks of the last update that changed any."""
+    workspace.load(path)
+    return _job_page(jobs.submit(Undo(path)))
 
 
 @router.post("/studies/{study}/what-if", tags=["jobs"])
 def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: bodies.Scenario) -> Made:
-    """The forecast and plans with other latest values, from the stock that the last update had."""
+    """The forecast and plans with other latest values, from the stock last entered."""
     if not (changes := {name: change for name, change in scenario.changes.items() if change is not None}):
         raise InputError("web.no_change")
     with_today(workspace.load(path), changes=changes)
-    return _job_page(jobs.submit(WhatIf(path, changes, standing(workspace, path).stocks)))
+    return _job_page(jobs.submit(WhatIf(path, changes)))
 
 
 def job_text(job: Job) -> str:

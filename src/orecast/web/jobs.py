@@ -13,7 +13,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
 
-from orecast.api.tasks import Answer, Task, Update
+from orecast.api.tasks import Answer, Task, Undo, Update
 from orecast.api.workspace import Missing, Workspace
 from orecast.messages import InputError, Language, Message, language, speaking
 
@@ -65,7 +65,7 @@ class Jobs:
         return self._jobs[key]
 
     def last_update(self, study: Path) -> Job | None:
-        updates = (job for job in reversed(self._jobs.values()) if isinstance(job.task, Update))
+        updates = (job for job in reversed(self._jobs.values()) if isinstance(job.task, Update | Undo))
         return next((job for job in updates if job.task.study == study), None)
 
     def cancel(self, job: Job) -> None:

@@ -1,12 +1,11 @@
 """The pages. None changes anything."""
 
-from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
 from orecast.api import daily, editing
@@ -14,14 +13,14 @@ from orecast.api.places import results_folder
 from orecast.api.standing import Standing, standing, standings
 from orecast.api.tasks import WhatIf
 from orecast.api.workspace import Missing, Workspace
+from orecast.daily.gate import local_now
 from orecast.evaluation.members import ALWAYS
 from orecast.evaluation.ticks import price_step
 from orecast.messages import InputError, say
 from orecast.models.registry import MODELS
-from orecast.reading.times import zone_named
+from orecast.report.daily_words import ledger_rows
 from orecast.report.folder import result_path
 from orecast.report.formats import csv_bytes
-from orecast.report.numbers import price
 from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
 from orecast.web.endpoints import job_text
 from orecast.web.showing import page
@@ -30,6 +29,8 @@ router = APIRouter(include_in_schema=False)
 
 DOWNLOADS = ("report.html", "report.xlsx", "forecast.png", "summary.txt", "forecast.csv", "backtest.csv")
 LEDGER_ROWS = 300
+VALUE_ROWS = 20
+MOST_VALUE_ROWS = 2000
 # What lies in the user's folder is shown, but never trusted to run.
 _INERT = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"}
 
@@ -70,7 +71,7 @@ def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Response:
         job=jobs.last_update(path),
         downloads=[name for name in DOWNLOADS if (results_folder(path) / name).exists()],
         typable=study.sources,
-        date=datetime.now(zone_named(study.timezone)).date(),
+        date=local_now(study, study.target).date(),
     )
 
 
@@ -108,22 +109,39 @@ def what_if(workspace: TheWorkspace, path: StudyFile) -> Response:
     return page("what_if", it=_opened(workspace, path), answer=None, changes={})
 
 
+@router.get("/studies/{study}/data")
+def data(
+    workspace: TheWorkspace,
+    jobs: TheJobs,
+    path: StudyFile,
+    series: str | None = None,
+    rows: Annotated[int, Query(ge=1, le=MOST_VALUE_ROWS)] = VALUE_ROWS,
+) -> Response:
+    """List one series' latest values, to edit, remove or accept."""
+    found = _opened(workspace, path)
+    if not found.briefing:
+        return page("data", it=found, job=jobs.last_update(path))
+    names = list(found.briefing.entry.series)
+    series = series if series in names else next((n for n in workspace.load(path).sources if n in names), names[0])
+    values = daily.values(path, series=series)
+    more = min(5 * rows, MOST_VALUE_ROWS) if rows < min(len(values), MOST_VALUE_ROWS) else None
+    return page("data", it=found, job=jobs.last_update(path), names=names, series=series, rows=values[:rows], more=more)
+
+
 @router.get("/studies/{study}/ledger")
 def ledger(workspace: TheWorkspace, path: StudyFile) -> Response:
     found = _opened(workspace, path)
     if not found.briefing:
         return page("ledger", it=found)
-    rows = found.briefing.ledger.sort_values(["origin", "horizon"], ascending=[False, True])
-    record = found.briefing.record.query("count > 0")
-    tick, shown = found.glance.tick if found.glance else price_step(rows["last"].to_numpy()), rows.head(LEDGER_ROWS)
-    ranges = [say("report.between", low=price(row.q10, tick), high=price(row.q90, tick)) for row in shown.itertuples()]
+    rows = daily.ledger(path, everything=True)
+    record = found.briefing.record.query("count > 0 or corrected > 0")
+    tick = found.glance.tick if found.glance else price_step(rows["last"].to_numpy())
     return page(
         "ledger",
         it=found,
         record=record.assign(verdict=[say(f"report.{verdict.replace(' ', '_')}") for verdict in record.verdict]),
-        rows=shown.assign(range=ranges),
+        rows=ledger_rows(rows.tail(LEDGER_ROWS), tick),
         more=len(rows) > LEDGER_ROWS,
-        tick=tick,
     )
 
 

@@ -1,4 +1,4 @@
--- Format 1. Every later release must open what this one wrote: a change here is a new format, with a migration.
+-- Format 1. A store is made, or brought up to date, by running these files in order. Never change one that is released.
 -- Dates are YYYY-MM-DD, instants are ISO 8601 with an offset, and `words` is JSON with an entry for each language.
 
 -- Each update that changed anything. `series` is JSON: the id of each series of the study, by name.

@@ -7,59 +7,68 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from orecast.daily.holdings import Holdings
-from orecast.daily.likeness import unlikeness
+from orecast.daily.gate import is_another_series
+from orecast.daily.stored_series import SeriesCatalogue
 from orecast.messages import InputError
 from orecast.reading.exports import fits
-from orecast.reading.frequencies import SPECS
 from orecast.reading.numbers import amount
 from orecast.reading.series import Series
 from orecast.reading.sources import Sources
-from orecast.store.vintages import Vintages
+from orecast.store.vintages import StoredSeries
 from orecast.study.study import Study
 
+# A date further ahead than this is refused outright. A nearer one is only held back.
+MOST_YEARS_AHEAD = 10
 
-def typed(name: str, quote: float | str, day: date, held: Vintages | None) -> Series:
-    if not held:
-        raise InputError("daily.nothing_to_add_to", name=name)
-    about, stored = held.description, held.standing
+
+def typed_series(name: str, quote: float | str, day: date, series: StoredSeries) -> Series:
+    """Turn a typed quote into one row of a stored series."""
+    about = series.description
+    stored = series.standing
     if "release_date" in stored or stored.date.duplicated().any() or "delivery_month" in stored:
         raise InputError("daily.not_typable", name=name)
-    # A mistyped year would stand in the way of every real quote after it.
-    if (day - max(date.today(), stored.date.iloc[-1].date())).days > min(SPECS[about.frequency].spacing, 366):
+    if day.year > max(date.today().year, stored.date.iloc[-1].year) + MOST_YEARS_AHEAD:
         raise InputError("daily.future_quote", date=day)
     if day < stored.date.iloc[0].date():
         raise InputError("daily.early_quote", date=day, first=stored.date.iloc[0])
     # The contract and its open interest are taken to be those of the row before.
     row = stored[stored.date <= pd.Timestamp(day)].tail(1)
-    value = _number(quote, row.value.iloc[0]) if stored.value.dtype.kind == "f" else str(quote).strip()
+    earlier = stored.value[stored.date <= pd.Timestamp(day)].tail(5)
+    value = _number(quote, earlier.median()) if earlier.dtype.kind == "f" else str(quote).strip()
     rows = row.assign(date=np.datetime64(day, "ns"), value=value, row=0)[about.fields]
-    return Series(rows, about.file, about.column, about.frequency)
+    return Series(rows, "", about.column, about.frequency)
 
 
 def _number(quote: float | str, last: float) -> float:
-    """Whether "2,850" is thousands or a decimal shows from the value before it."""
+    """Read a typed number. Whether "2,850" is thousands or a decimal shows from the values before it."""
     if not (readings := amount(quote)):
         raise InputError("daily.not_a_quote", found=str(quote)[:60])
     return min(filter(np.isfinite, readings), key=lambda value: abs(value - last))
 
 
-def dropped(path: Path, holdings: Holdings) -> dict[str, Series]:
-    """The study's series that this file holds: it has their columns, and agrees with their stored rows."""
-    sources, found, unlike, unread = Sources(), {}, [], []
-    for name in holdings.study.sources:
+def series_in_file(path: Path, catalogue: SeriesCatalogue) -> dict[str, Series]:
+    """Read the study's series that a file holds, going by its columns.
+
+    Of several series that could be one column, those whose stored rows it agrees with come first.
+    """
+    study = catalogue.study
+    sources = Sources()
+    found = {}
+    errors = []
+    for name in study.sources:
         try:
-            series = sources.series(name, holdings.study.series[name].model_copy(update={"file": path}))
+            found[name] = sources.series(name, study.series[name].model_copy(update={"file": path}))
         except InputError as error:
-            unread.append(InputError("daily.unknown_file", file=path.name, why=error.message))
-            continue
-        if name in holdings.series and (how := unlikeness(holdings.series[name], series)):
-            unlike.append(InputError("daily.another_series", file=path.name, name=name, how=how))
-        else:
-            found[name] = series
+            errors.append(error)
     if not found:
-        raise (unlike + unread)[0]
-    return _settled(found, path, holdings.study)
+        raise InputError("daily.unknown_file", file=path.name, why=errors[0].message)
+
+    stored = catalogue.series
+    alike = [n for n, series in found.items() if n not in stored or not is_another_series(stored[n], series.rows)]
+    claimed = {found[name].column for name in alike}
+    return _settled(
+        {n: series for n, series in found.items() if n in alike or series.column not in claimed}, path, study
+    )
 
 
 def _settled(found: dict[str, Series], path: Path, study: Study) -> dict[str, Series]:

@@ -1,0 +1,22 @@
+-- Format 2: data that can be taken back, stocks, and a ledger that knows which forecasts stand.
+
+-- `status` is 'taken', 'accepted' (taken on the user's word) or 'removed'. A version whose `seen` is NULL is a
+-- correction: it replaces all earlier ones. `file` is the name of the export that gave it.
+ALTER TABLE versions ADD COLUMN status TEXT NOT NULL DEFAULT 'taken';
+ALTER TABLE versions ADD COLUMN file TEXT;
+
+-- The forecast in force after the update, and the earlier update whose data it took back.
+ALTER TABLE updates ADD COLUMN issue INTEGER;
+ALTER TABLE updates ADD COLUMN undoes INTEGER;
+-- As JSON: the advice given, the data held back, and that day's words for each warning in force, by its id.
+ALTER TABLE updates ADD COLUMN advice TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE updates ADD COLUMN held TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE updates ADD COLUMN warnings TEXT NOT NULL DEFAULT '{}';
+UPDATE updates SET issue = (SELECT max(id) FROM issues WHERE issues.id <= updates.id);
+CREATE INDEX updates_of_issue ON updates (issue);
+
+-- Each stock that was entered, for 'buying' or 'selling'. `stated` is what the study's `stock_today` then was.
+CREATE TABLE stocks (update_id INTEGER NOT NULL, plan TEXT NOT NULL, stock REAL NOT NULL, origin TEXT NOT NULL, stated REAL);
+
+-- What became of the price that a forecast started from: '', 'corrected' or 'withdrawn'. The latest mark stands.
+CREATE TABLE marks (update_id INTEGER NOT NULL, issue INTEGER NOT NULL, mark TEXT NOT NULL);
