@@ -150,7 +150,7 @@ LAYOUTS = {
     ),
     "week by year": (
         "zinc\nWeek,2023,2024\nWeek 1,,12\n"
-        + "".join(f"Week {n}\n" for n in range(2, 51))
+        + "".join(f"Week {n},,\n" for n in range(2, 51))
         + "Week 51,10.5\nWeek 52,11\nWeek 53",
         "zinc",
         WEEKS,

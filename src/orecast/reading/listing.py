@@ -54,10 +54,11 @@ def reading_notes(book: Book, options: Source) -> Iterator[Message]:
             continue
         known = np.any([np.isfinite(table.numbers(column, options.decimal).values) for column in columns], axis=0)
         screening = screen(table, table.every_row, np.where(known, 0, np.nan), options)
-        left_out = {"undated": np.flatnonzero(known & np.isnat(table.days)), "misdated": screening.order.misdated}
+        misdated = np.array(screening.order.misdated, dtype=int)
+        left_out = {"undated": np.flatnonzero(known & np.isnat(table.days)), "misdated": misdated}
         for why, indices in left_out.items():
             if len(indices):
-                yield Message(f"reading.rows_{why}", file=table.grid.place, rows=first_few(table.rows[list(indices)]))
+                yield Message(f"reading.rows_{why}", file=table.grid.place, rows=first_few(table.rows[indices]))
         if screening.earlier_bars:
             yield Message("reading.intraday", name=table.grid.place)
 

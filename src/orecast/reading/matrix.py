@@ -29,7 +29,8 @@ def year_matrices(grid: Grid) -> list[Table]:
         return []
     heads = grid.cells[:, list(parts)]
     starts = [row for row in np.flatnonzero((heads == heads[first]).all(axis=1)).tolist() if row >= first]
-    tables, top = [], 0
+    tables: list[Table] = []
+    top = 0
     for start, end in zip(starts, [*starts[1:], len(grid.cells)], strict=True):
         if years := _years(grid, at, range(start + 1, end)):
             table = _table(grid, range(top, start + 1), at, years, parts)
