@@ -157,6 +157,12 @@ LAYOUTS = {
     ),
     "year and named week": ("Year,Period,zinc\n2023,Week 51,10.5\n2023,Week 52,11\n2024,Week 1,12", "zinc", WEEKS),
     "year and week": ("年份,周次,锌\n2023,51,10.5\n2023,52,11\n2024,1,12", "锌", WEEKS),
+    "numbered weeks": (
+        "Week,zinc\n2023-50,\n2023-51,10.5\n2023-52,11\n2024-01,12",
+        "zinc",
+        WEEKS,
+    ),
+    "roman quarters": ("Year,Quarter,zinc\n2023,III,10.5\n2023,IV,11\n2024,I,12", "zinc", QUARTERS),
     "half-years": (
         "Period,zinc\n2023H1,10.5\n2023年下半年,11\nH1 2024,12",
         "zinc",

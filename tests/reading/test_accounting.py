@@ -70,6 +70,18 @@ def test_months_that_start_in_september_need_a_crop_year(tmp_path):
         list_series(path)
 
 
+def test_a_year_that_runs_from_april_to_march_is_not_taken_for_a_calendar_year(tmp_path):
+    lines = [f"{year},{month % 12 + 1},5" for year in (2022, 2023) for month in range(3, 15)]
+    with pytest.raises(InputError, match="crop year"):
+        list_series(write_text(tmp_path / "a.csv", "\n".join(["Year,Month,p", *lines])))
+
+
+def test_ranges_of_prices_are_named_as_the_cause(tmp_path):
+    path = write_text(tmp_path / "a.csv", "\n".join(["date,p", *(f"{day:%Y-%m-%d},2800-2850" for day in DAYS)]))
+    with pytest.raises(InputError, match=r'no numbers.*Row 2 has "2800-2850"'):
+        list_series(path)
+
+
 def test_a_short_row_that_lines_up_with_nothing_is_refused(tmp_path):
     path = write_text(tmp_path / "a.txt", "date a b\n2024-01-02 10 20\n2024-01-03 10 20\n2024-01-04          30")
     with pytest.raises(InputError, match="row 4"):

@@ -116,6 +116,11 @@ def test_a_weekday_or_a_direction_names_no_product(tmp_path):
     change = np.diff(walk(300), prepend=3000)
     path = saved(tmp_path, WRITTEN, change=change, weekday=DAYS.day_name(), way=np.where(change > 0, "up", "down"))
     assert list_series(path)["name"].tolist() == ["price", "change"]
+    rare = np.where(np.arange(300) % 25 == 7, np.sign(change) * 20, 0)
+    path = saved(
+        tmp_path, WRITTEN, price=3000 + rare.cumsum(), way=np.array(["跌", "平", "涨"])[np.sign(rare).astype(int) + 1]
+    )
+    assert list_series(path)["name"].tolist() == ["price"]
 
 
 @pytest.mark.parametrize("zone", ["Asia/Shanghai", "Asia/Kolkata", "Europe/London", "America/Chicago", "UTC"])
@@ -161,7 +166,13 @@ BARS = [(day, hour) for day in ("2024-06-26", "2024-06-27", "2024-06-28") for ho
 @pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize(
     ("header", "form"),
-    [("date", "{} {}:30"), ("date", "{}T{:02}:30:00+08:00"), ("date,time", "{},{}:30"), ("日期,时间", "{},{:02}30")],
+    [
+        ("date", "{} {}:30"),
+        ("date", "{}T{:02}:30:00+08:00"),
+        ("date,time", "{},{}:30"),
+        ("日期,时间", "{},{:02}30"),
+        ("<DATE>,<TIME>", "{},{:02}3000"),
+    ],
 )
 def test_an_intraday_file_gives_the_last_value_of_each_day_and_says_so(tmp_path, header, form, direction):
     lines = [f"{form.format(*bar)},{n}" for n, bar in enumerate(BARS)][::direction]
@@ -170,6 +181,11 @@ def test_an_intraday_file_gives_the_last_value_of_each_day_and_says_so(tmp_path,
     assert values(series) == {"2024-06-26": 2, "2024-06-27": 5, "2024-06-28": 8}
     assert [finding.kind for finding in series.findings] == ["intraday"]
     assert list_series(path)[["name", "last_value"]].to_numpy().tolist() == [["close", 8]]
+
+
+def test_compact_timestamps_are_not_unix_times(tmp_path):
+    path = saved(tmp_path, [f"{day.replace('-', '')}{hour:02}30" for day, hour in BARS], price=range(9))
+    assert values(read(path)) == {"2024-06-26": 2, "2024-06-27": 5, "2024-06-28": 8}
 
 
 def test_a_bar_after_the_release_time_is_not_the_value_of_its_day(tmp_path):

@@ -144,18 +144,27 @@ def _unlabelled_split(grid: Grid, searched: list[int], used: list[int]) -> Axis 
 def _in_years(grid: Grid, top: int, years: list[str], parts: list[str | None]) -> list[str]:
     """Join each row's year and period. A crop year starts with the month in which the file's whole ones start."""
     crops = {year: first for year in set(years) if (first := crop_year(year))}
-    pairs = list(zip(years, parts, strict=True))
-    months = {year: [int(p[1:]) for y, p in pairs if y == year and p and p[0] == "m"] for year in crops}
-    whole = [list(dict.fromkeys(found)) for found in months.values() if len(set(found)) == 12]
-    starts = {found[0] if found[1] == found[0] % 12 + 1 else found[-1] for found in whole}
+    months: dict[str, dict[int, None]] = {}
+    for year, part in zip(years, parts, strict=True):
+        if part and part[0] == "m":
+            months.setdefault(year, {})[int(part[1:])] = None
+    starts = {start for found in months.values() if (start := _first_month(list(found)))}
     written = []
-    for row, (year, part) in enumerate(pairs, top + 1):
-        if year in crops and part:
-            if len(starts) != 1 or starts == {1} or part[0] != "m":
-                raise InputError("reading.crop_year", file=grid.place, row=row, found=year)
-            year = str(crops[year] + (int(part[1:]) < min(starts)))
+    for row, (year, part) in enumerate(zip(years, parts, strict=True), top + 1):
+        if year in crops and len(starts) == 1 and starts != {1} and (part or "m")[0] == "m":
+            year = str(crops[year] + (int((part or "m12")[1:]) < min(starts)))
+        elif year in crops or (part and starts and 1 not in starts):
+            raise InputError("reading.crop_year", file=grid.place, row=row, found=year)
         written.append(year + (part or "?"))
     return written
+
+
+def _first_month(months: list[int]) -> int | None:
+    """Give the month with which a year starts, if it has all twelve in turn, forwards or backwards."""
+    for turn in (months, months[::-1]):
+        if len(turn) == 12 and all(later == month % 12 + 1 for month, later in pairwise(turn)):
+            return turn[0]
+    return None
 
 
 def filled_down(cells: np.ndarray) -> list[str]:

@@ -32,10 +32,10 @@ class Book:
     @classmethod
     def of(cls, file: str, grids: Sequence[Grid], options: Source) -> "Book":
         grids = _on_sheet(grids, options.sheet, file)
-        found = (table for grid in grids for table in find_tables(grid, options))
+        found = [table for grid in grids for table in find_tables(grid, options)]
         tables = [table for table in found if options.kind == "category" or any(map(holds_numbers, table.columns))]
         if not tables:
-            raise _why_no_table(file, grids, options)
+            raise _why_no_table(file, grids, found, options)
         longest = max(table.dates.distinct for table in tables)
         tables = [table for table in tables if not _is_contents(table, longest)]
         read = {table.grid.sheet for table in tables}
@@ -81,7 +81,11 @@ def _is_contents(table: Table, longest: int) -> bool:
     )
 
 
-def _why_no_table(file: str, grids: Sequence[Grid], options: Source) -> InputError:
+def _why_no_table(file: str, grids: Sequence[Grid], dated: list[Table], options: Source) -> InputError:
+    for table in dated:
+        if table.dates.distinct > 2:
+            cells = quoted(text(column.cells[0])[:30] for column in table.columns[:4])
+            return InputError("reading.no_numbers", file=table.grid.place, row=int(table.rows[0]), found=cells)
     if options.date_column:
         return InputError("reading.no_date_column", file=file, name=options.date_column)
     for grid in grids:

@@ -18,9 +18,9 @@ from orecast.reading.times import DAY_SECONDS
 from orecast.study.source import Source
 
 # Fewer values than this say little about a table's shape.
-_FEWEST_UNDATED, _FEWEST_ALTERNATING = 10, 30
-# A random walk's step is 0.7 of its step over two rows. Two interleaved prices step many times further.
-_ALTERNATING = 5
+_FEWEST_UNDATED, _FEWEST_ALTERNATING = 10, 50
+# A random walk's step is 0.7 of its step over two rows, and pure noise's is 1. Interleaved prices step further.
+_ALTERNATING = 2.5
 
 
 @dataclass(frozen=True)

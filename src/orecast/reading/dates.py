@@ -73,7 +73,11 @@ def read_dates(cells: np.ndarray, date_format: str | None = None, serial_shift: 
     stamps = {cell: stamp(cell, numbers=True, date_format=date_format) for cell in {listed[row] for row in others}}
     found = {row: one for row in others if (one := stamps[listed[row]])}
     if not date_format:
-        found = _as_crop_years(listed, stamps) or found | _with_years_carried(listed, found, others)
+        found = (
+            _as_crop_years(listed, stamps)
+            or _as_weeks(listed, stamps)
+            or found | _with_years_carried(listed, found, others)
+        )
     # Among months, a year is a subtotal; among days, so is a month.
     periods = Counter(one.period for one in found.values())
     periods[None] += len(listed) - len(others)
@@ -93,6 +97,17 @@ def _as_crop_years(cells: list[Any], stamps: dict[Any, Stamp | None]) -> dict[in
     years = {cell: year for cell in stamps if (year := crop_year(cell))}
     ends = {cell: stamp(str(year + 1), numbers=True) for cell, year in years.items() if len(years) > 1}
     return {row: end for row, cell in enumerate(cells) if (end := ends.get(cell))}
+
+
+def _as_weeks(cells: list[Any], stamps: dict[Any, Stamp | None]) -> dict[int, Stamp]:
+    """Date a column that goes on from 2024-12 to 2024-13 and 2024-14 as weeks, and not as months."""
+    if not any(one and one.period for one in stamps.values()):
+        return {}
+    numbered = {cell: match for cell in stamps if (match := re.fullmatch(r"(\d{4})[-/]?([0-5]\d)", text(cell)))}
+    if sum(int(match[2]) > 13 for match in numbered.values()) < max(2, len(numbered) / 4):
+        return {}
+    weeks = {cell: stamp(f"{match[1]}w{match[2]}") for cell, match in numbered.items()}
+    return {row: week for row, cell in enumerate(cells) if (week := weeks.get(cell))}
 
 
 def _with_years_carried(cells: list[Any], found: dict[int, Stamp], rows: list[int]) -> dict[int, Stamp]:

@@ -13,7 +13,8 @@ from orecast.reading.stamps import stamp
 from orecast.reading.table import Column, Table
 
 # How many times further a price steps between two products than within one, before a column is taken to name them.
-_APART = 4
+# One price gives 0.7 at most, and a column of changes about 2.5 under its own signs.
+_APART = 3
 _CODE_COLUMNS: WeakKeyDictionary[Table, list[Column]] = WeakKeyDictionary()
 
 
@@ -92,10 +93,11 @@ def _interleaves(table: Table, key: Column) -> bool:
     if words.says(words.PRODUCT, key.name):
         return True
     # Under any other header the prices must show it, in most columns: a direction or the weather explains only a few.
+    rejoins = np.flatnonzero(pd.Series(np.arange(len(rows))).groupby(codes).diff() > 1)
     apart = []
     for column in filter(holds_numbers, table.columns):
-        values = pd.Series(np.fmin(*amounts(column.cells[rows]).T) / 2)
-        within = values.groupby(codes).diff().abs().mean()
+        values = pd.Series(np.fmin(*amounts(column.cells[rows]).T) / (2 * len(rows)))
+        within = values.groupby(codes).diff().abs().iloc[rejoins].mean()
         apart.append(values.diff().abs().iloc[switches + 1].mean() / _APART > within)
     return 2 * sum(apart) > len(apart)
 

@@ -25,6 +25,7 @@ _NOT_TABLES = {
     "pdf": rb"\s*%PDF-",
     "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|II\*\0|MM\0\*|RIFF.{4}WEBP|.{4}ftyp(hei|mif1|avif)",
     "archive": rb"\x1f\x8b|Rar!\x1a|7z\xbc\xaf|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar",
+    "json": rb"\s*(\[\s*)?\{\s*\"",
     "word": rb"\{\\rtf",
     "database": rb"SQLite format 3|.{4}Standard (Jet|ACE) DB",
 }

@@ -33,6 +33,7 @@ MONTHS = {
     for name in names.split()
     for spelling in (name, name[:3])
 } | {name: number for number, names in enumerate(_OTHER_MONTH_NAMES.split(","), 1) for name in names.split()}
+_ROMAN = ("i", "ii", "iii", "iv")
 _KOREAN = str.maketrans("년월일", "年月日")
 _QUARTERS = dict(zip("1234一二三四", (3, 6, 9, 12) * 2, strict=True))
 
@@ -75,6 +76,8 @@ def part_of_year(cell: Any) -> str | None:
         return f"m{int(month[1] or month[2])}"
     if quarter := re.fullmatch(r"(?:q|qtr ?|quarter ?)0?([1-4])|第?([1-4一二三四])(?:季度?|q)", written):
         return f"q{_QUARTERS[quarter[1] or quarter[2]] // 3}"
+    if written.removeprefix("q") in _ROMAN:
+        return f"q{_ROMAN.index(written.removeprefix('q')) + 1}"
     if half := re.fullmatch(r"h([12])|([上下])半年", written):
         return "h1" if (half[1] or half[2]) in "1上" else "h2"
     if week := re.fullmatch(r"(?:week|wk|w|kw|semana) ?(\d\d?)|第?(\d\d?)周", written):
@@ -93,7 +96,7 @@ def lacks_year(cell: Any) -> bool:
     """Tell whether a cell names a day and its month, but no year."""
     written = _tidied(text(cell)[:60])
     named = re.fullmatch(r"\d\d?[-/. ]*(\w+)|(\w+?)[-/. ]+\d\d?", written)
-    return bool(re.fullmatch(r"\d\d?[-/月]\d\d?[日号]?", written) or (named and (named[1] or named[2]) in MONTHS))
+    return bool(re.fullmatch(r"[0-3]?\d[-/月][0-3]?\d[日号]?", written) or (named and (named[1] or named[2]) in MONTHS))
 
 
 _WEEKDAY = r"\(?(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b\.?|(?:星期|周)[一二三四五六日天])\)?,?"
@@ -102,8 +105,16 @@ _ZONE = r" ?[a-z]{0,4} ?(?:[+-][\d:]{2,5})?"
 _NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}{_ZONE}$|(?<=\d)(?:st|nd|rd|th)\b|\bde |\*+$|\([pre]\)$")
 
 
+_COMPACT = re.compile(r"^((?:19|20)\d\d[01]\d[0-3]\d)[ t]?([012]\d)([0-5]\d)([0-5]\d)?(z?)$")
+
+
+def with_colons(written: str) -> str:
+    """Spell a timestamp such as 202401150930 with its clock time apart."""
+    return _COMPACT.sub(lambda match: f"{match[1]} {match[2]}:{match[3]}:{match[4] or '00'}{match[5]}", written)
+
+
 def _tidied(written: str) -> str:
-    return " ".join(_NOISE.sub("", plain(written).translate(_KOREAN)).split())
+    return " ".join(_NOISE.sub("", with_colons(plain(written)).translate(_KOREAN)).split())
 
 
 def _ordinal(year: int | str, month: int | str, day: int | str) -> int:
@@ -204,6 +215,7 @@ _FORMS = _compiled(
 _NUMBER_FORMS = _compiled(
     {
         r"Y(?:\.0+)?": lambda year: _month(year, 12, "yearly"),
+        r"Y(1[3-9]|[2-5]\d)": _week,
         r"Y\.?(\d\d)": _month,
         r"([1-6]\d{4})(?:[.,]\d+)?": lambda serial: _sure(_EXCEL_EPOCH + int(serial)),
     }

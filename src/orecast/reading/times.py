@@ -15,7 +15,7 @@ from orecast.messages import InputError, Message
 from orecast.reading.errors import AmbiguityError
 from orecast.reading.grid import plain, text
 from orecast.reading.order import weekend_share
-from orecast.reading.stamps import EPOCH, UNIX_TIME
+from orecast.reading.stamps import EPOCH, UNIX_TIME, with_colons
 from orecast.study.names import nearest
 from orecast.study.source import Source
 
@@ -61,7 +61,7 @@ def time_of(cell: Any) -> tuple[float, float]:
         offset = cell.utcoffset()
         seconds = 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
         return seconds, math.nan if offset is None else offset.total_seconds()
-    written = plain(text(cell)[:60])
+    written = with_colons(plain(text(cell)[:60]))
     if unix := re.fullmatch(UNIX_TIME, written):
         return int(unix[1]) % DAY_SECONDS, 0
     if serial := re.fullmatch(r"\d{5}(\.\d+)", written):

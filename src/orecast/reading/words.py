@@ -25,7 +25,8 @@ OTHER_DATE = re.compile(
 CONTRACT = re.compile(r"contract(code|month|id)?|delivery(month)?|expiry|expiration|合约(代码)?|交割月份?|vencimento")
 CODE = re.compile(rf"{CONTRACT.pattern}|.*(code|symbol|ticker|代码|编码|c[oó]digo)|(series|item|product)?id")
 PRODUCT = re.compile(
-    r"(product|commodity|item|series|metal)(name)?|grade|variety|symbol|ticker|(品种|产品|商品|指标)(名称)?|品名|规格|produto"
+    r"(product|commodity|item|series|metal)(name)?|name|market|region|city|grade|variety|symbol|ticker"
+    r"|名称|市场|地区|城市|(品种|产品|商品|指标)(名称)?|品名|规格|produto"
 )
 OPEN_INTEREST = re.compile(r"openint(erest)?|oi|hold|持仓量?")
 VOLUME = re.compile(r"vol(ume)?|amount|turnover|成交[量额]|成交金额")
@@ -64,7 +65,7 @@ def says(word: re.Pattern[str], cell: Any) -> bool:
     """Whether the cell is that word, apart from punctuation and a remark in brackets."""
     if not isinstance(cell, str) or not 0 < len(cell) < 60:
         return False
-    return bool(word.fullmatch(re.sub(r"\(.*\)|[_:.#-]", "", folded(cell))))
+    return bool(word.fullmatch(re.sub(r"\(.*\)|[_:.#<>-]", "", folded(cell))))
 
 
 def frequency_named(cell: Any) -> Frequency | None:
