@@ -15,6 +15,7 @@ from orecast.api.workspace import Workspace
 from orecast.evaluation.members import ALWAYS, configured
 from orecast.messages import InputError
 from orecast.reading.draft import as_toml
+from orecast.reading.frequencies import has_periods
 from orecast.reading.sources import Sources
 from orecast.reading.times import zone_named
 from orecast.report.folder import write_files
@@ -35,6 +36,7 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> 
         try:
             document = tomlkit.parse(text)
             _lay_over(document, changes)
+            _unmark_proposed(document, tomllib.loads(text))
             edited = _with_headings(as_toml(document), text)
             keys = tomllib.loads(edited)
         except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
@@ -59,6 +61,15 @@ def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> No
             _lay_over(table[key], value)
         elif (stated := _stated(value)) != table.get(key, {}) or value == {}:
             table[key] = stated
+
+
+def _unmark_proposed(edited: Mapping[str, Any], original: Mapping[str, Any]) -> None:
+    """Take each timing key that the user changed off its series' list of guesses."""
+    for name, before in original["series"].items():
+        with suppress(KeyError, TypeError, AttributeError):  # The series is gone, has no guesses or will be refused.
+            table = edited["series"][name]
+            kept = [key for key in table["proposed"] if table.get(key) == before.get(key)]
+            _lay_over(table, {"proposed": kept or None})
 
 
 def _with_headings(edited: str, original: str) -> str:
@@ -98,4 +109,5 @@ def timings(study: Study) -> dict[str, dict[str, Any]]:
             series[name] = sources.series(name, spec)
     if not study.target_sources or set(study.target_sources) - set(series):
         return {}
-    return Timings(study, series).table().set_index("series").to_dict("index")
+    table = Timings(study, series).table().set_index("series")
+    return table.assign(has_periods=table["frequency"].map(has_periods)).to_dict("index")

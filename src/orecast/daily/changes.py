@@ -66,6 +66,6 @@ def _as_at(result: Result, intake: Intake, origin: date) -> tuple[int, float, In
     row = int(panel.origins.searchsorted(np.datetime64(origin)))
     # An origin inside a period has since given its row to a later one.
     if panel.origins[row] != origin:
-        panel = build_timeline(result.study, intake.series, origin).panel
+        panel = build_timeline(result.study, intake.series, last_origin=origin).panel
         row, inputs = len(panel.origins) - 1, make_inputs(panel)
     return row, panel.quoted[row, 0], inputs[: row + 1][-LOOKBACK:]

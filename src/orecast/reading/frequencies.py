@@ -1,5 +1,6 @@
 """The frequencies that a series can have: how each is recognised, and every default that follows from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,8 @@ Frequency = Literal[
     "half-yearly",
     "yearly",
 ]
+# What a row's date is: the label of its period, or the day on which its value was set.
+Dating = Literal["period", "day"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,13 @@ SPECS: dict[Frequency, FrequencySpec] = {
 }
 FREQUENCIES: tuple[Frequency, ...] = tuple(SPECS)
 
+# Dating is judged on first rows only, so that new rows do not change it. No forecast is made from fewer than 40.
+_DATING_ROWS = 36
+# The first trading day of a month is its 1st in five months of seven, so labels must be more regular than that.
+_LABELLED = 0.9
+# The log-likelihood by which a driver's whole period must explain a series better than its value on the day does.
+_PERIOD_PROOF = 4.0
+
 
 def frequency_of(days: np.ndarray) -> Frequency:
     """Judge the frequency of a series from all its dates."""
@@ -90,3 +100,40 @@ def _classify(one: np.ndarray, two: np.ndarray) -> np.ndarray:
     found = np.where((two == 7) & (one < 7), FREQUENCIES.index("twice-weekly"), found)
     twice_monthly = (found == FREQUENCIES.index("fortnightly")) & (two > 29)
     return np.where(twice_monthly, FREQUENCIES.index("twice-monthly"), found)
+
+
+def has_periods(frequency: Frequency) -> bool:
+    """Tell whether a row's date may be the label of a period that ends on another day."""
+    return frequency == "weekly" or bool(SPECS[frequency].months)
+
+
+def dating_of(days: np.ndarray, frequency: Frequency) -> Dating:
+    """Judge from a target's dates alone whether they are labels: the first or last of a month, or a Sunday.
+
+    Anything else is taken as a real date, which is the safe guess: it lets in no driver from later in the period.
+    """
+    first = pd.DatetimeIndex(np.unique(days)[:_DATING_ROWS])
+    labels = first.is_month_start | first.is_month_end if SPECS[frequency].months else first.day_of_week == 6
+    return "period" if np.sum(labels) >= _LABELLED * len(first) else "day"
+
+
+def covers_period(target: pd.Series, frequency: Frequency, drivers: Iterable[pd.Series]) -> bool:
+    """Tell whether a target moves with what a daily driver did after the row's date, in the rest of its period.
+
+    A value cannot know that on its own date, so the date is then a label. All series are indexed by sorted dates.
+    """
+    unit = "W" if frequency == "weekly" else "M"
+    months = max(SPECS[frequency].months, 1)
+
+    def period(dates: pd.Index) -> np.ndarray:
+        return pd.DatetimeIndex(dates).to_period(unit).astype("int64").to_numpy() // months
+
+    for driver in drivers:
+        periods = driver.groupby(period(driver.index)).agg(["mean", "last"]).reindex(period(target.index))
+        levels = periods.set_axis(target.index).assign(day=driver.asof(target.index), target=target)
+        moves = levels.diff().dropna().head(3 * _DATING_ROWS)
+        unexplained = (1 - moves.corr()["target"] ** 2).clip(lower=1e-4)
+        gain = len(moves) / 2 * np.log(unexplained["day"] / unexplained[["mean", "last"]].min())
+        if len(moves) >= _DATING_ROWS and gain > _PERIOD_PROOF:
+            return True
+    return False

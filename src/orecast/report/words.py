@@ -19,6 +19,8 @@ SMALLEST_MOVE = 0.05
 SLIGHT_SKILL = 0.02
 # The share of the skill whose loss is worth a warning.
 MUCH_OF_THE_SKILL = 0.25
+# The first screen explains this many held-back drivers, and names the rest.
+MOST_LEAKS = 2
 # A change of unit is news for this many origins.
 RECENT_ORIGINS = 40
 # The next value may be this late, and so many of the target's steps, before the data counts as having ended.
@@ -129,9 +131,17 @@ def ended(result: Result) -> list[str]:
     return [say("report.ended", days=f"{age:,}", when=when(result, 1), date=day(first))]
 
 
+def leaks(result: Result) -> list[str]:
+    """Say which drivers the leak audit holds back today, why, and how to state their real timing."""
+    found = [finding for finding in result.timeline.findings if finding.kind == "leak"]
+    others = list(dict.fromkeys(finding.series for finding in found[MOST_LEAKS:]))
+    lines = [str(finding.message) for finding in found[:MOST_LEAKS]]
+    return [*lines, say("timeline.more_leaks", names=others)] if others else lines
+
+
 def cautions(result: Result) -> list[str]:
     """Why the backtest may say less about today than its verdict suggests."""
-    return [*lost_drivers(result), *old_backtest(result), *unmarked_rolls(result)]
+    return [*leaks(result), *lost_drivers(result), *old_backtest(result), *unmarked_rolls(result)]
 
 
 def left_out(result: Result) -> list[str]:

@@ -11,6 +11,7 @@ from orecast.reading.frequencies import SPECS
 from orecast.reading.series import Finding, Series
 from orecast.reading.times import zone_named
 from orecast.study.study import Study
+from orecast.timeline.audit import audit, is_interpolated
 from orecast.timeline.contracts import by_date_rule
 from orecast.timeline.derived import derive, parts_first
 from orecast.timeline.origins import Origins, make_origins
@@ -23,16 +24,28 @@ from orecast.timeline.timings import Timings
 from orecast.timeline.track import Track, picked
 
 
-def build_timeline(study: Study, series: Mapping[str, Series], as_of: date | None = None) -> Timeline:
-    """`series` holds those that are not derived; a driver that is absent from it has no values.
+def build_timeline(
+    study: Study, series: Mapping[str, Series], as_of: date | None = None, last_origin: date | None = None
+) -> Timeline:
+    """Make the panel, and the account of how it was made.
 
-    With `as_of`, the timeline as it stood at the cutoff of the last origin on or before that date.
+    Args:
+        study: The study.
+        series: Those that are not derived. A driver that is absent has no values.
+        as_of: Stop at the cutoff of the last origin whose value was released by this date.
+        last_origin: Stop at the cutoff of the origin that has this date, whenever that was released.
     """
     timings = Timings(study, series)
     prepared = _prepared(timings)
     target = prepared[0]
-    origins = make_origins(study.model_copy(update={"cutoff": timings.cutoff}), target, as_of)
-    panel = _panel(prepared, origins)
+    until = timings.last_date(as_of) if as_of else last_origin
+    origins = make_origins(study.model_copy(update={"cutoff": timings.cutoff}), target, as_of, until)
+    if timings.is_assumed(study.target) and is_interpolated(target.track)[origins.positions[-1]]:
+        raise InputError("timeline.interpolated_target", name=study.target)
+    each_row = origins.each_row or origins
+    audited = audit(timings, prepared, each_row.positions, each_row.cutoffs)
+    kept = np.searchsorted(each_row.positions, origins.positions)
+    panel = _panel(prepared, origins, [seen[kept] for seen in audited.seen.values()])
     if len(panel.origins) > 1 and np.ptp(panel.level[:, 0]) <= 1e-10 * np.abs(panel.quoted[:, 0]).max():
         raise InputError("timeline.constant", name=study.target, value=f"{panel.quoted[-1, 0]:.10g}")
     return Timeline(
@@ -44,8 +57,14 @@ def build_timeline(study: Study, series: Mapping[str, Series], as_of: date | Non
         contracts=None if target.track.contracts is None else target.track.contracts[origins.positions],
         rolls=_rolls(prepared, origins.cutoffs[-1]),
         timings=timings.table(),
-        assumptions=(*timings.assumptions(), *_assumed_rolls(study, prepared)),
-        findings=_findings(timings, prepared, panel.origins[-1], origins.cutoffs[-1], as_of),
+        assumptions=(
+            *timings.assumptions(),
+            *(leak.message for leak in audited.findings),
+            *_assumed_rolls(study, prepared),
+        ),
+        findings=digest(
+            [*audited.findings, *_findings(timings, prepared, panel.origins[-1], origins.cutoffs[-1], until)]
+        ),
     )
 
 
@@ -80,13 +99,15 @@ def _prepared(timings: Timings) -> list[Prepared]:
     return [done[name] for name in dict.fromkeys([study.target, *study.series])]
 
 
-def _panel(prepared: list[Prepared], origins: Origins) -> Panel:
-    cutoffs, shape = origins.cutoffs, (len(origins.cutoffs), len(prepared))
+def _panel(prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -> Panel:
+    """Read each series as of its instants in `seen`: the cutoffs, or earlier ones if the audit holds it back."""
+    shape = (len(origins.cutoffs), len(prepared))
     back = np.arange(1, SPECS[origins.step].depth + 1)
     quoted, level, recent = np.empty(shape), np.empty(shape), np.empty((*shape, len(back)))
     dated, stale = np.empty(shape, "datetime64[D]"), np.empty(shape, bool)
     factor = np.empty(shape)
-    for index, track in enumerate(each.track for each in prepared):
+    for index, (each, cutoffs) in enumerate(zip(prepared, seen, strict=True)):
+        track = each.track
         rows = track.latest(cutoffs)
         factor[:, index] = picked(track.factors, rows, 1.0)
         dated[:, index] = picked(track.dates, rows, "NaT")
@@ -117,16 +138,16 @@ def _assumed_rolls(study: Study, prepared: list[Prepared]) -> list[Message]:
 
 
 def _findings(
-    timings: Timings, prepared: list[Prepared], origin: np.datetime64, cutoff: np.datetime64, as_of: date | None
-) -> tuple[Finding, ...]:
+    timings: Timings, prepared: list[Prepared], origin: np.datetime64, cutoff: np.datetime64, last: date | None
+) -> list[Finding]:
     found: list[Finding] = []
     own = (timings.study.target, *timings.study.target_sources)
     for each in prepared:
         name = each.column.name
         series = timings.series.get(name)
-        until = np.datetime64(as_of or date.max) if name in own else None
+        until = np.datetime64(last or date.max) if name in own else None
         review = Review(each, series.file if series else "", origin, cutoff, until)
         found += review.findings()
         if series and series.findings:
             found += review.from_reading(series, timings.clock(name))
-    return digest(found)
+    return found

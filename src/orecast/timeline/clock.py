@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from orecast.reading.frequencies import FREQUENCIES, SPECS, Frequency, frequencies_so_far
+from orecast.reading.frequencies import FREQUENCIES, SPECS, Dating, Frequency, frequencies_so_far
 from orecast.timeline.periods import DAY, counted_from, days
 
 
@@ -36,15 +36,20 @@ class Clock:
     steady: bool = False
     # Rows of this frequency are taken to come out with the target's, with no lag.
     beside_target: bool = False
+    # None: weekly rows have real dates, and monthly and longer ones labels.
+    dates: Dating | None = None
 
     def lag(self, frequency: Frequency) -> int:
         if self.lag_days is not None:
             return self.lag_days
         return 0 if self.beside_target and frequency == self.frequency else SPECS[frequency].assumed_lag
 
-    @property
-    def usual_lag(self) -> int:
-        return self.lag(self.frequency)
+    def lags(self, dates: np.ndarray) -> list[int]:
+        """List the lags that rows with these dates get, that of the latest row first."""
+        if self.lag_days is not None:
+            return [self.lag_days]
+        paces = pd.unique(self.paces(dates)[::-1])
+        return list(dict.fromkeys(self.lag(FREQUENCIES[pace]) for pace in paces)) or [self.lag(self.frequency)]
 
     def paces(self, dates: np.ndarray) -> np.ndarray:
         if self.steady:
@@ -59,5 +64,5 @@ class Clock:
         due = dates.copy()
         for pace in np.unique(paces):
             frequency, rows = FREQUENCIES[pace], paces == pace
-            due[rows] = counted_from(dates[rows], frequency) + self.lag(frequency) * DAY
+            due[rows] = counted_from(dates[rows], frequency, self.dates) + self.lag(frequency) * DAY
         return self.on(due)

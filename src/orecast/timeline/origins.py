@@ -30,14 +30,17 @@ class Origins:
     calendar: Calendar
     ahead: pd.DataFrame
     open_period: OpenPeriod | None
+    # For an average, the origins of the target's own rows, of which these are the last of each period.
+    each_row: "Origins | None" = None
 
 
-def make_origins(study: Study, target: Prepared, as_of: date | None) -> Origins:
+def make_origins(study: Study, target: Prepared, as_of: date | None, until: date | None) -> Origins:
+    """Make an origin of each of the target's rows that is dated up to `until`: those that were out by `as_of`."""
     frequency, track = target.column.frequency, target.track
     step = _step(study, frequency)
     horizons = tuple(sorted(set(study.horizons or SPECS[step].horizons)))
     # Of rows that came out together, only the last was ever the latest value.
-    rows = np.flatnonzero(run_ends(track.released) & (track.dates <= np.datetime64(as_of or date.max)))
+    rows = np.flatnonzero(run_ends(track.released) & (track.dates <= np.datetime64(until or date.max)))
     if not len(rows):
         raise InputError("timeline.no_origin" if as_of else "timeline.no_values", name=study.target, date=as_of)
     past = target.open_days[target.open_days <= track.dates[rows[-1]]]
@@ -60,7 +63,15 @@ def _by_period(each_row: Origins, target: Prepared, following: np.datetime64, fu
         outcome[-1] = np.nan
     later = period_end(future, step)
     ahead = _ahead(each_row.calendar, future[run_ends(later) & (later > ends[-1])][: each_row.horizons[-1]])
-    return replace(each_row, positions=rows, cutoffs=cutoffs, outcome=outcome, ahead=ahead, open_period=open_period)
+    return replace(
+        each_row,
+        positions=rows,
+        cutoffs=cutoffs,
+        outcome=outcome,
+        ahead=ahead,
+        open_period=open_period,
+        each_row=each_row,
+    )
 
 
 def _ahead(calendar: Calendar, dates: np.ndarray) -> pd.DataFrame:

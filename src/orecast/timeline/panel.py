@@ -85,7 +85,7 @@ class Timeline:
     contracts: np.ndarray | None
     # One row for each roll of any series: `series`, `date`, `from`, `to`, `gap`.
     rolls: pd.DataFrame
-    # One row for each series: `series`, `file`, `column`, `frequency`, `released`, `timezone`, `lag_days`.
+    # One row for each series: `series`, `file`, `column`, `frequency`, `released`, `timezone`, `lag_days`, `dates`.
     timings: pd.DataFrame
     # A sentence for each timing that the study left unstated.
     assumptions: tuple[Message, ...]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from orecast.reading.frequencies import SPECS, Frequency
+from orecast.reading.frequencies import SPECS, Dating, Frequency
 
 DAY = np.timedelta64(1, "D")
 
@@ -42,9 +42,10 @@ def period_end(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
     return month_start((month_number(dates) // months + 1) * months) - DAY
 
 
-def counted_from(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
-    """The day from which a row's lag counts."""
-    return period_end(dates, frequency) if SPECS[frequency].months else dates
+def counted_from(dates: np.ndarray, frequency: Frequency, dating: Dating | None = None) -> np.ndarray:
+    """Find the day from which each row's lag counts. Unless `dating` says otherwise, only months are labels."""
+    labels = dating == "period" if dating else SPECS[frequency].months
+    return period_end(dates, frequency) if labels else dates
 
 
 def changes(values: np.ndarray) -> np.ndarray:

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import time
+from datetime import date, time
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from orecast.messages import Message
+from orecast.reading.frequencies import SPECS, Dating, dating_of, has_periods
 from orecast.reading.series import Series
 from orecast.reading.times import zone_named
 from orecast.study.study import Study
-from orecast.timeline.clock import Clock
-from orecast.timeline.periods import days
+from orecast.timeline.clock import Clock, local_dates
+from orecast.timeline.periods import DAY, days
 from orecast.timeline.prepare import timed
 
 
@@ -27,7 +28,31 @@ class Timings:
         # For the target a late release is the unsafe guess: it would let in the drivers' later rows.
         beside_target = self._home(name) in {self._home(source) for source in self._dated_sources}
         zone = zone_named(spec.timezone or self.study.timezone)
-        return Clock(frequency, spec.released, zone, spec.lag_days, name in self._dated_sources, beside_target)
+        steady = name in self._dated_sources
+        follows_target = steady or (beside_target and spec.lag_days is None)
+        dating = spec.dates or (self._target_dating if follows_target else None)
+        return Clock(frequency, spec.released, zone, spec.lag_days, steady, beside_target, dating)
+
+    def is_assumed(self, name: str) -> bool:
+        """Tell whether the user left it open when a series, or any that it is derived from, comes out."""
+        parts = (spec for spec in self.study.with_parts(name).values() if not spec.derived)
+        return not all(spec.states("released", "lag_days", "release_date") for spec in parts)
+
+    @property
+    def assumes_period_end(self) -> bool:
+        """Tell whether it is only a guess that the target's values come out at the end of their periods."""
+        name = self._dated_sources[0]
+        spec, clock = self.study.series[name], self.clock(name)
+        stated = spec.states("dates", "release_date") or spec.lag_days
+        return has_periods(clock.frequency) and clock.dates == "period" and not stated
+
+    def last_date(self, as_of: date) -> date:
+        """Find the latest date that a row of the target can have, if it was out by the end of `as_of` in its zone."""
+        name = self._dated_sources[0]
+        dates = np.unique(self._dates(name))
+        out = local_dates(self.origin_releases(dates), self.clock(name).zone) <= np.datetime64(as_of)
+        waiting = dates[np.flatnonzero(out).max(initial=-1) + 1 :]
+        return min(as_of, (waiting[0] - DAY).item()) if len(waiting) else as_of
 
     def origin_releases(self, dates: np.ndarray) -> np.ndarray:
         """When the target's value for each date came out: by that origin's cutoff, and after the one before."""
@@ -37,10 +62,11 @@ class Timings:
         rows = []
         for name in self._read:
             series, clock = self.series[name], self.clock(name)
-            lag = None if self.study.series[name].release_date else clock.usual_lag
+            lag = None if self.study.series[name].release_date else self._lags[name][0]
+            dating = clock.dates or ("period" if SPECS[series.frequency].months else "day")
             released = clock.released.isoformat("minutes")
-            rows.append((name, series.file, series.column, series.frequency, released, clock.zone.key, lag))
-        columns = ["series", "file", "column", "frequency", "released", "timezone", "lag_days"]
+            rows.append((name, series.file, series.column, series.frequency, released, clock.zone.key, lag, dating))
+        columns = ["series", "file", "column", "frequency", "released", "timezone", "lag_days", "dates"]
         return pd.DataFrame(rows, columns=columns).astype({"lag_days": "Int64"})
 
     def assumptions(self) -> list[Message]:
@@ -52,13 +78,28 @@ class Timings:
         specs = {name: self.study.series[name] for name in self._read}
         if untimed := [name for name, spec in specs.items() if "released" not in spec.model_fields_set]:
             said.append(Message("timeline.assumed_time", names=untimed))
-        by_lag: dict[int, list[str]] = {}
-        for name, spec in specs.items():
+        if proposed := [name for name, spec in specs.items() if spec.proposed]:
+            said.append(Message("timeline.assumed_proposed", names=proposed))
+        source = self._dated_sources[0]
+        if (dating := self.clock(source).dates) and not specs[source].states("dates", "release_date"):
+            said.append(Message(f"timeline.assumed_{dating}", name=source))
+        return said + self._assumed_lags()
+
+    def _assumed_lags(self) -> list[Message]:
+        latest: dict[int, list[str]] = {}
+        earlier: dict[int, list[str]] = {}
+        for name in self._read:
+            spec = self.study.series[name]
             if spec.lag_days is None and not spec.release_date:
-                by_lag.setdefault(self.clock(name).usual_lag, []).append(name)
-        for lag, names in sorted(by_lag.items()):
-            said.append(Message("timeline.assumed_lag" if lag else "timeline.assumed_no_lag", names=names, days=lag))
-        return said
+                lag, *others = self._lags[name]
+                latest.setdefault(lag, []).append(name)
+                if max(others, default=0) > lag:
+                    earlier.setdefault(max(others), []).append(name)
+        said = [
+            Message("timeline.assumed_lag" if lag else "timeline.assumed_no_lag", names=names, days=lag)
+            for lag, names in sorted(latest.items())
+        ]
+        return said + [Message("timeline.assumed_earlier_lag", names=n, days=lag) for lag, n in sorted(earlier.items())]
 
     @property
     def cutoff(self) -> time | None:
@@ -80,6 +121,22 @@ class Timings:
         """The sources whose releases make the target's."""
         sources = self.study.target_sources
         return [name for name in sources if self.series[name].frequency == self.series[sources[0]].frequency]
+
+    @cached_property
+    def _target_dating(self) -> Dating | None:
+        """Judge the target's dates, unless the study says what they are or counts a lag from them."""
+        name = self._dated_sources[0]
+        spec, frequency = self.study.series[name], self.series[name].frequency
+        if spec.dates or spec.lag_days or not has_periods(frequency):
+            return spec.dates
+        return dating_of(self._dates(name), frequency)
+
+    @cached_property
+    def _lags(self) -> dict[str, list[int]]:
+        return {name: self.clock(name).lags(self._dates(name)) for name in self._read}
+
+    def _dates(self, name: str) -> np.ndarray:
+        return days(self.series[name].rows["date"])
 
     def _home(self, name: str) -> tuple:
         """The study's file counts, and not the export that last gave a row: that changes from day to day."""
