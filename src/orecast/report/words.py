@@ -133,9 +133,9 @@ def ended(result: Result) -> list[str]:
 
 def leaks(result: Result) -> list[str]:
     """Say which drivers the leak audit holds back today, why, and how to state their real timing."""
-    found = [finding for finding in result.timeline.findings if finding.kind == "leak"]
-    others = list(dict.fromkeys(finding.series for finding in found[MOST_LEAKS:]))
-    lines = [str(finding.message) for finding in found[:MOST_LEAKS]]
+    reasons = {finding.series: finding.message for finding in result.timeline.findings if finding.kind == "leak"}
+    lines = [str(message) for message in reasons.values()][:MOST_LEAKS]
+    others = list(reasons)[MOST_LEAKS:]
     return [*lines, say("timeline.more_leaks", names=others)] if others else lines
 
 

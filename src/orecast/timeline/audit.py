@@ -56,8 +56,8 @@ _REPEATS: dict[Frequency, tuple[int, int]] = {
 }
 # A monthly driver repeats the target's own mean if their correlation is surely above this.
 _FOLLOWS = 0.7
-# A move continues a straight line if it differs from the last by less than this share, both of itself and of the
-# usual difference. Of a real price's moves up to a third do, and of a weekly one's that is interpolated four in five.
+# A move continues a straight line if it differs from the last by less than this share, both of itself and of twice
+# the usual difference. Of a real price's moves up to a third do, and of a weekly one's that is interpolated four in five.
 _STRAIGHT = 0.3
 _STRAIGHT_ROWS = 60
 _INTERPOLATED = 0.6
@@ -125,7 +125,7 @@ def audit(timings: Timings, prepared: Sequence[Prepared], rows: np.ndarray, cuto
 def _reaches(hold: Hold, driver: Prepared, target: Prepared, study: Study) -> bool:
     """Tell whether a hold applies to a driver: its own, a part's, or the target's if the driver is faster."""
     if hold.series == study.target:
-        return SPECS[driver.column.frequency].per_year > SPECS[target.column.frequency].per_year
+        return _is_faster(driver.column, target.column)
     return hold.series in study.with_parts(driver.column.name)
 
 
@@ -138,6 +138,10 @@ def _finding(timings: Timings, hold: Hold, origins: np.ndarray, cutoffs: np.ndar
         return Finding(name, "leak", file, None, held[0], hold.message)
     message = Message("timeline.past_leak", first=held[0], last=held[-1], cause=hold.message)
     return Finding(name, "past_leak", file, None, held[0], message)
+
+
+def _is_faster(driver: Column, target: Column) -> bool:
+    return SPECS[driver.frequency].per_year > SPECS[target.frequency].per_year
 
 
 def _level(track: Track, moments: np.ndarray) -> np.ndarray:
@@ -217,7 +221,7 @@ def is_interpolated(track: Track) -> np.ndarray:
     usual = _trailing_mean(bends).min(axis=1, keepdims=True)
     kinked = _trailing_mean(bends**2).min(axis=1) > _KINKED * usual[:, 0] ** 2
     moved = np.flatnonzero(np.abs(move) > 0)
-    share = _trailing_mean((bends < _STRAIGHT * np.minimum(np.abs(slopes), usual)).any(axis=1)[moved, None])[:, 0]
+    share = _trailing_mean((bends < _STRAIGHT * np.minimum(np.abs(slopes), 2 * usual)).any(axis=1)[moved, None])[:, 0]
     enough = np.arange(len(moved)) >= FIRST_CHECK - 5
     return _latched(len(move), moved, enough & kinked[moved] & (share >= _INTERPOLATED), share < _NOT_INTERPOLATED)
 
@@ -244,7 +248,9 @@ def _moving_first(
         return []
     levels = np.column_stack([level, *(_level(each.track, seen[each.column.name]) for each in drivers)])
     moves = _standardised_moves(levels)
-    leaked = _leaked_steps(moves[:, :1], moves[:, 1:], _DAILY_LEADS if target.frequency == "daily" else _SLOWER_LEADS)
+    faster = np.array([_is_faster(each.column, target) for each in drivers])
+    leads = _DAILY_LEADS if target.frequency == "daily" else _SLOWER_LEADS
+    leaked = _leaked_steps(moves[:, :1], moves[:, 1:], faster, leads)
     holds = []
     for name, steps in zip((each.column.name for each in drivers), leaked.T, strict=True):
         if np.isinf(steps[-1]):
@@ -253,7 +259,7 @@ def _moving_first(
             message = Message("timeline.leak_ahead", name=name, target=target.name, steps=int(steps[-1]))
         else:
             continue
-        holds.append(Hold(name, _earlier(seen[name], steps), message))
+        holds.append(Hold(name, np.where(steps > 0, _earlier(seen[name], steps), seen[target.name]), message))
     return holds
 
 
@@ -288,12 +294,13 @@ def _exceeds(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray) -> n
     return ((excess * np.sqrt((count - 3).clip(0)) > _PROOF) & (count >= _BLOCK)).any(axis=0)
 
 
-def _leaked_steps(target: np.ndarray, drivers: np.ndarray, leads: int) -> np.ndarray:
+def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, leads: int) -> np.ndarray:
     """Find how many steps of the target's future each driver holds.
 
     Args:
         target: [n, 1] standardised moves.
         drivers: [n, k] standardised moves.
+        faster: [k] whether each driver has more rows than the target.
         leads: The furthest lead to test.
 
     Returns:
@@ -301,14 +308,16 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, leads: int) -> np.nda
     """
     unchanged = _totals(target == 0) / _totals(np.ones_like(target))
     inertia = np.maximum(np.abs(_correlation(_lagged(target, 1), target)[0]), unchanged)
+    # A faster driver also shows the end of the step, which a slow target has had the least time to follow.
+    allowed = inertia + np.maximum(_REAL_LEAD, faster * inertia)
     last = _correlation(drivers, target)[0]
     sharp = np.zeros(last.shape[1:], bool)
     reach = np.zeros(sharp.shape)
     for lead in range(1, leads + 1):
         ahead, count = _correlation(_lagged(drivers, lead), target)
-        limit = inertia + _REAL_LEAD
+        limit = allowed
         if lead == 1:
-            limit = np.clip(last * np.sign(ahead), limit, inertia + _REAL_LEAD_IF_LAST)
+            limit = np.maximum(allowed, np.minimum(last * np.sign(ahead), inertia + _REAL_LEAD_IF_LAST))
         sharp |= _exceeds(ahead, limit, count)
         # Once a driver is known to leak, it gets no benefit of the doubt.
         reach[_exceeds(ahead, inertia, count)] = lead
@@ -323,7 +332,7 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, leads: int) -> np.nda
         nearby = moves_so_far - _lagged(moves_so_far, span)
         count = _totals(_lagged((drivers != 0) / nearby.clip(1), span))
         momentum = np.abs(_correlation(_lagged(total, span), total)[0])
-        spread |= _exceeds(ahead, np.maximum(inertia, momentum) + _REAL_LEAD, count)
+        spread |= _exceeds(ahead, np.maximum(allowed, momentum + _REAL_LEAD), count)
 
     sharp, spread = (np.logical_or.accumulate(found) for found in (sharp, spread))
     steps = np.maximum.accumulate(np.where(sharp, reach, 0))

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from orecast.reading.draft import Timing
 from orecast.reading.entries import Entry
 from orecast.reading.extraction import frequency_in
+from orecast.reading.frequencies import Dating, covers_period, dating_of, has_periods
 from orecast.timeline.calendars import inferred_calendar
 from orecast.timeline.periods import DAY
 
@@ -41,11 +44,13 @@ _HOURS = {
 
 
 def propose_timing(entries: Sequence[Entry]) -> Timing:
-    """Propose zones and release times for a study's series, of which the first is the target.
+    """Propose zones and release times for a study's series, or what a slow target's dates are. The target is first.
 
     Unless the target's market is known, no driver's is proposed: its true hours, set against a target assumed to come
     out at 23:59 in the wrong zone, could let the next day's row be seen.
     """
+    if dating := _dating(entries):
+        return Timing(series={entries[0]: {"dates": dating, "proposed": ["dates"]}})
     if not (home := _market_hours(entries[0])):
         return Timing()
     series = {
@@ -54,6 +59,16 @@ def propose_timing(entries: Sequence[Entry]) -> Timing:
         if (hours := _market_hours(entry))
     }
     return Timing({"timezone": home.timezone, "cutoff": home.cutoff}, series)
+
+
+def _dating(entries: Sequence[Entry]) -> Dating | None:
+    """Decide whether the dates of a weekly, monthly or slower target are labels or real days."""
+    frequency, *others = (frequency_in(entry.data.offer, entry.data.days) for entry in entries)
+    if not has_periods(frequency):
+        return None
+    target, *drivers = (pd.Series(entry.data.values, pd.DatetimeIndex(entry.data.days)) for entry in entries)
+    daily = (driver for driver, own in zip(drivers, others, strict=True) if own == "daily")
+    return "period" if covers_period(target, frequency, daily) else dating_of(entries[0].data.days, frequency)
 
 
 def _market_hours(entry: Entry) -> MarketHours | None:
