@@ -25,7 +25,9 @@ def led_market(count=600, seed=0):
 
 
 def study_of(market, **keys):
-    return {"target": market.columns[0], "series": {name: {} for name in market}, "horizons": [1, 3], **keys}
+    """The timing is stated, since a planted lead would otherwise be taken for a leak."""
+    series = {name: {"lag_days": 0} for name in market}
+    return {"target": market.columns[0], "series": series, "horizons": [1, 3], **keys}
 
 
 def history_of(market, **keys):

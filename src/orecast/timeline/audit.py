@@ -37,7 +37,7 @@ _SPANS = (2, 5, 10, 20)
 _REAL_LEAD = 0.15
 # ... or this much, if it lines up at least as well with the last move, as it does with a period's average.
 _REAL_LEAD_IF_LAST = 0.4
-_NEVER_REAL = 0.9
+_CEILING = 0.9
 # Standard errors by which a correlation must pass its limit. Many leads are tested many times, so 2 is far too few.
 _PROOF = 4.5
 # The log-likelihood by which one day of the period must explain a target better than the period's mean and end do.
@@ -57,7 +57,7 @@ _REPEATS: dict[Frequency, tuple[int, int]] = {
 # A monthly driver repeats the target's own mean if their correlation is surely above this.
 _FOLLOWS = 0.7
 # A move continues a straight line if it differs from the last by less than this share, both of itself and of twice
-# the usual difference. Of a real price's moves up to a third do, and of a weekly one's that is interpolated four in five.
+# the usual difference. Up to a third of a real price's moves do, and four in five between weekly rows.
 _STRAIGHT = 0.3
 _STRAIGHT_ROWS = 60
 _INTERPOLATED = 0.6
@@ -288,9 +288,14 @@ def _correlation(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (_totals(x * y) / scale).clip(-0.9999, 0.9999), _totals(moved)
 
 
+def _limit(inertia: np.ndarray, lead: np.ndarray | float) -> np.ndarray:
+    """Give the largest real correlation with a later move. Only a target that is nearly a trend passes the ceiling."""
+    return np.minimum(inertia + lead, np.maximum(_CEILING, (1 + inertia) / 2))
+
+
 def _exceeds(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray) -> np.ndarray:
     """Test by Fisher's z whether a correlation is beyond its limit over any look-back: [blocks, k]."""
-    excess = np.arctanh(np.abs(correlation)) - np.arctanh(np.minimum(limit, _NEVER_REAL))
+    excess = np.arctanh(np.abs(correlation)) - np.arctanh(np.minimum(limit, 0.9999))
     return ((excess * np.sqrt((count - 3).clip(0)) > _PROOF) & (count >= _BLOCK)).any(axis=0)
 
 
@@ -309,7 +314,7 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
     unchanged = _totals(target == 0) / _totals(np.ones_like(target))
     inertia = np.maximum(np.abs(_correlation(_lagged(target, 1), target)[0]), unchanged)
     # A faster driver also shows the end of the step, which a slow target has had the least time to follow.
-    allowed = inertia + np.maximum(_REAL_LEAD, faster * inertia)
+    allowed = _limit(inertia, np.maximum(_REAL_LEAD, faster * inertia))
     last = _correlation(drivers, target)[0]
     sharp = np.zeros(last.shape[1:], bool)
     reach = np.zeros(sharp.shape)
@@ -317,7 +322,7 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
         ahead, count = _correlation(_lagged(drivers, lead), target)
         limit = allowed
         if lead == 1:
-            limit = np.maximum(allowed, np.minimum(last * np.sign(ahead), inertia + _REAL_LEAD_IF_LAST))
+            limit = np.maximum(allowed, np.minimum(last * np.sign(ahead), _limit(inertia, _REAL_LEAD_IF_LAST)))
         sharp |= _exceeds(ahead, limit, count)
         # Once a driver is known to leak, it gets no benefit of the doubt.
         reach[_exceeds(ahead, inertia, count)] = lead
@@ -332,7 +337,7 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
         nearby = moves_so_far - _lagged(moves_so_far, span)
         count = _totals(_lagged((drivers != 0) / nearby.clip(1), span))
         momentum = np.abs(_correlation(_lagged(total, span), total)[0])
-        spread |= _exceeds(ahead, np.maximum(allowed, momentum + _REAL_LEAD), count)
+        spread |= _exceeds(ahead, np.maximum(allowed, _limit(momentum, _REAL_LEAD)), count)
 
     sharp, spread = (np.logical_or.accumulate(found) for found in (sharp, spread))
     steps = np.maximum.accumulate(np.where(sharp, reach, 0))
