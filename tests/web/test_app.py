@@ -86,6 +86,20 @@ def test_a_bad_edit_is_explained_and_changes_nothing(client, home, keys, named):
     assert (home / "study.toml").read_bytes() == before
 
 
+def test_timing_that_the_user_changes_is_no_longer_a_guess(client, home):
+    study, address = Desk(home).study, study_address(client)
+
+    def edited(**keys):
+        assert client.patch(address, json={"series": {"leader": keys}}).status_code == 200
+        return tomllib.loads(study.read_text(encoding="utf-8"))["series"]["leader"].get("proposed")
+
+    edited(released="15:00", timezone="UTC")
+    assert edited(proposed=["released", "timezone"]) == ["released", "timezone"]
+    assert "was guessed" in client.get(address.removeprefix("/api") + "/settings").text
+    assert edited(released="16:00", timezone="UTC") == ["timezone"]
+    assert edited(timezone="Asia/Tokyo") is None
+
+
 def test_a_broken_study_is_listed_with_its_fault_and_other_toml_is_not(client, home):
     (home / "broken.toml").write_text('target = "p\n')
     (home / "other.toml").write_text("colour = 1\n")

@@ -29,7 +29,7 @@ class Timings:
         beside_target = self._home(name) in {self._home(source) for source in self._dated_sources}
         zone = zone_named(spec.timezone or self.study.timezone)
         steady = name in self._dated_sources
-        follows_target = steady or (beside_target and spec.lag_days is None)
+        follows_target = steady or (beside_target and not spec.lag_days)
         dating = spec.dates or (self._target_dating if follows_target else None)
         return Clock(frequency, spec.released, zone, spec.lag_days, steady, beside_target, dating)
 
