@@ -63,6 +63,7 @@ HONEST = {
     "a month's mean": lambda price, twin: (price.resample("MS").mean(), twin),
     "a month's close": lambda price, twin: (price.resample("MS").last(), twin),
     "a slow follower's mean": lambda price, twin: (price.ewm(halflife=10).mean().resample("MS").mean(), twin),
+    "two trends": lambda price, twin: (price * 1.004 ** np.arange(len(DAYS)), twin.cumsum()),
     "carried forward": lambda price, twin: (price, twin.where(FRIDAYS).ffill()),
     "a trailing mean": lambda price, twin: (price, twin.rolling(60).mean().round()),
 }

@@ -283,9 +283,15 @@ def _totals(values: np.ndarray) -> np.ndarray:
 
 def _correlation(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Correlate each column of moves `x` with `y` over the rows where it moved, and count those. See `_totals`."""
-    moved = x != 0
-    scale = np.sqrt((_totals(x * x) * _totals(moved * (y * y))).clip(1e-12))
-    return (_totals(x * y) / scale).clip(-0.9999, 0.9999), _totals(moved)
+    y = y * (x != 0)
+    count = _totals(x != 0)
+    sum_x, sum_y = _totals(x), _totals(y)
+
+    def centred(products: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        return _totals(products) - sums / count.clip(1)
+
+    scale = np.sqrt(centred(x * x, sum_x**2).clip(1e-6) * centred(y * y, sum_y**2).clip(1e-6))
+    return (centred(x * y, sum_x * sum_y) / scale).clip(-0.9999, 0.9999), count
 
 
 def _limit(inertia: np.ndarray, lead: np.ndarray | float) -> np.ndarray:
