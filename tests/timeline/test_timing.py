@@ -49,7 +49,8 @@ def test_unstated_lags_are_safe_and_listed():
 
 def test_the_monthly_past_of_a_daily_series_is_released_like_a_monthly_one():
     dates = pd.date_range("2023-01-01", "2024-03-01", freq="MS").union(pd.bdate_range("2024-04-01", "2024-06-28"))
-    made = timeline({"price": series(pd.bdate_range("2023-01-02", "2024-06-28")), "index": series(dates)})
+    data = {"price": series(pd.bdate_range("2023-01-02", "2024-06-28")), "index": series(dates)}
+    made = timeline(data, {"index": {"released": "17:00"}})
     assert str(at(made, "2024-03-05", "index", "dated")) == "2024-01-01"
     assert str(at(made, "2023-04-05", "index", "dated")) == "2023-02-01"
     assert str(at(made, "2024-06-28", "index", "dated")) == "2024-06-28"

@@ -205,10 +205,11 @@ def _follows_means(driver: np.ndarray, target: np.ndarray, periods: np.ndarray) 
     lengths = np.diff(starts, append=len(target))
     means = np.add.reduceat(target, starts) / lengths
     # Where the target stands still too, its mean is no news.
-    moves = pd.DataFrame({"driver": driver[starts], "mean": np.where(np.isclose(means, target[starts]), np.nan, means)})
-    moves = moves.diff().dropna().reindex(moves.index)
-    correlation = moves["driver"].expanding().corr(moves["mean"]).clip(-0.9999, 0.9999).to_numpy()
-    count = moves["driver"].notna().cumsum().to_numpy()
+    levels = np.column_stack([driver[starts], np.where(np.isclose(means, target[starts]), np.nan, means)])
+    moves = pd.DataFrame(_standardised_moves(levels))
+    both = moves.all(axis=1)
+    correlation = moves[0].where(both).expanding().corr(moves[1]).clip(-0.9999, 0.9999).to_numpy()
+    count = both.cumsum().to_numpy()
     proven = _exceeds(correlation[None], np.array(_FOLLOWS), count[None])
     return _from_the_start(np.repeat(_lagged(proven, 1), lengths))
 
@@ -285,17 +286,14 @@ def _correlation(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Correlate each column of moves `x` with `y` over the rows where it moved, and count those. See `_totals`."""
     y = y * (x != 0)
     count = _totals(x != 0)
-    sum_x, sum_y = _totals(x), _totals(y)
-
-    def centred(products: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        return _totals(products) - sums / count.clip(1)
-
-    scale = np.sqrt(centred(x * x, sum_x**2).clip(1e-6) * centred(y * y, sum_y**2).clip(1e-6))
-    return (centred(x * y, sum_x * sum_y) / scale).clip(-0.9999, 0.9999), count
+    covariance = _totals(x * y) - _totals(x) * _totals(y) / count.clip(1)
+    # The scale is not centred: a quote that only ever falls by one tick has next to no variance.
+    scale = np.sqrt((_totals(x * x) * _totals(y * y)).clip(1e-6))
+    return (covariance / scale).clip(-0.9999, 0.9999), count
 
 
 def _limit(inertia: np.ndarray, lead: np.ndarray | float) -> np.ndarray:
-    """Give the largest real correlation with a later move. Only a target that is nearly a trend passes the ceiling."""
+    """Give the largest real correlation with a later move. Only a very slow target passes the ceiling."""
     return np.minimum(inertia + lead, np.maximum(_CEILING, (1 + inertia) / 2))
 
 
@@ -319,6 +317,8 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
     """
     unchanged = _totals(target == 0) / _totals(np.ones_like(target))
     inertia = np.maximum(np.abs(_correlation(_lagged(target, 1), target)[0]), unchanged)
+    # A few calm months must not make a slow target look quick.
+    inertia = np.maximum(inertia, inertia[0])
     # A faster driver also shows the end of the step, which a slow target has had the least time to follow.
     allowed = _limit(inertia, np.maximum(_REAL_LEAD, faster * inertia))
     last = _correlation(drivers, target)[0]
