@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 from sheets import read, values, write_text
 
+import orecast
 from orecast.messages import InputError
 from orecast.reading.errors import AmbiguityError
 from orecast.reading.listing import list_series
 from orecast.reading.sources import Sources
+from orecast.report.words import left_out
 from orecast.study.load import make_study
 from orecast.study.series import SeriesSpec
 from orecast.study.source import Source
@@ -60,6 +62,13 @@ def test_a_mistyped_date_is_left_out_and_named(tmp_path, at, typed, direction):
     assert finding.newest == (at == -1)
     assert list(values(series)) == [day for day in WRITTEN if day != WRITTEN[at]]
     assert list_series(path)["count"].item() == len(dates) - 1
+
+
+def test_the_first_screen_says_that_the_newest_price_was_left_out(tmp_path):
+    result = orecast.run(saved(tmp_path, [*WRITTEN[:-1], "2023-06-28"]), models="no-change")
+    said = left_out(result)[0]
+    assert "2023-06-28" in said
+    assert "starts from 2024-06-27" in said
 
 
 def test_a_forgotten_day_added_at_the_bottom_is_used(tmp_path):

@@ -113,6 +113,7 @@ def test_a_broken_study_is_listed_with_its_fault_and_other_toml_is_not(client, h
     [
         ("date;p\n2024-01-02;1,250\n2024-01-03;1,350\n", {"decimal": ","}, "1.35"),
         ("date,p\n2024-01-02,5\n2024-01-03,6\n2024-01-03,77\n", {"repeated": "last"}, "77"),
+        ("date,p\n1704211200,5\n1704297600,66\n", {"timezone": "Asia/Shanghai"}, "66"),
     ],
 )
 def test_an_ambiguous_file_is_settled_by_one_answer_which_the_study_keeps(client, home, text, answer, last):
@@ -124,6 +125,14 @@ def test_an_ambiguous_file_is_settled_by_one_answer_which_the_study_keeps(client
     assert f">{last}<" in page
     client.post(f"{draft}/study", json={"target": "a.csv/0"})
     assert tomllib.loads((home / "p" / "p.toml").read_text())["series"]["p"].items() >= answer.items()
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_parquet_and_feather_can_be_uploaded(client, tmp_path, kind):
+    frame = pd.DataFrame({"date": pd.bdate_range("2024-01-02", periods=3), "zinc": [1, 2, 77]})
+    getattr(frame, f"to_{kind}")(tmp_path / "saved")
+    draft = client.post("/api/drafts", files={"files": (f"a.{kind}", (tmp_path / "saved").read_bytes())}).json()
+    assert ">77<" in client.get(f"/drafts/{draft['id']}").text
 
 
 def test_a_slip_and_a_column_from_the_future_are_pointed_out_as_text(client):

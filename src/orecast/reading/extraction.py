@@ -99,9 +99,11 @@ class _Reader:
         if source.release_date:
             dates = self.table.release_days(companion(self.table, source.release_date), source.date_format)
             rows["release_date"] = dates[chosen].astype("datetime64[ns]")
-        frame = pd.DataFrame(rows)[np.isin(chosen, self._screened(column, values))].dropna(subset="value")
-        self._note_undated(frame[frame["date"].isna()])
-        frame = frame.dropna(subset="date")
+        known = np.isin(chosen, self._screened(column, values)) & ~pd.isna(rows["value"])
+        undated = np.isnat(rows["date"])
+        for index in chosen[known & undated]:
+            self._note_undated(column.rows[index], values[index], text(self.table.dates.cells[index])[:60])
+        frame = pd.DataFrame({name: cells[known & ~undated] for name, cells in rows.items()})
         needs = {"contract": "reading.no_contract", "release_date": "reading.no_release"}
         for needed in [name for name in needs if name in rows]:
             for row in frame[frame[needed].isna()].itertuples():
@@ -122,12 +124,10 @@ class _Reader:
             self._note("intraday", None, pd.NaT, Message(key, name=self.name, time=ends and f"{ends:%H:%M}"))
         return screening.kept
 
-    def _note_undated(self, undated: pd.DataFrame) -> None:
-        for row in undated.itertuples():
-            label = text(self.table.dates.cells[self.chosen[row.Index]])[:60]
-            message = Message("reading.other_label" if label else "reading.no_date", value=text(row.value), found=label)
-            summary = words.says(words.SUMMARY, label) or stamp(label, numbers=True)
-            self._note("subtotal" if summary else "skipped", row.row, row.date, message)
+    def _note_undated(self, row: int, value: Any, label: str) -> None:
+        message = Message("reading.other_label" if label else "reading.no_date", value=text(value), found=label)
+        summary = words.says(words.SUMMARY, label) or stamp(label, numbers=True)
+        self._note("subtotal" if summary else "skipped", row, pd.NaT, message)
 
     def _values(self, column: Column) -> np.ndarray:
         return self._texts(column) if self.source.kind == "category" else self._numbers(column)

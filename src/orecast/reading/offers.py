@@ -15,6 +15,8 @@ from orecast.reading.table import Column, Table
 # How many times further a price steps between two products than within one, before a column is taken to name them.
 # One price gives 0.7 at most, and a column of changes about 2.5 under its own signs.
 _APART = 3
+# Each series of a wide table asks about all the other columns.
+_HOLDS_NUMBERS: WeakKeyDictionary[Column, bool] = WeakKeyDictionary()
 _CODE_COLUMNS: WeakKeyDictionary[Table, list[Column]] = WeakKeyDictionary()
 
 
@@ -52,15 +54,18 @@ def _groups(keys: list[Column]) -> list[tuple[dict[str, str], np.ndarray]]:
     return [(dict(zip(names, codes, strict=True)), np.array(rows)) for codes, rows in groups.items()]
 
 
-def _sample(column: Column) -> list[object]:
-    filled = column.cells[column.cells != ""]
-    return filled[:: len(filled) // 12 + 1].tolist()
-
-
 def holds_numbers(column: Column) -> bool:
+    """Tell whether a column is mostly numbers, and not codes or parts of a date."""
+    if column not in _HOLDS_NUMBERS:
+        _HOLDS_NUMBERS[column] = _mostly_numbers(column)
+    return _HOLDS_NUMBERS[column]
+
+
+def _mostly_numbers(column: Column) -> bool:
     if any(words.says(word, column.name) for word in (words.CODE, words.YEAR, words.MONTH, words.DAY)):
         return False
-    sample = _sample(column)
+    filled = column.cells[column.cells != ""]
+    sample = filled[:: len(filled) // 12 + 1].tolist()
     numbers = [cell for cell in sample if amount(cell)]
     if words.says(words.OTHER_DATE, column.name) and numbers and all(map(stamp, numbers)):
         return False
