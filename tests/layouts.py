@@ -132,6 +132,11 @@ LAYOUTS = {
         "zinc",
         MONTHS,
     ),
+    "months beside twelve delivery months": (
+        f"Date,{TWELVE}\n1999-12,1,10.5\n2000-01,1,11\n2000-02,1,12",
+        "Feb",
+        {"1999-12-31": 10.5, "2000-01-31": 11, "2000-02-29": 12},
+    ),
     "crop years": (
         "Season,zinc\n2009/10,10.5\n2010/11,11\n2011/12,12",
         "zinc",

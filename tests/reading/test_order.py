@@ -77,6 +77,13 @@ def test_a_forgotten_day_added_at_the_bottom_is_used(tmp_path):
     assert [(finding.kind, finding.row) for finding in series.findings] == [("moved", 301)]
 
 
+@pytest.mark.parametrize("step", ["B", "W-FRI", "MS"])
+@pytest.mark.parametrize("count", [1, 4, 12, 60, -1, -4, -12, -60])
+def test_rows_pasted_at_the_wrong_end_are_all_used(tmp_path, step, count):
+    dates = list(pd.date_range(end="2024-06-28", periods=700, freq=step).strftime("%Y-%m-%d"))
+    assert list(values(read(saved(tmp_path, dates[count:] + dates[:count])))) == dates
+
+
 @pytest.mark.parametrize("step", ["D", "B", "W-FRI", "SMS", "MS", "ME", "QS", "YS"])
 def test_no_true_date_is_lost_to_gaps_or_to_shuffling(tmp_path, step):
     for seed in range(5):
@@ -195,6 +202,11 @@ def test_an_intraday_file_gives_the_last_value_of_each_day_and_says_so(tmp_path,
 def test_compact_timestamps_are_not_unix_times(tmp_path):
     path = saved(tmp_path, [f"{day.replace('-', '')}{hour:02}30" for day, hour in BARS], price=range(9))
     assert values(read(path)) == {"2024-06-26": 2, "2024-06-27": 5, "2024-06-28": 8}
+
+
+def test_daily_rows_saved_after_their_release_all_count(tmp_path):
+    path = saved(tmp_path, [f"{day} 17:05" for day in WRITTEN] + [f"{WRITTEN[-1]} 17:10"])
+    assert list(values(Sources().series("a", SeriesSpec(file=path, released="15:00")))) == WRITTEN
 
 
 def test_a_bar_after_the_release_time_is_not_the_value_of_its_day(tmp_path):

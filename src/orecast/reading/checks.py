@@ -14,7 +14,7 @@ from orecast.reading.offers import code_columns
 from orecast.reading.order import Order, check_order, oldest_first
 from orecast.reading.stamps import EPOCH, stamp
 from orecast.reading.table import Column, Table
-from orecast.reading.times import DAY_SECONDS
+from orecast.reading.times import DAY_SECONDS, time_of
 from orecast.study.source import Source
 
 # Fewer values than this say little about a table's shape.
@@ -85,7 +85,9 @@ def _earlier_bars(table: Table, rows: np.ndarray, day_ends: time | None) -> list
     steps = np.diff(seconds)[np.diff(days) == 0]
     in_sequence = (np.diff(days) >= 0).all() and (steps > 0).mean() > 0.5
     bars = pd.DataFrame({"day": days, "seconds": seconds, "rank": np.arange(len(rows)) if in_sequence else seconds})
-    limit = 3600 * day_ends.hour + 60 * day_ends.minute + day_ends.second if day_ends else DAY_SECONDS
+    # Where only the odd day has two rows, their times say when they were saved, not when they were known.
+    intraday = len(np.unique(table.moments[rows])) > 1.5 * len(np.unique(days))
+    limit = time_of(day_ends)[0] if day_ends and intraday else DAY_SECONDS
     last = bars[bars["seconds"] <= limit].sort_values("rank", kind="stable").groupby("day")["seconds"].last()
     # Rows of the very same moment all stay, to be merged or refused as repeats.
     return rows[seconds != last.reindex(days).to_numpy()].tolist()

@@ -1,6 +1,7 @@
 """Series laid out with a row for each year, and a column for each month, quarter, week or day of it."""
 
 from dataclasses import replace
+from datetime import date
 from pathlib import PurePath
 from typing import Any
 
@@ -67,10 +68,18 @@ def _part_columns(cells: list[Any]) -> dict[int, str]:
 
 def _years(grid: Grid, at: int, rows: range) -> dict[int, int]:
     """Give the year, or the first of the two years, of each row that has one."""
-    cells = {row: grid.cells[row, at] for row in rows}
-    yearly = {row: cell for row, cell in cells.items() if (one := stamp(cell, numbers=True)) and one.period == "yearly"}
-    found = {row: crop_year(cell) or (row in yearly and int(text(cell)[:4])) for row, cell in cells.items()}
-    return {row: year for row, year in found.items() if year}
+    years, other_dates = {}, 0
+    for row in rows:
+        cell = grid.cells[row, at]
+        dated = stamp(cell, numbers=True)
+        if year := crop_year(cell):
+            years[row] = year
+        elif dated and dated.period == "yearly":
+            years[row] = date.fromordinal(dated.days[0]).year
+        elif dated:
+            other_dates += 1
+    # Among other months, 2000-01 is January, and the columns are delivery months.
+    return years if len(years) > other_dates else {}
 
 
 def _written(grid: Grid, at: int, years: dict[int, int], parts: list[str]) -> list[str]:
@@ -87,8 +96,10 @@ def _written(grid: Grid, at: int, years: dict[int, int], parts: list[str]) -> li
 def _table(grid: Grid, header: range, at: int, years: dict[int, int], parts: dict[int, str]) -> Table:
     written = np.array(_written(grid, at, years, list(parts.values())), dtype=object)
     down, across = np.repeat(list(years), len(parts)), np.tile(list(parts), len(years))
-    # Most years have no 29 February and no week 53.
-    real = read_dates(written).dated | (grid.cells[down, across] != "")
+    days = read_dates(written).days[:, 0]
+    # Years often run backwards, and most have no 29 February and no week 53.
+    real = np.argsort(days, kind="stable")
+    real = real[((days > 0) | (grid.cells[down, across] != ""))[real]]
     written, down, across = written[real], down[real], across[real]
     rows = (across if grid.turned else down) + 1
     above = grid.cells.T[: at + 1] if grid.turned else grid.cells[header.start : header.stop]

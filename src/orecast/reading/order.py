@@ -55,14 +55,17 @@ def check_order(days: np.ndarray) -> Order:
         turns = positions[np.flatnonzero(np.diff(days) < 0) + 1]
         return Order(misdated=tuple(far.tolist()), turns=tuple(sorted(turns.tolist())))
     run = _without_slipped_ends(days, run, pace)
-    misdated, moved = [], []
-    for row in np.setdiff1d(np.arange(len(days)), run).tolist():
-        outside = max(days[run[0]] - days[row], days[row] - days[run[-1]]) > _jump(pace)
-        if outside or _is_slip(days, row, run, pace):
-            misdated.append(int(positions[row]))
-        elif days[row] not in days[run]:
-            moved.append(int(positions[row]))
-    return Order(tuple(misdated), tuple(moved))
+    strays = np.setdiff1d(np.arange(len(days)), run)
+    beyond = np.maximum(days[run[0]] - days[strays], days[strays] - days[run[-1]])
+    slips = np.array([_is_slip(days, row, run, pace) for row in strays.tolist()], dtype=bool)
+    outside = beyond > 0
+    if len(np.unique(days[strays[outside]])) > _LONGEST_SLIP and not slips[outside].all():
+        # Another export, pasted at the wrong end.
+        slips[outside] = beyond[outside] > _far(pace) + 2 * pace * outside.sum()
+    else:
+        slips |= beyond > _jump(pace) + pace * outside.sum()
+    moved = ~slips & ~np.isin(days[strays], days[run])
+    return Order(tuple(positions[strays[slips]].tolist()), tuple(positions[strays[moved]].tolist()))
 
 
 def _jump(pace: float) -> float:
