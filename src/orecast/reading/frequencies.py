@@ -91,7 +91,7 @@ def frequencies_so_far(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
     return np.where(np.isnan(one), FREQUENCIES.index(frequency), _classify(one, two))[positions]
 
 
-def _classify(one: np.ndarray, two: np.ndarray) -> np.ndarray:
+def _classify(one: np.ndarray | int, two: np.ndarray | int) -> np.ndarray:
     """Find the position in FREQUENCIES from the usual days to the next row, and to the row after that.
 
     Two rows a week or a month are unevenly spaced, so only the second distance tells them from their neighbours.
