@@ -16,6 +16,7 @@ column = "price"
 [series.leader]
 file = "leader.csv"
 column = "leader"
+lag_days = 0
 """
 
 

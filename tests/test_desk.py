@@ -27,6 +27,7 @@ file = "prices.csv"
 column = "noise"
 [series.leader]
 file = "prices.csv"
+lag_days = 0
 """
 
 
