@@ -17,8 +17,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from markets import led_market
 
 import orecast
-from orecast.daily import gate
+from orecast.daily import gate, job
+from orecast.daily.signs import Sign
 from orecast.evaluation.outlook import QUANTILES
+from orecast.messages import Message
 from orecast.report.daily_words import day_lines
 
 NUMBERS = ["last", "forecast", *QUANTILES]
@@ -58,6 +60,41 @@ def test_an_implausible_quote_is_held_back_first_and_then_accepted(desk, back, v
     accepted = desk.update(accept=True)
     assert (value in prices(accepted), accepted.held) == (True, [])
     assert prices(orecast.undo(desk.study)) == true
+
+
+def test_accept_answers_only_the_latest_doubt_and_says_what_it_took(desk):
+    desk.update(quote={"price": 995, "leader": 99999}, on=tomorrow(desk))
+    desk.rows += 1
+    assert len(desk.update(quote=8335, on=tomorrow(desk)).held) == 2
+    today = desk.update(accept=True)
+    assert [str(edit) for edit in today.edits] == ['Accepted: "price" at 8,335 on 2019-12-04.']
+    assert ["leader" in str(held) for held in today.held] == [True]
+    assert desk.update(quote=8340, on=tomorrow(desk), accept=True).held == today.held
+
+
+def test_a_held_quote_that_is_put_right_is_explained_as_if_it_had_been_right(desk, tmp_path):
+    other = Desk(tmp_path / "other")
+    shutil.copy(desk.store, other.store)
+    desk.update(quote=8335, on=tomorrow(desk))
+    pd.testing.assert_frame_equal(desk.next_day().briefing.changes, other.next_day().briefing.changes)
+
+
+def test_a_leap_small_enough_to_be_real_is_used_and_pointed_out(desk):
+    wrong = round(0.8 * desk.market.price[desk.today])
+    today = desk.update(quote=wrong, on=tomorrow(desk))
+    assert prices(today)[-1] == wrong
+    assert any("typing error" in str(alert) for alert in today.raised)
+    assert not any("typing error" in str(alert) for alert in desk.next_day().briefing.warnings)
+
+
+@pytest.mark.parametrize("mend", [orecast.undo, lambda study: orecast.update(study, remove="2019-12-03")])
+def test_a_warning_raised_by_a_mistake_goes_with_it(desk, monkeypatch, mend):
+    def signs(result, ledger):
+        return [Sign("model", "skill", Message("daily.lost_skill", count=60), len(result.timeline.panel.origins) > 240)]
+
+    monkeypatch.setattr(job, "health_signs", signs)
+    assert "model" in [alert.kind for alert in desk.next_day().raised]
+    assert "model" not in [alert.kind for alert in mend(desk.study).briefing.warnings]
 
 
 def test_a_quote_on_a_closed_day_or_in_the_future_is_held_until_newer_data_comes(desk):

@@ -52,8 +52,8 @@ def update(
         quote: A value of the target, or values by series.
         on: The date of `quote`, or "today" in the study's time zone.
         remove: Values to withdraw, with the forecasts issued from them: dates of the target, or dates by series.
-        accept: Take in what would be held back as implausible: of every series, or of those named. With no `quote`
-            and no `files`, also what the update before held back.
+        accept: Take in what would be held back as implausible, of the series named. True takes the `quote` and
+            `files` that come with it or, with neither, what was held back last.
         stock: Today's stock, as for `run`. It holds until another is entered.
         sale_stock: Today's stock for the selling plan, likewise.
         out: A folder for the report and tables. Without it only the store is written.
@@ -73,7 +73,7 @@ def update(
             files=[Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files],
             quotes=_quotes(spec, quote, on),
             removals=_removals(spec, remove),
-            accept=accepted_series(spec, accept),
+            accept=True if accept is True else accepted_series(spec, accept),
             stocks=by_plan(spec, stock, sale_stock),
         )
         return _update(file, spec, target, arrivals, out, progress)

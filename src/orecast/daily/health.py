@@ -9,8 +9,9 @@ from scipy.special import bdtr
 from orecast.daily.signs import Sign
 from orecast.evaluation.significance import mean_above_zero
 from orecast.evaluation.ticks import decimals
-from orecast.messages import Message
+from orecast.messages import Message, figure
 from orecast.pipeline.result import Result
+from orecast.timeline.outliers import sudden_moves
 
 # The latest moves, against the moves before them: the ratios that raise a warning, and that keep it.
 RECENT_MOVES, EARLIER_MOVES, JUMPED, STILL_WILD = 5, 120, 2.0, 1.3
@@ -25,6 +26,7 @@ def health_signs(result: Result, ledger: pd.DataFrame) -> list[Sign]:
         *_volatility(result),
         *_outside(ledger, decimals(result.tick)),
         *_data(result),
+        *_sudden(result),
         *_failed(result),
         *_stopped(result),
     ]
@@ -59,6 +61,18 @@ def _data(result: Result) -> Iterator[Sign]:
             finding.kind in ("latest", "slip", "spike", "zero") and finding.date and np.datetime64(finding.date) > since
         ):
             yield Sign("suspect", f"{finding.series} {finding.date}", finding.message)
+
+
+def _sudden(result: Result) -> Iterator[Sign]:
+    """Point out a newest price that could be a real crash, and so is used, or two digits swapped."""
+    panel = result.timeline.panel
+    for index, column in enumerate(panel.columns):
+        quoted = panel.restated[:, index]
+        moves = pd.Series(panel.level[:, index] * panel.factor[-1, index]).diff()
+        if column.frequency == panel.step and not column.categorical and sudden_moves(quoted, moves)[-1]:
+            day = panel.dated[-1, index].item()
+            message = Message("daily.leap", name=column.name, date=day, old=figure(quoted[-2]), new=figure(quoted[-1]))
+            yield Sign("suspect", f"{column.name} {day}", message)
 
 
 def _failed(result: Result) -> Iterator[Sign]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from orecast.reading.errors import NoValuesError
 from orecast.reading.exports import fingerprint, is_pattern
 from orecast.reading.series import Finding, Series
 from orecast.reading.sources import Sources
-from orecast.store import journal
+from orecast.store import journal, vintages
 from orecast.store.database import Database
 from orecast.store.journal import Hold, JournalEntry, StockCount
 from orecast.store.vintages import StoredSeries, Via
@@ -40,8 +41,9 @@ class Arrivals:
     # By series and date.
     quotes: Mapping[tuple[str, date], float | str] = field(default_factory=dict)
     removals: Sequence[tuple[str, date]] = ()
-    # The series whose data is taken in however implausible it is.
-    accept: Collection[str] = ()
+    # The series whose data is taken in however implausible it is. True means those of `files` and `quotes` or, with
+    # neither, all but those that have been held back for longer than the latest.
+    accept: Collection[str] | Literal[True] = ()
     # By plan.
     stocks: Mapping[str, float] = field(default_factory=dict)
     # The earlier update whose data is taken back.
@@ -61,6 +63,8 @@ class Intake:
     holds: list[Hold]
     # What was held back until the user removed it today.
     discarded: list[Hold]
+    # By series, the date and value of the last row that was taken in only on the user's word today.
+    accepted: dict[str, tuple[date, float | str]]
     # Why each series that was not read today was not.
     errors: dict[str, InputError]
     # By plan: the stock that holds today, and those of them that this update was given.
@@ -83,13 +87,13 @@ class Intake:
 
     @property
     def revised(self) -> bool:
-        """Whether any stored value was corrected or revised today."""
-        return any(len(each.unsaved_changes) for each in self.stored.values())
+        """Whether any stored value was revised today."""
+        return any(len(each.unsaved_revisions) for each in self.stored.values())
 
     @property
     def unrevised(self) -> dict[str, Series]:
-        """The series without today's corrections and revisions."""
-        return {name: for_forecast(self.study, each.without_unsaved_changes()) for name, each in self.stored.items()}
+        """The series without today's revisions."""
+        return {name: for_forecast(self.study, each.without_unsaved_revisions()) for name, each in self.stored.items()}
 
     @property
     def stocked_study(self) -> Study:
@@ -113,7 +117,8 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     undone = journal.undone_updates(database) | ({arrivals.undoes.id} if arrivals.undoes else set())
     previous = journal.entry(database)
     earlier = [hold for hold in (previous.held if previous else []) if hold.since not in undone]
-    merger = _Merger(SeriesCatalogue(database, study, undone), arrivals.accept, earlier)
+    catalogue = SeriesCatalogue(database, study, undone)
+    merger = _Merger(catalogue, _accepted_series(database, catalogue, arrivals, earlier), earlier)
     if arrivals.sources:
         merger.read_sources(arrivals.sources)
     merger.take_by_hand(arrivals)
@@ -131,10 +136,29 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
         findings=merger.all_findings(),
         holds=merger.all_holds(),
         discarded=merger.discarded,
+        accepted=merger.accepted,
         errors=merger.unread,
         stocks=stocks,
         new_stocks=new_stocks,
     )
+
+
+def _accepted_series(
+    database: Database, catalogue: SeriesCatalogue, arrivals: Arrivals, earlier: list[Hold]
+) -> set[str]:
+    """Name the series that the user accepts. An answer to today's doubt is none to one that has stood for days."""
+    if arrivals.accept is not True:
+        return set(arrivals.accept)
+    if arrivals.files or arrivals.quotes:
+        return set()
+    since = {
+        name: vintages.last_update(database, stored.description)
+        for name, stored in catalogue.series.items()
+        if not corrections.is_sound(stored.standing)[-1]
+    }
+    for hold in earlier:
+        since[hold.series] = max(hold.since, since.get(hold.series, 0))
+    return set(catalogue.study.sources) - {name for name, update in since.items() if update < max(since.values())}
 
 
 def _stocks(
@@ -150,11 +174,12 @@ def _stocks(
 class _Merger:
     """Offers each arrival to the gate, and keeps account of what was taken, held back or could not be read."""
 
-    def __init__(self, catalogue: SeriesCatalogue, accept: Collection[str], earlier: list[Hold]) -> None:
+    def __init__(self, catalogue: SeriesCatalogue, accept: set[str], earlier: list[Hold]) -> None:
         self.catalogue = catalogue
         self.study = catalogue.study
         self.unread: dict[str, InputError] = {}
         self.discarded: list[Hold] = []
+        self.accepted: dict[str, tuple[date, float | str]] = {}
         self._accept = accept
         self._earlier = earlier
         # The study's own files are judged afresh each time. What came by hand waits for the user's word.
@@ -186,14 +211,13 @@ class _Merger:
                 self._waiting.remove(hold)
         for path in arrivals.files:
             for name, series in manual_input.series_in_file(path, self.catalogue).items():
-                self._offer(name, series, "given")
-                self.unread.pop(name, None)
+                self._offer_by_hand(name, series, "given", arrivals)
         for name, day in arrivals.removals:
             self._remove(name, day)
         for (name, day), quote in arrivals.quotes.items():
-            self._offer(name, manual_input.typed_series(name, quote, day, self._stored(name)), "typed")
-            self.unread.pop(name, None)
-        for name in set(self._accept) & set(self.catalogue.series):
+            typed = manual_input.typed_series(name, quote, day, self._stored(name))
+            self._offer_by_hand(name, typed, "typed", arrivals)
+        for name in self._accept & set(self.catalogue.series):
             standing = self.catalogue.series[name].standing
             self._vouch_for(name, [standing.date.max()])
 
@@ -245,6 +269,12 @@ class _Merger:
                 stored, description=replace(stored.description, exports_read=read_now)
             )
 
+    def _offer_by_hand(self, name: str, offered: Series, via: Via, arrivals: Arrivals) -> None:
+        if arrivals.accept is True:
+            self._accept.add(name)
+        self._offer(name, offered, via)
+        self.unread.pop(name, None)
+
     def _offer(self, name: str, offered: Series, via: Via = "file", whole: bool = False) -> None:
         """Merge what passes the gate. A `whole` source also takes back the rows that it no longer has."""
         stored = self.catalogue.series[name] if via == "typed" else self.catalogue.home_for(name, offered)
@@ -260,7 +290,9 @@ class _Merger:
         if name not in self._accept:
             self._holds += [gate.hold(reason, versions[reasons == reason]) for reason in reasons.unique() if reason]
             versions = versions[reasons == ""]
-        elif replaces:
+        else:
+            self._note_accepted(name, versions[(reasons != "") & (versions.status != "removed")])
+        if name in self._accept and replaces:
             stored = stored.with_versions(corrections.displaced(stored, rows, via))
             versions = versions.assign(seen=versions.seen.where(versions.seen.isna()))
         stored = stored.with_versions(versions)
@@ -278,6 +310,11 @@ class _Merger:
         standing = stored.standing
         doubted = standing[standing.date.isin(dates) & ~corrections.is_sound(standing)]
         self.catalogue.series[name] = stored.with_versions(corrections.as_accepted(doubted))
+        self._note_accepted(name, doubted)
+
+    def _note_accepted(self, name: str, rows: pd.DataFrame) -> None:
+        if len(rows):
+            self.accepted[name] = (rows.date.iloc[-1].date(), rows.value.iloc[-1])
 
     def _remove(self, name: str, day: date) -> None:
         stored = self._stored(name)

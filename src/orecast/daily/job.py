@@ -121,8 +121,12 @@ class PendingUpdate:
     def _warn(self, update: int, standing: list[Alert], signs: list[Sign]) -> dict[str, Words]:
         """Raise and lift warnings, and return today's words for each that is in force, by its id."""
         today = {(sign.kind, sign.about): sign for sign in signs if sign.kind not in self.result.study.warnings.off}
-        numbers = {(alert.kind, alert.about): alert.id for alert in standing}
-        journal.clear(self.database, update, [alert for alert in standing if (alert.kind, alert.about) not in today])
+        numbers = {}
+        for alert in standing:
+            sign = today.get((alert.kind, alert.about))
+            if sign and (sign.strong or not self._rests_on_a_mistake(alert)):
+                numbers[alert.kind, alert.about] = alert.id
+        journal.clear(self.database, update, [alert for alert in standing if alert.id not in numbers.values()])
         origin = self.result.timeline.panel.origins[-1].item()
         worded = {}
         for key, sign in today.items():
@@ -133,6 +137,14 @@ class PendingUpdate:
                 worded[str(numbers[key])] = words
         return worded
 
+    def _rests_on_a_mistake(self, alert: Alert) -> bool:
+        """Tell whether a warning was raised on data that this update undoes, or on a target that it mends."""
+        if self.undoes:
+            return alert.update >= self.undoes.id
+        targets = [self.intake.stored[name] for name in self.intake.study.target_sources]
+        mended = [rows for each in targets for rows in (each.unsaved_changes, each.unsaved_removals)]
+        return any((rows.date <= pd.Timestamp(alert.origin)).any() for rows in mended)
+
     def _undone(self) -> list[Message]:
         """Say which update is taken back, and what it had brought."""
         if not self.undoes:
@@ -142,8 +154,9 @@ class PendingUpdate:
             rows = vintages.history(self.database, stored.description).query(f"update_id == {self.undoes.id}")
             if len(rows):
                 last = {"date": rows.date.iloc[-1].date(), "value": figure(rows.value.iloc[-1])}
-                said.append(Message("daily.undone_values", name=name, count=rows.date.nunique(), **last))
-        return said
+                said.append(Message("daily.undone_values", name=name, more=_more(rows.date.nunique()), **last))
+        stocks = journal.stocks_entered(self.database, self.undoes.id)
+        return [*said, *(Message("daily.undone_stock", stock=figure(stock)) for stock in stocks)]
 
     def _notes(self, last: Issue | None) -> list[Message]:
         name = self.result.study.target
@@ -196,14 +209,18 @@ def _undoable(database: Database, path: Path) -> JournalEntry:
 
 
 def _edits(intake: Intake) -> list[Message]:
-    """Say which stored values this update changed or removed, by the latest of each series."""
+    """Say which values this update accepted, changed or removed, by the latest of each series."""
     said = [Message("daily.discarded", name=hold.series, date=hold.rows[-1]["date"]) for hold in intake.discarded]
+    for name, (day, value) in intake.accepted.items():
+        said.append(Message("daily.accepted", name=name, date=day, new=figure(value)))
     for name, stored in intake.stored.items():
-        changed = stored.unsaved_changes
-        removed = stored.unsaved[stored.unsaved.status == "removed"]
-        for key, rows in (("daily.corrected", changed), ("daily.removed", removed)):
+        for key, rows in (("daily.corrected", stored.unsaved_changes), ("daily.removed", stored.unsaved_removals)):
             for row in rows.tail(1).itertuples():
                 values = {"old": figure(getattr(row, "old", row.value)), "new": figure(row.value)}
-                more = Message("daily.held_more", count=len(rows) - 1) if len(rows) > 1 else ""
-                said.append(Message(key, name=name, date=row.date.date(), more=more, **values))
+                said.append(Message(key, name=name, date=row.date.date(), more=_more(len(rows)), **values))
     return said
+
+
+def _more(count: int) -> Message | str:
+    """Say how many values there are besides the one that is named."""
+    return Message("daily.held_more", count=count - 1) if count > 1 else ""

@@ -26,8 +26,8 @@ def call_lines(result: Result) -> list[str]:
 def day_lines(today: Day) -> list[str]:
     """For the terminal. A warning is told when it is raised; a driver that cannot be read is named every day."""
     briefing, raised = today.briefing, today.raised
-    earlier = [alert for alert in briefing.warnings if alert not in raised]
     notices = words.left_out(today.result)
+    earlier = [alert for alert in briefing.warnings if alert not in raised and str(alert) not in notices]
     return [
         *notices,
         *[say("daily.how_to_accept")] * bool(today.held),
@@ -48,7 +48,11 @@ def chat_lines(today: Day, owed: list[Alert]) -> list[str]:
     """Word an update for a group chat. A warning still in force has today's words, and a past one its own date."""
     briefing = today.briefing
     in_force = {alert.id: say("daily.warning", text=alert) for alert in briefing.warnings}
-    warned = [in_force.get(alert.id) or say("daily.warning_on", date=day(alert.origin), text=alert) for alert in owed]
+    warned = [
+        in_force.get(alert.id) or say("daily.warning_on", date=day(alert.origin), text=alert)
+        for alert in owed
+        if str(alert) not in briefing.lines
+    ]
     return [
         *briefing.lines,
         *map(str, today.edits),

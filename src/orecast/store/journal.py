@@ -139,6 +139,11 @@ def stock_counts(database: Database, undone: Iterable[int]) -> dict[str, StockCo
     return {plan: StockCount(stock, date.fromisoformat(origin), stated) for plan, stock, origin, stated in rows}
 
 
+def stocks_entered(database: Database, update: int) -> list[float]:
+    """List the stocks that one update was given."""
+    return [stock for (stock,) in database.execute("SELECT stock FROM stocks WHERE update_id = ?", [update])]
+
+
 def add_stock_counts(database: Database, update: int, counts: dict[str, StockCount]) -> None:
     """Write the stocks that an update was given."""
     rows = [(update, plan, count.stock, str(count.origin), count.stated) for plan, count in counts.items()]

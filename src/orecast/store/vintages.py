@@ -78,6 +78,11 @@ class StoredSeries:
         rows = self.unsaved.assign(old=old)
         return rows[rows.old.notna() & (rows.old != rows.value) & (rows.status != "removed")]
 
+    @property
+    def unsaved_removals(self) -> pd.DataFrame:
+        """The unsaved versions that withdraw a value."""
+        return self.unsaved[self.unsaved.status == "removed"]
+
     def with_versions(self, added: pd.DataFrame) -> "StoredSeries":
         """Append versions, which then stand."""
         if added.empty:
@@ -85,9 +90,14 @@ class StoredSeries:
         earlier = [self.versions] if len(self.versions) else []
         return replace(self, versions=pd.concat([*earlier, added[list(self.versions)]], ignore_index=True))
 
-    def without_unsaved_changes(self) -> "StoredSeries":
-        """Leave out what this update corrects or revises, and keep what it adds."""
-        return replace(self, versions=self.versions.drop(self.unsaved_changes.index))
+    @property
+    def unsaved_revisions(self) -> pd.DataFrame:
+        """The unsaved versions that count from today, unlike corrections, which count from the first."""
+        return self.unsaved.dropna(subset="seen")
+
+    def without_unsaved_revisions(self) -> "StoredSeries":
+        """Leave out what this update revises, and keep what it adds or corrects."""
+        return replace(self, versions=self.versions.drop(self.unsaved_revisions.index))
 
     def as_corrected(self) -> Series:
         """Give the series as if each value had been right from the first."""
@@ -127,6 +137,11 @@ def history(database: Database, description: Description, until: int = LATEST) -
     query = f"SELECT {columns} FROM versions WHERE series = ? AND update_id <= ? ORDER BY rowid"
     versions = select(database, query, description.id, until)
     return versions.astype({"open_interest": float}) if "open_interest" in versions else versions
+
+
+def last_update(database: Database, description: Description) -> int:
+    """Find the update that last added a version to a series."""
+    return database.execute("SELECT max(update_id) FROM versions WHERE series = ?", [description.id]).fetchone()[0]
 
 
 def load(database: Database, description: Description, undone: Collection[int], until: int = LATEST) -> StoredSeries:

@@ -152,6 +152,12 @@ def _unit_change(ratio: float) -> float:
 def _spikes(values: np.ndarray, legs: np.ndarray) -> np.ndarray:
     """Mark the values that leap beyond the recent moves, and that the next value takes back."""
     move = pd.Series(values).diff().where(pd.Series(legs).diff() == 0)
+    taken_back = (move + move.shift(-1)).abs() < move.abs() / 4
+    return sudden_moves(values, move) & taken_back.to_numpy()
+
+
+def sudden_moves(values: np.ndarray, move: pd.Series) -> np.ndarray:
+    """Mark the values whose `move` from the one before is far beyond the recent moves. They may yet be real."""
     size = move.abs()
     past = size.shift().rolling(PRICE_MEMORY, min_periods=FEWEST_MOVES)
     before = pd.Series(values).shift()
@@ -159,8 +165,7 @@ def _spikes(values: np.ndarray, legs: np.ndarray) -> np.ndarray:
     far = (size > SPIKE_OVER_MEAN * past.mean()) & (size > SPIKE_OVER_LARGEST * past.max())
     # Rain and volume leap by nature, and a price that turns negative is judged as a leap.
     calm = (past.mean() < 0.1 * before) & (values > 0)
-    taken_back = (move + move.shift(-1)).abs() < size / 4
-    return (far & calm & taken_back & (size > SMALLEST_SPIKE * before)).to_numpy()
+    return (far & calm & (size > SMALLEST_SPIKE * before)).to_numpy()
 
 
 def _missing_zeros(values: np.ndarray, sound: np.ndarray) -> np.ndarray:
