@@ -72,6 +72,12 @@ def test_accept_answers_only_the_latest_doubt_and_says_what_it_took(desk):
     assert desk.update(quote=8340, on=tomorrow(desk), accept=True).held == today.held
 
 
+def test_a_missed_day_that_is_filled_in_is_named_and_an_ordinary_day_is_not(desk):
+    assert not desk.update(quote=995, on="2019-12-04").edits
+    filled = desk.update(quote=996, on="2019-12-03")
+    assert [str(edit) for edit in filled.edits] == ['Added to the history: "price" at 996 on 2019-12-03.']
+
+
 def test_a_held_quote_that_is_put_right_is_explained_as_if_it_had_been_right(desk, tmp_path):
     other = Desk(tmp_path / "other")
     shutil.copy(desk.store, other.store)

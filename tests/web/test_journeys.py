@@ -206,3 +206,4 @@ def test_a_slip_is_held_accepted_undone_edited_and_removed(served, browser):
     assert last() == desk.market.price[desk.today]
     go(page, "#tab-ledger")
     expect(page.locator("#ledger")).to_contain_text("Withdrawn")
+    expect(page.locator("#ledger s").first).to_be_visible()

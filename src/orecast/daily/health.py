@@ -90,9 +90,9 @@ def _stopped(result: Result) -> Iterator[Sign]:
     gain = (((rows.actual - rows["last"]) ** 2 - (rows.actual - rows.forecast) ** 2) / rows.unit**2).to_numpy()
     earlier, recent = gain[:-RECENT_OUTCOMES], gain[-RECENT_OUTCOMES:]
     usual = max(earlier.mean(), 0) if len(earlier) >= RECENT_OUTCOMES else 0
-    if (p_value := mean_above_zero(usual - recent, horizon)) < STILL_DOUBTFUL:
+    if recent.mean() < 0 and (p_value := mean_above_zero(usual - recent, horizon)) < STILL_DOUBTFUL:
         message = Message("daily.lost_skill", count=RECENT_OUTCOMES)
-        yield Sign("model", "skill", message, p_value < STOPPED and recent.mean() < 0)
+        yield Sign("model", "skill", message, p_value < STOPPED)
     inside = rows.actual.between(rows.q10, rows.q90).to_numpy()[-RECENT_OUTCOMES:]
     if (p_value := bdtr(inside.sum() // horizon + (horizon > 1), RECENT_OUTCOMES // horizon, 0.8)) < STILL_DOUBTFUL:
         message = Message("daily.lost_coverage", count=RECENT_OUTCOMES, share=inside.mean())

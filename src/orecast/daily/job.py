@@ -42,7 +42,7 @@ class Day:
     raised: list[Alert]
     # The price warnings over the backtest: hits, false alarms and events missed.
     warning_record: pd.DataFrame
-    # What it corrected, removed or took back.
+    # What it accepted, corrected, filled in, removed or took back.
     edits: list[Message]
     notes: list[Message]
 
@@ -209,12 +209,17 @@ def _undoable(database: Database, path: Path) -> JournalEntry:
 
 
 def _edits(intake: Intake) -> list[Message]:
-    """Say which values this update accepted, changed or removed, by the latest of each series."""
+    """Say which values this update accepted, changed, filled in or removed, by the latest of each series."""
     said = [Message("daily.discarded", name=hold.series, date=hold.rows[-1]["date"]) for hold in intake.discarded]
     for name, (day, value) in intake.accepted.items():
         said.append(Message("daily.accepted", name=name, date=day, new=figure(value)))
     for name, stored in intake.stored.items():
-        for key, rows in (("daily.corrected", stored.unsaved_changes), ("daily.removed", stored.unsaved_removals)):
+        kinds = {
+            "daily.corrected": stored.unsaved_changes,
+            "daily.filled_in": stored.unsaved_history,
+            "daily.removed": stored.unsaved_removals,
+        }
+        for key, rows in kinds.items():
             for row in rows.tail(1).itertuples():
                 values = {"old": figure(getattr(row, "old", row.value)), "new": figure(row.value)}
                 said.append(Message(key, name=name, date=row.date.date(), more=_more(len(rows)), **values))

@@ -1,6 +1,7 @@
 """An update in plain words."""
 
 import pandas as pd
+from markupsafe import Markup
 
 from orecast.daily.briefing import Briefing
 from orecast.daily.job import Day
@@ -96,14 +97,19 @@ def live_record(briefing: Briefing) -> list[str]:
 
 
 def ledger_rows(rows: pd.DataFrame, tick: float) -> pd.DataFrame:
-    """Word the ledger's rows for a page, the newest first. The error shown is the difference of the figures shown."""
+    """Word the ledger's rows for a page, the newest first. The error shown is the difference of the figures shown.
+
+    A forecast that no longer stands is struck through, since a narrow screen hides its note.
+    """
     rows = rows.sort_values(["origin", "issued_at", "horizon"], ascending=[False, False, True])
     places = decimals(tick)
     forecast = on_ticks(rows.forecast.to_numpy(), rows["last"].to_numpy(), tick).round(places)
     marks = [name for name in ("withdrawn", "superseded", "corrected") if name in rows]
+    void = rows.filter(["withdrawn", "superseded"]).any(axis=1)
+    shown = [number(value, places) for value in forecast]
     return rows.assign(
         issued_at=rows.issued_at.str[:16].str.replace("T", " "),
-        forecast=[number(value, places) for value in forecast],
+        forecast=[Markup("<s>{}</s>").format(text) if gone else text for text, gone in zip(shown, void, strict=True)],
         range=[say("report.between", low=number(r.q10, places), high=number(r.q90, places)) for r in rows.itertuples()],
         actual=[number(value, places) for value in rows.actual],
         error=[number(value, places, signed=True) for value in rows.actual.round(places) - forecast],

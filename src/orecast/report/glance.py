@@ -30,6 +30,8 @@ class Words(BaseModel):
     last: str
     lead: str
     notices: list[str]
+    # Those of the notices that say what is held back.
+    held: list[str]
     calls: list[ShownCall]
     # By the report's topic.
     cards: dict[str, list[str]]
@@ -93,6 +95,7 @@ def _words(today: Day) -> Words:
         last=words.last_price(result, result.unit),
         lead=words.lead(result),
         notices=[*words.left_out(result), *map(str, today.edits), *daily_words.standstill(today)],
+        held=[str(message) for message in today.held],
         calls=[shown(call) for call in calls],
         cards={topic: lines for topic, lines in cards.items() if lines},
         chart=str(svg(themed(charts.fan(result)))),

@@ -73,10 +73,23 @@ class StoredSeries:
     @cached_property
     def unsaved_changes(self) -> pd.DataFrame:
         """The unsaved versions that give a stored value another number, which is in `old`."""
-        before = replace(self, versions=self.versions.iloc[: self.saved]).standing
-        old = self.unsaved[self.identity].merge(before, "left", on=self.identity).value.to_numpy()
-        rows = self.unsaved.assign(old=old)
-        return rows[rows.old.notna() & (rows.old != rows.value) & (rows.status != "removed")]
+        rows = self._unsaved_values
+        return rows[rows.old.notna() & (rows.old != rows.value)]
+
+    @property
+    def unsaved_history(self) -> pd.DataFrame:
+        """The unsaved versions that fill in dates before the newest stored one."""
+        rows = self._unsaved_values
+        return rows[rows.old.isna() & (rows.date < self._saved_standing.date.max())]
+
+    @cached_property
+    def _saved_standing(self) -> pd.DataFrame:
+        return replace(self, versions=self.versions.iloc[: self.saved]).standing
+
+    @cached_property
+    def _unsaved_values(self) -> pd.DataFrame:
+        old = self.unsaved[self.identity].merge(self._saved_standing, "left", on=self.identity).value.to_numpy()
+        return self.unsaved.assign(old=old)[self.unsaved.status != "removed"]
 
     @property
     def unsaved_removals(self) -> pd.DataFrame:
