@@ -37,7 +37,7 @@ def tomorrow(desk):
 
 def fresh_run(desk, market):
     keys = {"target": "price", "horizons": [1, 3], "members": ["ridge"], "calendar": "weekdays"}
-    return orecast.run({**keys, "series": {"price": {}, "leader": {}}}, data=market[["price", "leader"]])
+    return orecast.run({**keys, "series": {"price": {}, "leader": {"lag_days": 0}}}, data=market[["price", "leader"]])
 
 
 def assert_same_forecast(today, run):
