@@ -95,6 +95,11 @@ def test_later_rows_change_no_earlier_verdict(leak):
         np.testing.assert_array_equal(early.level, whole.level[:count])
 
 
+def test_a_long_centred_average_is_found_within_a_year():
+    price, twin = (each.head(250) for each in market())
+    assert reasons(made(price, twin.rolling(21, center=True).mean())) == ["unbounded"]
+
+
 def test_no_forecast_is_made_before_the_first_check():
     assert FIRST_CHECK <= FEWEST_TRAINING_ROWS
 

@@ -40,6 +40,9 @@ _REAL_LEAD_IF_LAST = 0.4
 _CEILING = 0.9
 # Standard errors by which a correlation must pass its limit. Many leads are tested many times, so 2 is far too few.
 _PROOF = 4.5
+# Later moves of a quick daily target explain little of a real driver's, and nearly all of a smoothed line's.
+_LATER_SHARE = 0.6
+_LEAST_UNEXPLAINED = 0.1
 # The log-likelihood by which one day of the period must explain a target better than the period's mean and end do.
 _FIXING_PROOF = 5.0
 # A period's average has an autocorrelation of 0.25 (Working, 1960), and a price fixed on one day has none.
@@ -344,12 +347,39 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
         count = _totals(_lagged((drivers != 0) / nearby.clip(1), span))
         momentum = np.abs(_correlation(_lagged(total, span), total)[0])
         spread |= _exceeds(ahead, np.maximum(allowed, _limit(momentum, _REAL_LEAD)), count)
+    quick = inertia[0] < _AVERAGED
+    if leads == _DAILY_LEADS and quick.any():
+        spread |= quick & _needs_later_moves(target, drivers, leads)
 
     sharp, spread = (np.logical_or.accumulate(found) for found in (sharp, spread))
     steps = np.maximum.accumulate(np.where(sharp, reach, 0))
     steps[np.logical_or.accumulate(spread & ~sharp) | (steps == leads)] = np.inf
     checks = (np.arange(len(target)) + 1) // _BLOCK - 1
     return _from_the_start(steps[checks])
+
+
+def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, leads: int) -> np.ndarray:
+    """Tell whether the target's later moves explain most of what its earlier ones leave of a driver's: [blocks, k].
+
+    This is the two-sided regression of Sims (1972). It finds a smoothed copy of the target within months.
+    """
+    blocks = len(target) // _BLOCK
+    # The first `leads` columns come after the driver's move.
+    design = np.hstack([_lagged(target, lag) if lag else target for lag in range(2 * leads + 1)])
+    moves = _lagged(drivers, leads)
+    x, y = (each[: blocks * _BLOCK].reshape(blocks, _BLOCK, -1) for each in (design, moves))
+    xtx, xty = ((x.transpose(0, 2, 1) @ each).cumsum(axis=0) for each in (x, y))
+    xtx += 1e-6 * np.eye(design.shape[1])
+    total, count = _totals(moves**2)[0], _totals(moves != 0)[0]
+
+    def residual_variance(first: int) -> np.ndarray:
+        explained = (np.linalg.solve(xtx[:, first:, first:], xty[:, first:]) * xty[:, first:]).sum(axis=1)
+        return (total - explained) / (count - design.shape[1] + first).clip(1)
+
+    one_sided = residual_variance(leads)
+    # Of a copy of the target, nothing is left to explain but rounding.
+    enough = (count >= 2 * design.shape[1]) & (one_sided * count > _LEAST_UNEXPLAINED * total)
+    return enough & (residual_variance(0) < (1 - _LATER_SHARE) * one_sided)
 
 
 # A target that is set earlier than its label says.
