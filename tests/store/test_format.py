@@ -52,6 +52,7 @@ def test_reading_migrates_nothing_on_disk(study):
 def test_a_late_correction_that_format_1_kept_as_a_revision_is_healed_by_the_next_update(study):
     rows = pd.read_csv(study.with_name("data.csv"), parse_dates=["date"])
     assert rows.release_date.notna().any()
+    study.write_text(study.read_text().replace("[series.leader]", "[series.leader]\nlag_days = 0"))
     panel = orecast.update(study).result.timeline.panel
     for name in ("price", "leader"):
         corrected = rows[rows.series == name].groupby("date").value.last().astype(float)

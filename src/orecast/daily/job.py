@@ -120,7 +120,8 @@ class PendingUpdate:
 
     def _warn(self, update: int, standing: list[Alert], signs: list[Sign]) -> dict[str, Words]:
         """Raise and lift warnings, and return today's words for each that is in force, by its id."""
-        today = {(sign.kind, sign.about): sign for sign in signs if sign.kind not in self.result.study.warnings.off}
+        off = self.result.study.warnings.off
+        today: dict[tuple[str, str], Sign] = {(sign.kind, sign.about): sign for sign in signs if sign.kind not in off}
         numbers = {}
         for alert in standing:
             sign = today.get((alert.kind, alert.about))

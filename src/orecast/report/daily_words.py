@@ -106,10 +106,12 @@ def ledger_rows(rows: pd.DataFrame, tick: float) -> pd.DataFrame:
     forecast = on_ticks(rows.forecast.to_numpy(), rows["last"].to_numpy(), tick).round(places)
     marks = [name for name in ("withdrawn", "superseded", "corrected") if name in rows]
     void = rows.filter(["withdrawn", "superseded"]).any(axis=1)
-    shown = [number(value, places) for value in forecast]
+    # As objects, since pandas' own text type would forget which cells are markup.
+    shown = pd.Series([number(value, places) for value in forecast], rows.index, object)
+    shown[void] = [Markup("<s>{}</s>").format(text) for text in shown[void]]
     return rows.assign(
         issued_at=rows.issued_at.str[:16].str.replace("T", " "),
-        forecast=[Markup("<s>{}</s>").format(text) if gone else text for text, gone in zip(shown, void, strict=True)],
+        forecast=shown,
         range=[say("report.between", low=number(r.q10, places), high=number(r.q90, places)) for r in rows.itertuples()],
         actual=[number(value, places) for value in rows.actual],
         error=[number(value, places, signed=True) for value in rows.actual.round(places) - forecast],
