@@ -39,7 +39,7 @@ def main() -> None:
     start = time.process_time()
     plan = orecast.buying(result, **YARD)
     middle = time.process_time()
-    plain_loop(result.evaluation.outlooks["ensemble"].forecast)
+    plain_loop(result.evaluation.ensemble.forecast)
     ours, plain = middle - start, time.process_time() - middle
     print(f"{len(plan.backtest):,} origins: {ours:.2f} s; plain linprog: {plain:.2f} s; ratio {ours / plain:.2f}")
 

@@ -52,7 +52,7 @@ def yesterday(study: Path) -> Day:
 def fill_ledger(store: Path, first: Day) -> None:
     """With the walk's own forecasts for the days before, each scored, and the real forecast once more after them."""
     result, briefing = first.result, first.briefing
-    table = result.evaluation.outlooks["ensemble"].table("ensemble", result.timeline.horizons)
+    table = result.evaluation.ensemble.table("ensemble", result.timeline.horizons)
     days = list(table.groupby("origin"))[-DAYS - 1 :]
     assert len(days) > DAYS, "The study's backtest must start over 1,000 origins before its last."
     changes = pd.DataFrame({"horizon": 1, "cause": ["driver"] * 20, "series": "any", "change": 1.0})

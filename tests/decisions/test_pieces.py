@@ -13,10 +13,10 @@ import orecast
 from orecast import InputError
 from orecast.cli import app
 from orecast.decisions.hedge import Moves, hedge_ratios
-from orecast.decisions.paths import responses
 from orecast.evaluation.distribution import LEVELS
+from orecast.report import hedging
 from orecast.report.calls import all_calls
-from orecast.report.decisions_words import hedge_lines, what_if_table
+from orecast.report.what_if import what_if_table
 
 HEDGE = {"side": "sell", "quantity": 1000, "futures": {"future": {"lot": 10}}}
 
@@ -30,8 +30,9 @@ def test_paths_have_the_published_quantiles_and_hang_together(result):
     assert paths.iloc[3].corr(paths.iloc[4]) > 0.8
 
 
-def test_a_random_walks_shock_stays_as_it_came():
-    assert responses(np.sqrt(np.arange(1, 6))[:, None] * norm.ppf(LEVELS)) == pytest.approx(1, abs=0.02)
+def test_a_random_walks_shock_stays_as_it_came(result):
+    quantiles = np.sqrt(np.arange(1, 6))[None, :, None] * norm.ppf(LEVELS)
+    assert replace(result.evaluation.ensemble, quantiles=quantiles).impulse_responses(0) == pytest.approx(1, abs=0.02)
 
 
 def test_a_quote_that_seldom_moves_is_held_and_sized_in_its_own_step(run, market):
@@ -83,7 +84,7 @@ def test_a_contract_that_reaches_delivery_within_the_horizon_is_named(pair):
     due, later = (f"rb{hedge.date + pd.DateOffset(months=months):%y%m}" for months in (0, 1))
     found = {code: replace(hedge, legs=hedge.legs.assign(contract=code)) for code in (due, later, "main", None)}
     assert [plan.expiring for plan in found.values()] == [[due], [], [], []]
-    assert f"{due} will have reached its last month of trading" in " ".join(hedge_lines(found[due]))
+    assert f"{due} will have reached its last month of trading" in " ".join(hedging.advice(None, found[due]))
 
 
 def test_later_moves_change_no_earlier_hedge_ratio():

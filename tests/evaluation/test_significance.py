@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from arch.covariance.kernel import Bartlett
 from scipy import stats
+from scipy.signal import lfilter
 
-from orecast.evaluation.significance import direction_p_value, mean_above_zero, verdict
+from orecast.evaluation.significance import direction_p_value, margin_of_error, mean_above_zero, robust_t, verdict
 
 
 def overlapping(rng, count, horizon):
@@ -50,3 +52,14 @@ def test_always_calling_the_common_direction_is_no_skill_in_direction():
     actual = np.random.default_rng(0).normal(1, 1, 500)
     assert direction_p_value(np.ones(500), actual, 1) == 1.0
     assert direction_p_value(actual, actual, 1) < 1e-6
+
+
+def test_the_newey_west_statistic_is_that_of_arch_s_bartlett_kernel():
+    terms = np.random.default_rng(0).normal(0.1, 1, 300)
+    variance = Bartlett(terms, bandwidth=2 * 5 - 2, center=False).cov.long_run.item()
+    assert robust_t(terms, 5) == pytest.approx(terms.mean() / np.sqrt(variance / len(terms)))
+
+
+def test_the_interval_for_a_mean_of_correlated_gains_holds_it_95_times_in_100():
+    gains = lfilter([1], [1, -0.6], np.random.default_rng(0).normal(size=(1000, 500)))
+    assert np.mean([abs(each.mean()) < margin_of_error(each) for each in gains]) == pytest.approx(0.95, abs=0.02)

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from markets import days
 
-from orecast.experiments.measures import comparisons, direction, errors, over_seeds
+from orecast.evaluation.metrics import direction_precision, direction_recall
+from orecast.experiments.measures import comparisons, errors, over_seeds
 
 
 def table(count=200, seed=0, **forecasts):
@@ -52,7 +53,8 @@ def test_one_dreadful_seed_does_not_hide_that_every_seed_loses():
 
 def test_calling_no_change_is_a_miss_and_a_flat_row_is_left_out():
     rows = pd.DataFrame({"last": 10, "forecast": [11, 10, 9, 11], "actual": [12, 12, 12, 10]})
-    assert direction(rows) == pytest.approx(1 / 3)
+    assert direction_recall(rows) == pytest.approx(1 / 3)
+    assert direction_precision(rows) == pytest.approx(1 / 2)
 
 
 def test_a_few_origins_decide_nothing_and_a_missing_model_is_left_out():

@@ -134,6 +134,7 @@ COMPILE = """
 import sys, pathlib, jax, numpy as np
 from orecast.training import compiler
 compiler.user_cache_path = lambda *names, **options: pathlib.Path(sys.argv[1])
+compiler.SHORTEST_CACHED_SECONDS = 0
 assert compiler.run(lambda factor, x: factor * x, 2, np.ones(1, np.float32)) == 2
 print(jax.config.values["jax_compilation_cache_dir"])
 """
@@ -145,5 +146,5 @@ def test_compiled_programs_are_kept_in_the_user_cache_unless_it_is_set_or_blocke
     env = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
     env |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)} if case == "own" else {}
     done = subprocess.run([sys.executable, "-c", COMPILE, tmp_path / case], env=env, capture_output=True, text=True)
-    expected = {"plain": tmp_path / "plain" / "jax", "own": tmp_path, "blocked": None}[case]
-    assert (done.stdout.strip(), done.returncode) == (str(expected), 0)
+    assert (done.stdout.strip(), done.returncode) == (str(tmp_path if case == "own" else None), 0)
+    assert bool(list(tmp_path.glob("*/jax/*-cache"))) == (case == "plain")

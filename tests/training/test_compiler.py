@@ -7,10 +7,9 @@ import sys
 import pytest
 
 PROGRAM = """
-import jax, numpy
+import numpy
 from orecast.training import compiler
-compiler._keep_on_disk()
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+compiler.SHORTEST_CACHED_SECONDS = 0
 print(compiler.run(lambda factor, values: factor * values.sum(), 2, numpy.ones(3, "float32")))
 """
 

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.api.decisions import by_plan, with_today
+from orecast.api.arguments import public
 from orecast.api.places import is_toml, write_results
 from orecast.messages import InputError, Language, Message, speaking
 
@@ -26,6 +26,7 @@ Quote = float | str
 Removals = str | date | Mapping[str, str | date] | Sequence[str | date | tuple[str, str | date]]
 
 
+@public
 def update(
     study: Place,
     *,
@@ -47,7 +48,7 @@ def update(
     Args:
         study: A study file. Its store lies beside it.
         target: One of the study's `targets`, each of which has a store of its own.
-        data: Pandas objects that stand in for files, by the name of the series or of the file.
+        data: Tables that stand in for files, by the name of the series or of the file.
         files: Exports under any name. Each is matched to the study's series by its columns and its stored rows.
         quote: A value of the target, or values by series.
         on: The date of `quote`, or "today" in the study's time zone.
@@ -59,9 +60,14 @@ def update(
         out: A folder for the report and tables. Without it only the store is written.
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
+
+    Example:
+        today = orecast.update("scrap-demo.toml")
+        print(*today.briefing.lines, *today.held, sep="\\n")
     """
     from orecast.api.studies import accepted_series, open_study
     from orecast.daily.intake import Arrivals
+    from orecast.study.study import by_plan, with_today
 
     with speaking(lang):
         file = _study_file(study)
@@ -79,6 +85,7 @@ def update(
         return _update(file, spec, target, arrivals, out, progress)
 
 
+@public
 def undo(
     study: Place,
     *,
@@ -97,6 +104,10 @@ def undo(
         out: A folder for the report and tables. Without it only the store is written.
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
+
+    Example:
+        orecast.update("scrap-demo.toml", stock=7200)
+        orecast.undo("scrap-demo.toml")
     """
     from orecast.api.studies import open_study
 
@@ -119,7 +130,7 @@ def _update(
     from orecast.api.studies import existing_store
     from orecast.daily import notify
     from orecast.daily.job import computed_update
-    from orecast.report import daily_words, decisions_words
+    from orecast.report import daily_words, decisions
     from orecast.report.notebook import ShownResult
     from orecast.store.database import locked, move_store
     from orecast.store.journal import in_each_language
@@ -132,7 +143,7 @@ def _update(
         with computed_update(path, study, arrivals, progress) as pending:
             result = ShownResult.of(pending.result)
             words = in_each_language(lambda: "\n".join(daily_words.call_lines(result)))
-            advice = in_each_language(lambda: " ".join(decisions_words.actions(result)))
+            advice = in_each_language(lambda: " ".join(decisions.actions(result)))
             today = replace(pending, result=result).commit(words, advice)
         if not former:
             today.notes.append(Message("daily.store_begun", file=path.name))
@@ -149,6 +160,7 @@ def _update(
     return today
 
 
+@public
 def values(study: Place, *, series: str | None = None, target: str | None = None) -> "pd.DataFrame":
     """List the stored values, the newest of each series first, with where each came from and whether it is used.
 
@@ -156,6 +168,9 @@ def values(study: Place, *, series: str | None = None, target: str | None = None
         study: A study file.
         series: The one series to list. The default is all.
         target: One of the study's `targets`.
+
+    Example:
+        print(orecast.values("scrap-demo.toml").head())
     """
     from orecast.daily.values import value_table
     from orecast.store.database import opened
@@ -164,8 +179,17 @@ def values(study: Place, *, series: str | None = None, target: str | None = None
         return value_table(database, series)
 
 
+@public
 def latest(study: Place, *, target: str | None = None) -> "Briefing | None":
-    """The forecast and warnings in force, as the last update left them; None before the first. Nothing is run."""
+    """Read the forecast and warnings in force, without running anything. None before the first update.
+
+    Args:
+        study: A study file.
+        target: One of the study's `targets`.
+
+    Example:
+        print(orecast.latest("scrap-demo.toml").forecast)
+    """
     from orecast.daily.briefing import Briefing
     from orecast.store import journal
     from orecast.store.database import opened
@@ -175,8 +199,18 @@ def latest(study: Place, *, target: str | None = None) -> "Briefing | None":
         return Briefing.read(database, entry) if entry else None
 
 
+@public
 def ledger(study: Place, *, target: str | None = None, everything: bool = False) -> "pd.DataFrame":
-    """The standing forecast of each origin. `everything` adds those superseded, withdrawn or of earlier targets."""
+    """List the standing forecast of each origin, with what came of it.
+
+    Args:
+        study: A study file.
+        target: One of the study's `targets`.
+        everything: Also list those that were superseded, withdrawn or of earlier targets.
+
+    Example:
+        print(orecast.ledger("scrap-demo.toml"))
+    """
     from orecast.store import ledger
     from orecast.store.database import opened
 
@@ -187,6 +221,7 @@ def ledger(study: Place, *, target: str | None = None, everything: bool = False)
         return ledger.standing(database, issue.subject if issue else "")[ledger.COLUMNS]
 
 
+@public
 def show(
     study: Place,
     which: str | date | int,
@@ -196,7 +231,19 @@ def show(
     lang: Language | None = None,
     progress: "Progress | None" = None,
 ) -> "Recalled":
-    """An issued forecast, by its origin or its `issue` number, with the data, settings and versions behind it."""
+    """Compute an issued forecast again, from the data and settings behind it.
+
+    Args:
+        study: A study file.
+        which: Its origin, or its `issue` number in the ledger.
+        target: One of the study's `targets`.
+        out: A folder for the report and tables. Without it nothing is written.
+        lang: The report's language, "en" or "zh". The default is the system's.
+        progress: Called with the fits done and their total.
+
+    Example:
+        print(orecast.show("scrap-demo.toml", 1).reproduced)
+    """
     from orecast.api.studies import as_date
     from orecast.daily.recall import recall
     from orecast.report.daily import recalled_files
@@ -210,6 +257,8 @@ def show(
 
 
 def _study_file(study: Place) -> Path:
+    if not isinstance(study, str | PathLike):
+        raise InputError("api.needs_file")
     if not is_toml(path := Path(study)):
         raise InputError("daily.needs_study", file=path)
     if not path.exists():

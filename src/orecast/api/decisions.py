@@ -1,11 +1,12 @@
 """Decisions from a finished run. No model is fitted again, so each takes a moment.
 
-Each function takes the keys of the study table of its name. They are laid over that table, if the study has one.
+Each function's arguments are the keys of the study's table. Those that are given are laid over it, if it has one.
 """
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
+from orecast.api.arguments import public
 from orecast.messages import InputError
 
 if TYPE_CHECKING:
@@ -17,101 +18,201 @@ if TYPE_CHECKING:
     from orecast.decisions.trading import TradingTest
     from orecast.decisions.what_if import Scenario
     from orecast.pipeline.result import Result
-    from orecast.study.study import Study
 
 Changes = Mapping[str, float | str]
+Tables = Sequence[Mapping[str, Any]]
 
 
-def buying(result: "Result", **keys: Any) -> "Plan":
-    """How much to order now and in the coming steps, and what the same rule saved in the backtest."""
-    return _plan(result, "buying", keys)
+@public
+def buying(
+    result: "Result",
+    *,
+    use: float | None = None,
+    max_purchase: float | None = None,
+    stock: float | None = None,
+    stock_today: float | None = None,
+    min_stock: float | None = None,
+    max_stock: float | None = None,
+    holding_cost: float | None = None,
+    per_day: bool | None = None,
+    lot: float | None = None,
+    premium: float | None = None,
+    tax: float | None = None,
+    risk_aversion: float | None = None,
+    exceptions: Tables | None = None,
+    delay: int | None = None,
+    in_transit: Tables | None = None,
+) -> "Plan":
+    """Plan how much to order now and in the coming steps, and count what the same rule saved in the backtest.
+
+    Args:
+        result: What `run` returned.
+        use: What is used in each step.
+        max_purchase: The largest order in one step.
+        stock: Stock now, and at the start of the backtest.
+        stock_today: Stock now, for today's plan only.
+        min_stock: The safety stock.
+        max_stock: The yard space.
+        holding_cost: Money for each unit in stock at the end of a step.
+        per_day: The flow and the holding cost are for each calendar day, and not for each step.
+        lot: Orders are whole multiples of this.
+        premium: Added to the quoted price.
+        tax: A share added to the price with its premium.
+        risk_aversion: From 0 to 1: how much of its standard deviation counts against a later price.
+        exceptions: Spans of days, from `start` to `end`, on which other limits hold.
+        delay: Steps from an order to its delivery.
+        in_transit: Orders on their way, each with its `date` and `quantity`.
+
+    Example:
+        print(orecast.buying(result, stock_today=7200).today.now)
+    """
+    return _decide("buying", **locals())
 
 
-def selling(result: "Result", **keys: Any) -> "Plan":
-    """How much to sell now and in the coming steps, and what the same rule gained in the backtest."""
-    return _plan(result, "selling", keys)
+@public
+def selling(
+    result: "Result",
+    *,
+    arrivals: float | None = None,
+    max_sale: float | None = None,
+    stock: float | None = None,
+    stock_today: float | None = None,
+    min_stock: float | None = None,
+    max_stock: float | None = None,
+    holding_cost: float | None = None,
+    per_day: bool | None = None,
+    lot: float | None = None,
+    premium: float | None = None,
+    tax: float | None = None,
+    risk_aversion: float | None = None,
+    exceptions: Tables | None = None,
+) -> "Plan":
+    """Plan how much to sell now and in the coming steps, and count what the same rule gained in the backtest.
+
+    Args:
+        result: What `run` returned.
+        arrivals: What arrives in each step.
+        max_sale: The largest sale in one step.
+        stock: Stock now, and at the start of the backtest.
+        stock_today: Stock now, for today's plan only.
+        min_stock: The safety stock.
+        max_stock: The yard space.
+        holding_cost: Money for each unit in stock at the end of a step.
+        per_day: The flow and the holding cost are for each calendar day, and not for each step.
+        lot: Orders are whole multiples of this.
+        premium: Added to the quoted price.
+        tax: A share added to the price with its premium.
+        risk_aversion: From 0 to 1: how much of its standard deviation counts against a later price.
+        exceptions: Spans of days, from `start` to `end`, on which other limits hold.
+
+    Example:
+        print(orecast.selling(result, holding_cost=0.5).today.weeks)
+    """
+    return _decide("selling", **locals())
 
 
-def morning_call(result: "Result", **keys: Any) -> "MorningCall":
-    """Hold, raise or cut, with the chances and the likely size."""
-    from orecast.decisions.call import make_call
+@public
+def morning_call(
+    result: "Result",
+    *,
+    tick: float | None = None,
+) -> "MorningCall":
+    """Call the next quote: hold, raise or cut, with the chances and the likely size.
 
-    return make_call(result.evaluation, _table(result, "call", keys))
+    Args:
+        result: What `run` returned.
+        tick: The step in which the price moves. The default is found from the data.
 
-
-def hedge(result: "Result", **keys: Any) -> "HedgePlan":
-    """The lots of futures that leave the least variance, the risk before and after, and the margin that they need."""
-    from orecast.decisions.hedge import make_hedge
-
-    return make_hedge(result.evaluation, _table(result, "hedge", keys))
-
-
-def trading_test(result: "Result", **keys: Any) -> "TradingTest":
-    """What positions taken on the forecast would have made, after costs."""
-    from orecast.decisions.drift import expected_drift
-    from orecast.decisions.trading import make_trading_test
-
-    table = _table(result, "trading", keys)
-    return make_trading_test(result.study, result.evaluation, table, expected_drift(result.evaluation))
+    Example:
+        print(orecast.morning_call(result, tick=10).chances)
+    """
+    return _decide("call", **locals())
 
 
+@public
+def hedge(
+    result: "Result",
+    *,
+    side: Literal["buy", "sell"] | None = None,
+    quantity: float | None = None,
+    futures: Mapping[str, Mapping[str, float]] | None = None,
+    horizon: int | None = None,
+    confidence: float | None = None,
+) -> "HedgePlan":
+    """Find the lots of futures that leave the least variance, with the risk before and after and their margin.
+
+    Args:
+        result: What `run` returned.
+        side: What will be done with the target.
+        quantity: How much of it.
+        futures: By series: its `lot`, and its `margin` as a share of a lot's value.
+        horizon: In how many steps. The default is the longest horizon.
+        confidence: Of the value at risk, from 0.8 to 0.99.
+
+    Example:
+        print(orecast.hedge(result, quantity=5000).legs)
+    """
+    return _decide("hedge", **locals())
+
+
+@public
+def trading_test(
+    result: "Result",
+    *,
+    fee: float | None = None,
+    slippage: float | None = None,
+) -> "TradingTest":
+    """Test what positions taken on the forecast would have made, after costs.
+
+    Args:
+        result: What `run` returned.
+        fee: Money for each unit traded, one way.
+        slippage: The same, lost against the quoted price.
+
+    Example:
+        print(orecast.trading_test(result, fee=1, slippage=2).summary)
+    """
+    return _decide("trading", **locals())
+
+
+@public
 def what_if(result: "Result", changes: Changes) -> "Scenario":
-    """The forecast and the study's plans with other latest values, such as {"rebar": -100, "ore": "+5%"}."""
-    from orecast.decisions.what_if import make_scenario
+    """Make the forecast and the study's plans again, with other latest values.
 
-    return make_scenario(result.study, result.evaluation, _table(result, "what_if", {"changes": changes}))
+    Args:
+        result: What `run` returned.
+        changes: By series, the change to its latest value: a number, or a percentage such as "+5%".
+
+    Example:
+        print(orecast.what_if(result, {"rebar_spot": -100}).forecast)
+    """
+    return _decide("what_if", result, changes=changes)
 
 
+@public
 def price_paths(result: "Result", count: int = 2000) -> "pd.DataFrame":
-    """Equally likely paths of the price: one in each column, with a row for each coming date."""
+    """Simulate equally likely paths of the price: one in each column, with a row for each coming date.
+
+    Args:
+        result: What `run` returned.
+        count: How many paths.
+
+    Example:
+        print(orecast.price_paths(result, 500).mean().quantile([0.1, 0.9]))
+    """
     import pandas as pd
 
-    from orecast.decisions import paths
+    from orecast.evaluation.outlook import MOST_PATHS
 
-    if not 1 <= count <= paths.MOST_PATHS:
-        raise InputError("plans.path_count", count=count, limit=paths.MOST_PATHS)
-    outlook = result.evaluation.outlooks["ensemble"]
-    return pd.DataFrame(paths.price_paths(outlook, count=count).T, pd.DatetimeIndex(outlook.dates[-1], name="date"))
-
-
-def with_tables(study: "Study", **tables: Mapping[str, Any]) -> "Study":
-    """The study with these keys laid over its decision tables, checked as a study file's are."""
-    from orecast.study.validation import validate
-
-    keys = {name: getattr(study, name) for name in study.model_fields_set}
-    for name, table in tables.items():
-        keys[name] = {**(keys[name].model_dump(exclude_unset=True) if keys.get(name) else {}), **table}
-    return validate(type(study), keys, "study")
+    if not 1 <= count <= MOST_PATHS:
+        raise InputError("plans.path_count", count=count, limit=MOST_PATHS)
+    distribution = result.evaluation.ensemble
+    return pd.DataFrame(distribution.paths(count=count).T, pd.DatetimeIndex(distribution.dates[-1], name="date"))
 
 
-def with_today(
-    study: "Study", stock: float | None = None, sale_stock: float | None = None, changes: Changes | None = None
-) -> "Study":
-    """`stock` is the buying plan's, or the selling plan's in a study that only sells."""
-    tables: dict[str, Any] = {plan: {"stock_today": count} for plan, count in by_plan(study, stock, sale_stock).items()}
-    tables |= {"what_if": {"changes": changes}} if changes else {}
-    return with_tables(study, **tables) if tables else study
+def _decide(table: str, result: "Result", **arguments: Any) -> Any:
+    """Make one decision, with the arguments that were given laid over the study's table."""
+    from orecast.study.study import with_tables
 
-
-def by_plan(study: "Study", stock: float | None, sale_stock: float | None) -> dict[str, float]:
-    """Name the plan that each given stock is for."""
-    given = {"buying" if study.buying or not study.selling else "selling": stock}
-    given |= {} if sale_stock is None else {"selling": sale_stock}
-    counts = {plan: count for plan, count in given.items() if count is not None}
-    if absent := [plan for plan in counts if not getattr(study, plan)]:
-        raise InputError("plans.no_table", table=absent[0])
-    return counts
-
-
-def _table(result: "Result", name: str, keys: Mapping[str, Any]) -> Any:
-    return getattr(with_tables(result.study, **{name: keys}), name)
-
-
-def _plan(result: "Result", name: str, keys: Mapping[str, Any]) -> "Plan":
-    from orecast.decisions.drift import expected_drift
-    from orecast.decisions.limits import check_pace
-    from orecast.decisions.plans import make_plan
-
-    yard = _table(result, name, keys)
-    check_pace(yard, result.timeline)
-    return make_plan(result.evaluation, yard, expected_drift(result.evaluation))
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return result.decisions.compute(table, getattr(with_tables(result.study, **{table: given}), table))

@@ -1,84 +1,33 @@
 """Many targets and many studies in one call, here or on a cluster."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 from datetime import date
-from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.api.places import is_toml, write_results
-from orecast.messages import InputError, Language, language, speaking
+from orecast.api.arguments import public
+from orecast.api.places import write_results
+from orecast.api.targets import finish_all, jobs, on_cluster
+from orecast.messages import InputError, Language, speaking
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orecast.api.studies import Data
+    from orecast.api.studies import Data, Models
     from orecast.evaluation.walk import Progress
-    from orecast.pipeline.result import Result
-    from orecast.report.overview import Entry
 
-    Finished = tuple["Job", Entry, dict[str, bytes | None]]
 
 SECONDS_TO_CONNECT = 10
-# A process takes about as long to start as three targets do to run, and holds most of a gigabyte.
-FEWEST_PER_PROCESS, MOST_PROCESSES = 3, 4
-
-_on_cluster = ContextVar("on_cluster", default=False)
 
 
-@dataclass(frozen=True)
-class Job:
-    study: Path
-    # Where the study has `targets`, one of them.
-    target: str | None
-    # Its folder within the call's own.
-    place: Path
-
-    @property
-    def label(self) -> str:
-        return " · ".join(filter(None, (str(self.study), self.target)))
-
-
-def jobs(studies: Sequence[str | PathLike[str]]) -> list[Job]:
-    """One for each target of each study."""
-    from orecast.study.targets import file_name
-
-    paths = list({Path(study).resolve(): Path(study) for study in studies}.values())
-    found = []
-    for path, place in zip(paths, _places(paths), strict=True):
-        found += [Job(path, one, place / file_name(one)) for one in _targets(path)] or [Job(path, None, place)]
-    return found
-
-
-def _places(paths: list[Path]) -> list[Path]:
-    """The shortest names that tell the studies apart, on a system that ignores case."""
-    if len(paths) == 1:
-        return [Path()]
-    choices = [(p.stem, f"{p.resolve().parent.name}-{p.stem}", f"{p.stem}-{n}") for n, p in enumerate(paths, 1)]
-    uses = Counter(name.lower() for names in choices for name in names)
-    return [Path(next((name for name in names if uses[name.lower()] == 1), names[-1])) for names in choices]
-
-
-def _targets(path: Path) -> tuple[str, ...]:
-    from orecast.study.load import load_study
-
-    try:
-        return load_study(path).targets if is_toml(path) else ()
-    except InputError:
-        # Its job meets the same error and reports it, without stopping the others.
-        return ()
-
-
+@public
 def run_all(
     *studies: str | PathLike[str],
     data: "Data | None" = None,
-    models: str | Sequence[str] | None = None,
+    models: "Models | None" = None,
     tune: bool = False,
     as_of: str | date | None = None,
     accept: bool = False,
@@ -86,20 +35,35 @@ def run_all(
     lang: Language | None = None,
     progress: "Progress | None" = None,
 ) -> "pd.DataFrame":
-    """Run every target of every study file, reading each data file once. The options are those of `run`.
+    """Run every target of every study file, reading each data file once.
 
     Gives the ensemble's forecast and verdict by target and horizon. A target with bad input stops no other: it has
-    one row, with its `error`. Each target's files go to a folder of its own in `out`, beside `index.html`.
+    one row, with its `error`.
+
+    Args:
+        *studies: The study files.
+        data: As for `run`.
+        models: As for `run`.
+        tune: As for `run`.
+        as_of: As for `run`.
+        accept: Use the newest data of every series, even where it is implausible.
+        out: A folder for `index.html`, and within it one for each target. Without it nothing is written.
+        lang: The reports' language, "en" or "zh". The default is the system's.
+        progress: Called with the targets done and their total.
+
+    Example:
+        print(orecast.run_all("scrap-demo.toml", models="ridge"))
     """
     import pandas as pd
 
     from orecast.api.studies import as_date, existing_store, open_study, prepared_run
+    from orecast.reading.frames import data_as_pandas
     from orecast.reading.sources import Sources
     from orecast.report import overview
     from orecast.report.folder import check_writable
 
     with speaking(lang):
-        sources, day, todo = Sources(data), as_date(as_of), jobs(studies)
+        sources, day, todo = Sources(data_as_pandas(data)), as_date(as_of), jobs(studies)
         if out is not None:
             check_writable(Path(out))
         entries, runs, stored = {}, {}, False
@@ -107,10 +71,10 @@ def run_all(
             try:
                 spec, _ = open_study(job.study, None, job.target, models, tune)
                 store = existing_store(job.study, spec)
-                runs[job], stored = prepared_run(spec, sources, store, day, accept), stored or bool(store)
+                runs[job], stored = prepared_run(spec, sources, store, day, accept, models), stored or bool(store)
             except InputError as error:
                 entries[job] = overview.failure(job.label, error)
-        for job, entry, files in _finish_all(runs, out is not None, here=stored or _on_cluster.get()):
+        for job, entry, files in finish_all(runs, out is not None, here=stored or on_cluster.get()):
             try:
                 if out is not None and files:
                     write_results(Path(out) / job.place, files)
@@ -124,34 +88,19 @@ def run_all(
     return pd.concat([entries[job].rows for job in todo], ignore_index=True).reindex(columns=overview.COLUMNS)
 
 
-def _finish_all(runs: "dict[Job, Callable[..., Result]]", with_files: bool, here: bool) -> "Iterator[Finished]":
-    """Scores and reports hold the interpreter's lock, so many targets go to processes, unless they must stay `here`."""
-    from joblib import Parallel, cpu_count, delayed
-
-    tasks = [partial(_finish, job, run, with_files, language()) for job, run in runs.items()]
-    workers = min(cpu_count(), len(tasks) // FEWEST_PER_PROCESS, MOST_PROCESSES)
-    if here or workers < 2:
-        return (task() for task in tasks)
-    return Parallel(workers, "loky", return_as="generator_unordered", batch_size=1)(delayed(task)() for task in tasks)
-
-
-def _finish(job: Job, run: "Callable[..., Result]", with_files: bool, lang: Language) -> "Finished":
-    from orecast.report import overview
-    from orecast.report.files import run_files
-
-    with speaking(lang):
-        try:
-            result = run(progress=None)
-            return job, overview.entry(job.label, job.place, result), run_files(result) if with_files else {}
-        except InputError as error:
-            return job, overview.failure(job.label, error), {}
-
-
+@public
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Within this block, models are fitted by the Dask scheduler at `address`. None changes nothing.
+    """Fit the models on a Dask cluster within this block.
 
     Workers are sent arrays, never files, and need the same version of Orecast.
+
+    Args:
+        address: The scheduler's address, such as "tcp://127.0.0.1:8786". None changes nothing.
+
+    Example:
+        with orecast.cluster(None):
+            orecast.run("scrap-demo.toml", models="ridge")
     """
     if address is None:
         yield
@@ -165,9 +114,9 @@ def cluster(address: str | None) -> Iterator[None]:
         client = Client(address, timeout=SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise InputError("desk.no_cluster", address=address, why=error) from None
-    token = _on_cluster.set(True)
+    token = on_cluster.set(True)
     try:
         with client, parallel_config(backend="dask"):
             yield
     finally:
-        _on_cluster.reset(token)
+        on_cluster.reset(token)

@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orecast.api.arguments import public
 from orecast.api.places import write_results
 from orecast.messages import InputError, Language, speaking
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from orecast.experiments.result import Experiment
 
 
+@public
 def experiment(
     name: str,
     study: "StudyLike",
@@ -23,9 +25,19 @@ def experiment(
     lang: Language | None = None,
     progress: "Progress | None" = None,
 ) -> "Experiment":
-    """Run the "scrap", "ore" or "soybean" experiment on a study. The result's `tables` are pandas tables by name.
+    """Run one of the published studies' own experiments on a study. The result has its `tables` by name.
 
-    The other arguments are those of `run`.
+    Args:
+        name: "scrap", "ore" or "soybean".
+        study: As for `run`.
+        data: As for `run`.
+        target: As for `run`.
+        out: A folder for the report and tables. Without it nothing is written.
+        lang: The report's language, "en" or "zh". The default is the system's.
+        progress: Called with the fits done and their total.
+
+    Example:
+        print(orecast.experiment("ore", "simulated-stocks.csv").tables["scores"])
     """
     from orecast.api.studies import open_study
     from orecast.experiments.registry import EXPERIMENTS

@@ -27,3 +27,8 @@ def write_results(folder: str | PathLike[str], files: Mapping[str, bytes | None]
 
     for note in replace_results(Path(folder), files):
         warnings.warn(str(note), stacklevel=3)
+
+
+def demo_folder(name: str) -> Path:
+    """Name the folder that a demo is written to by default."""
+    return Path(f"orecast-demo-{name}")

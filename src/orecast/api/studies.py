@@ -1,6 +1,7 @@
 """From the forms in which users give a study to a validated one, with its sources."""
 
 import tomllib
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
@@ -12,8 +13,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from orecast.api.places import is_toml
-from orecast.messages import InputError
+from orecast.messages import InputError, say
 from orecast.reading.draft import draft_keys, draft_study
+from orecast.reading.entries import find_entries, series_keys
+from orecast.reading.frames import as_pandas, data_as_pandas, only_long_series
 from orecast.reading.sources import Data, Sources
 from orecast.store.database import opened, store_path
 from orecast.study.load import load_study, make_study
@@ -28,20 +31,25 @@ if TYPE_CHECKING:
     from orecast.pipeline.result import Result
 
 Accept: TypeAlias = bool | str | Sequence[str]
-StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pd.DataFrame | pd.Series
+StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Study | pd.DataFrame | pd.Series
+Models: TypeAlias = str | Sequence[str] | Mapping[str, Any]
 
 
 def open_study(
     given: StudyLike,
     data: Data | None = None,
     target: str | None = None,
-    models: str | Sequence[str] | None = None,
+    models: Models | None = None,
     tune: bool = False,
     reading: Mapping[str, str] | None = None,
 ) -> tuple[Study, Sources]:
-    if isinstance(given, pd.Series | pd.DataFrame):
-        data = given.to_frame(given.name or "price") if isinstance(given, pd.Series) else given
-        given, target = draft_keys(data, target, propose_timing), None
+    """Make a validated study of one target, with its sources, from any of the forms in which users give one."""
+    data = data_as_pandas(data)
+    if not isinstance(given, str | PathLike | Mapping | Study):
+        given, data = _drafted(as_pandas(given), data, target or only_long_series(given))
+        target = None
+    if isinstance(given, Study):
+        given = given.model_dump(exclude_unset=True)
     if isinstance(given, Mapping):
         study = make_study(given, Path.cwd(), "study")
     elif is_toml(path := Path(given)):
@@ -52,8 +60,31 @@ def open_study(
         path = path.resolve()
         drafted = draft_study([path], target, path.parent, reading_keys(reading or {}), propose_timing)
         study, target = make_study(tomllib.loads(drafted), path.parent, path.name), None
-    study = _overridden(study, target, models)
+    known = {*study.series, *(spec.file.name for spec in study.series.values() if spec.file)}
+    if isinstance(data, Mapping) and (unused := [name for name in data if name not in known]):
+        warnings.warn(say("api.unused_data", names=unused), stacklevel=4)
+    study = _overridden(study, target, None if isinstance(models, Mapping) else models)
     return study.model_copy(update={"tune": tune or study.tune}), Sources(data)
+
+
+def _drafted(table: pd.DataFrame | pd.Series, data: Data | None, target: str | None) -> tuple[dict[str, Any], Data]:
+    """Draft a study of a table's series, with those of `data` as further drivers."""
+    frame = table.to_frame(table.name or "price") if isinstance(table, pd.Series) else table
+    keys = draft_keys(frame, target, propose_timing)
+    if data is None:
+        return keys, frame
+    objects = dict.fromkeys(keys["series"], frame)
+    for label, each in data.items() if isinstance(data, Mapping) else [("", data)]:
+        entries = [] if isinstance(each, pd.Series) else find_entries(each, Source(), {})
+        tables = {entry.name: series_keys(entry) for entry in entries}
+        for name, spec in (
+            tables if len(tables) > 1 or not label else {label: next(iter(tables.values()), {})}
+        ).items():
+            if name in objects:
+                raise InputError("api.data_twice", name=name)
+            keys["series"][name] = spec
+            objects[name] = each
+    return keys, objects
 
 
 def reading_keys(keys: Mapping[str, str]) -> Source:
@@ -104,17 +135,24 @@ def _store_left_behind(file: Path, study: Study) -> Path | None:
 
 
 def prepared_run(
-    study: Study, sources: Sources, store: Path | None, as_of: date | None, accept: Accept = False
+    study: Study,
+    sources: Sources,
+    store: Path | None,
+    as_of: date | None,
+    accept: Accept = False,
+    models: Models | None = None,
 ) -> "Callable[..., Result]":
     """Make a run that takes only `progress`. With no store it holds its series, so it can go to another process."""
     from orecast.daily.intake import Arrivals
     from orecast.daily.recall import run_with_store, screened_series
+    from orecast.evaluation.members import own_members
     from orecast.pipeline.forecast import forecast_study
 
+    own = own_members(models, study) if isinstance(models, Mapping) else None
     arrivals = Arrivals(sources, accept=accepted_series(study, accept))
     if store:
-        return partial(run_with_store, store, study, arrivals, as_of)
-    return partial(forecast_study, study, screened_series(study, arrivals), as_of)
+        return partial(run_with_store, store, study, arrivals, as_of, own_models=own)
+    return partial(forecast_study, study, screened_series(study, arrivals), as_of, own_models=own)
 
 
 def accepted_series(study: Study, accept: Accept) -> list[str]:

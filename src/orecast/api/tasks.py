@@ -13,7 +13,7 @@ from orecast.demos import write_demo
 from orecast.evaluation.ticks import decimals
 from orecast.evaluation.walk import Progress
 from orecast.messages import InputError
-from orecast.report.decisions_words import what_if_lines, what_if_table
+from orecast.report.what_if import advice, what_if_table
 from orecast.store.journal import Words, in_each_language
 
 
@@ -82,7 +82,7 @@ class WhatIf:
             why = result.decisions.skipped[-1]
             raise InputError(why.key, **why.values)
         return Answer(
-            in_each_language(lambda: "\n".join(what_if_lines(result, scenario))),
+            in_each_language(lambda: "\n".join(advice(result, scenario))),
             scenario.forecast,
             what_if_table(result, scenario),
             decimals(result.tick),

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orecast.api import daily as api
-from orecast.api.desk import Job, jobs
 from orecast.api.places import result_file, results_folder
+from orecast.api.targets import Job, jobs
 from orecast.cli.common import Accept, Lang, Out, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock
 from orecast.messages import InputError, say

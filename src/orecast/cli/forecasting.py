@@ -8,7 +8,8 @@ import typer
 
 from orecast.api import desk
 from orecast.api import forecasting as api
-from orecast.api.places import result_file, results_folder
+from orecast.api.places import demo_folder, result_file, results_folder
+from orecast.api.targets import jobs
 from orecast.cli.common import Accept, Lang, Members, Out, Reading, Target, pairs, plainly, progress_bar
 from orecast.cli.decisions import SaleStock, Stock, WhatIf, changes
 from orecast.messages import InputError, say
@@ -42,7 +43,7 @@ def run(
             "sale_stock": sale_stock,
         }
         own["what_if"] = changes(what_if) or None
-        if len(studies) == 1 and (target or len(desk.jobs(studies)) == 1):
+        if len(studies) == 1 and (target or len(jobs(studies)) == 1):
             with progress_bar() as progress:
                 result = api.run(studies[0], progress=progress, **shared, **own)
             show(result, folder)
@@ -64,7 +65,7 @@ def _run_all(studies: list[Path], options: dict[str, Any]) -> None:
 def demo(
     name: Annotated[str, typer.Argument(help=say("cli.demo_name"))] = "scrap", out: Out = None, lang: Lang = None
 ) -> None:
-    folder = out or api.demo_folder(name)
+    folder = out or demo_folder(name)
     with plainly(lang):
         with progress_bar() as progress:
             result = api.demo(name, out=folder, progress=progress)
@@ -80,7 +81,7 @@ def models(lang: Lang = None) -> None:
 
 
 def show(result: "Result", folder: Path) -> None:
-    from orecast.report.decisions_words import actions
+    from orecast.report.decisions import actions
     from orecast.report.words import headline
 
     for line in (*headline(result), *actions(result), *result.decisions.skipped, *result.failures):

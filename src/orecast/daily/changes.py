@@ -26,7 +26,7 @@ Parts = dict[tuple[str, str | None], np.ndarray]
 
 def change_table(result: Result, intake: Intake, last: pd.DataFrame, same_settings: bool) -> pd.DataFrame:
     """For each horizon that `last`, the rows of the last forecast, shares with today's."""
-    origin, outlook = last.origin.iloc[0].date(), result.evaluation.outlooks["ensemble"]
+    origin, outlook = last.origin.iloc[0].date(), result.evaluation.ensemble
     origins = result.timeline.panel.origins
     parts = _since(result, intake, origin) if origins[result.evaluation.schedule.begin] <= origin < origins[-1] else {}
     rows = []

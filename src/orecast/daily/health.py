@@ -84,7 +84,7 @@ def _failed(result: Result) -> Iterator[Sign]:
 def _stopped(result: Result) -> Iterator[Sign]:
     """At the shortest horizon, which has the most separate outcomes."""
     horizon = min(result.timeline.horizons)
-    rows = result.evaluation.outlooks["ensemble"].table("ensemble", [horizon]).dropna(subset="actual")
+    rows = result.evaluation.ensemble.table("ensemble", [horizon]).dropna(subset="actual")
     if len(rows) < RECENT_OUTCOMES:
         return
     gain = (((rows.actual - rows["last"]) ** 2 - (rows.actual - rows.forecast) ** 2) / rows.unit**2).to_numpy()

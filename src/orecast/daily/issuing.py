@@ -10,6 +10,7 @@ import pandas as pd
 from orecast.daily import changes
 from orecast.daily.intake import Intake
 from orecast.daily.outcomes import changed_marks, changed_outcomes
+from orecast.decisions.decide import DECISIONS
 from orecast.evaluation.outlook import QUANTILES
 from orecast.pipeline.result import Result
 from orecast.store import ledger
@@ -18,18 +19,7 @@ from orecast.store.ledger import Issue
 from orecast.study.study import Study
 
 # Keys of a study that bear on no forecast.
-_NOT_SETTINGS = {
-    "title",
-    "targets",
-    "simulated",
-    "warnings",
-    "buying",
-    "selling",
-    "call",
-    "hedge",
-    "trading",
-    "what_if",
-}
+_NOT_SETTINGS = {"title", "targets", "simulated", "warnings", *DECISIONS}
 
 
 def score_and_issue(database: Database, update: int, folder: Path, result: Result, intake: Intake) -> int:

@@ -1,6 +1,7 @@
 """Reading the store without changing its data or its ledger: a run, and an issued forecast shown again."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -13,6 +14,7 @@ from orecast.daily.issuing import alike, issued_rows
 from orecast.daily.job import stock_notes
 from orecast.evaluation.walk import Progress
 from orecast.messages import InputError
+from orecast.models.base import Model
 from orecast.pipeline.forecast import forecast_study
 from orecast.pipeline.result import Result
 from orecast.reading.series import Series
@@ -45,14 +47,20 @@ class Recalled:
 
 
 def run_with_store(
-    path: Path, study: Study, arrivals: Arrivals, as_of: date | None, progress: Progress | None
+    path: Path,
+    study: Study,
+    arrivals: Arrivals,
+    as_of: date | None,
+    progress: Progress | None,
+    own_models: Mapping[str, Model] | None = None,
 ) -> Result:
     """Forecast from the stored data and what has arrived since, and store neither."""
     with opened(path) as database:
         intake = take_in(database, study, arrivals)
-        cache = StoredCache(database)
+        cache = StoredCache(database, keeps=False)
         start = ledger.remembered_start(database, intake.subject, as_of)
-        result = forecast_study(study if as_of else intake.stocked_study, intake.series, as_of, cache, progress, start)
+        study = study if as_of else intake.stocked_study
+        result = forecast_study(study, intake.series, as_of, cache, progress, start, own_models)
     result = result if as_of else replace(result, stock_notes=stock_notes(intake))
     for note in (*intake.unread.values(), *cache.notes):
         warnings.warn(str(note), stacklevel=3)
@@ -79,7 +87,7 @@ def recall(path: Path, which: date | int, progress: Progress | None) -> Recalled
         stored = {name: vintages.load(database, known[n], undone, issue.id) for name, n in entry.series.items()}
         study = make_study(issue.study, path.parent, path.name)
         series = {name: for_forecast(study, each) for name, each in stored.items()}
-        result = forecast_study(study, series, None, StoredCache(database), progress, issue.start)
+        result = forecast_study(study, series, None, StoredCache(database, keeps=False), progress, issue.start)
         return Recalled(Briefing.read(database, entry), {n: each.as_published() for n, each in stored.items()}, result)
 
 

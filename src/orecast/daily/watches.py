@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from orecast.daily.signs import CROSSED, Sign
-from orecast.decisions.paths import price_paths
-from orecast.evaluation.distribution import LEVELS
 from orecast.evaluation.outlook import Outlook
 from orecast.messages import InputError, Message
 from orecast.pipeline.result import Result
@@ -39,7 +37,7 @@ class Watch:
 
 
 def watches(result: Result) -> list[Watch]:
-    keys, horizons, outlook = result.study.warnings, result.timeline.horizons, result.evaluation.outlooks["ensemble"]
+    keys, horizons, outlook = result.study.warnings, result.timeline.horizons, result.evaluation.ensemble
     if keys.within and keys.within > max(horizons):
         raise InputError("daily.within_too_far", within=keys.within, longest=max(horizons))
     levels = [(rule, level) for rule in ("above", "below") for level in dict.fromkeys(getattr(keys, rule))]
@@ -56,27 +54,26 @@ def _crossing(outlook: Outlook, rule: str, level: float, within: int) -> Watch:
     chance = past.astype(float)
     # No path leaves the outermost quantiles.
     for row in np.flatnonzero(~past & reached(outlook.quantiles[:, :within]).any(axis=(1, 2))).tolist():
-        chance[row] = reached(price_paths(outlook, row, PATHS)[:, :within]).any(axis=1).mean()
+        chance[row] = reached(outlook.paths(row, PATHS)[:, :within]).any(axis=1).mean()
     came = np.where(reached(actual).any(axis=1), 1.0, np.where(np.isnan(actual).any(axis=1), np.nan, 0.0))
     return Watch("level", rule, within, np.full(len(past), level), chance, came, past)
 
 
 def _large_move(result: Result, within: int) -> Watch:
-    outlook, history = result.evaluation.outlooks["ensemble"], result.evaluation.history
+    outlook, history = result.evaluation.ensemble, result.evaluation.history
     moves = pd.Series(np.abs(history.moves * history.inputs.units(history.steps))[:, within - 1]).shift(within)
     window = max(LARGE_YEARS * history.inputs.per_year, 2 * FEWEST_MOVES)
     usual = moves.where(moves > 0).rolling(window, min_periods=FEWEST_MOVES).quantile(LARGE).to_numpy()
     usual = (usual * history.inputs.factor)[outlook.first :]
     size = np.full(len(usual), result.study.warnings.move) if result.study.warnings.move else usual
-    ahead = outlook.quantiles[:, within - 1] - outlook.last[:, None]
-    tails = [np.interp([-big, big], row, LEVELS, 0, 1) for big, row in zip(size, ahead, strict=True)]
+    tails = [outlook.chance_below([-big, big], row, within) for row, big in enumerate(size)]
     chance = np.nan_to_num([fall + 1 - no_rise for fall, no_rise in tails])
     margin = np.abs(outlook.actual[:, within - 1] - outlook.last) - size * (1 - 1e-9)
     return Watch("move", "move", within, size, chance, np.heaviside(margin, 1), np.zeros(len(size), bool))
 
 
 def price_signs(result: Result, watched: list[Watch]) -> list[Sign]:
-    outlook, needed, signs = result.evaluation.outlooks["ensemble"], result.study.warnings.chance, []
+    outlook, needed, signs = result.evaluation.ensemble, result.study.warnings.chance, []
     for watch in watched:
         size, chance = watch.size[-1], watch.chance[-1]
         if chance < LIFTED_AT * needed:

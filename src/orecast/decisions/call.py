@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from orecast.decisions.paths import price_paths
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.ticks import to_step
 from orecast.study.decisions import Call
@@ -36,9 +35,9 @@ class MorningCall:
 
 
 def make_call(evaluation: Evaluation, keys: Call) -> MorningCall:
-    outlook = evaluation.outlooks["ensemble"]
-    tick = keys.tick or float(evaluation.outlooks["ensemble"].tick[-1])
-    moves = price_paths(outlook)[:, 0] - outlook.last[-1]
+    outlook = evaluation.ensemble
+    tick = keys.tick or float(evaluation.ensemble.tick[-1])
+    moves = outlook.paths()[:, 0] - outlook.last[-1]
     return MorningCall(
         date=pd.Timestamp(outlook.dates[-1, 0]),
         call=CALLS[outlook.chances[-1, 0].argmax()],
@@ -56,7 +55,7 @@ def _likely_size(moves: np.ndarray, tick: float) -> float:
 
 
 def _record(evaluation: Evaluation) -> pd.DataFrame:
-    outlook, rows = evaluation.outlooks["ensemble"], slice(len(evaluation.schedule.scored))
+    outlook, rows = evaluation.ensemble, slice(len(evaluation.schedule.scored))
     moves = (outlook.actual[rows, 0] - outlook.last[rows]) / outlook.unit[rows, 0]
     known = np.isfinite(moves)
     called, came = outlook.chances[rows, 0].argmax(axis=1)[known] - 1, np.sign(moves[known].round(6))

@@ -1,66 +1,122 @@
-"""Every decision that a study asks for."""
+"""Every decision that a study can ask for, as one row of one table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import TypeVar
+from functools import cached_property
+from typing import Any
 
-from orecast.decisions.call import MorningCall, make_call
-from orecast.decisions.drift import expected_drift
-from orecast.decisions.hedge import HedgePlan, hedge_horizon, make_hedge
+from orecast.decisions.call import make_call
+from orecast.decisions.drift import Drift, expected_drift
+from orecast.decisions.hedge import hedge_horizon, make_hedge
 from orecast.decisions.limits import check_pace
-from orecast.decisions.plans import Plan, make_plan
-from orecast.decisions.trading import TradingTest, check_tradable, make_trading_test
-from orecast.decisions.what_if import Scenario, make_scenario
+from orecast.decisions.plans import make_plan
+from orecast.decisions.trading import check_tradable, make_trading_test
+from orecast.decisions.what_if import make_scenario
 from orecast.evaluation.evaluate import Evaluation
 from orecast.messages import InputError, Message
 from orecast.study.study import Study
 from orecast.timeline.panel import Timeline
 
-K = TypeVar("K")
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Decisions:
-    """A piece is None if the study has no table for it, or if it is among the `skipped`."""
+class Decision:
+    """How one table of the study becomes advice."""
 
-    buying: Plan | None
-    selling: Plan | None
-    call: MorningCall | None
-    hedge: HedgePlan | None
-    trading: TradingTest | None
-    what_if: Scenario | None
-    # Why a piece could not be had from today's data. One stale series must not stop the others.
-    skipped: tuple[Message, ...]
+    # The name of its table of settings in `Study`, and of its attribute in `result.decisions`.
+    name: str
+    compute: Callable[["Decisions", Any], Any]
+    # The module of `orecast.report` that has its `advice` and its `part`.
+    report: str
+    # Refuses, before any model runs, settings that the target's dates and horizons show to be impossible.
+    check: Callable[[Any, Study, Timeline], object] = lambda settings, study, timeline: None
+    # The CSV file of its `backtest`, if it has one.
+    file: str | None = None
+
+
+def _plan(name: str) -> Decision:
+    return Decision(
+        name,
+        compute=lambda given, settings: make_plan(given.evaluation, settings, given.drift),
+        report="plans",
+        check=lambda settings, study, timeline: check_pace(settings, timeline),
+        file=f"{name}.csv",
+    )
+
+
+# In the order in which they are reported.
+DECISIONS = {
+    row.name: row
+    for row in (
+        Decision("call", lambda given, settings: make_call(given.evaluation, settings), "morning_call"),
+        _plan("buying"),
+        _plan("selling"),
+        Decision(
+            "hedge",
+            compute=lambda given, settings: make_hedge(given.evaluation, settings),
+            report="hedging",
+            check=lambda settings, study, timeline: hedge_horizon(timeline, settings),
+        ),
+        Decision(
+            "trading",
+            compute=lambda given, settings: make_trading_test(given.study, given.evaluation, settings, given.drift),
+            report="trading",
+            check=lambda settings, study, timeline: check_tradable(study, timeline),
+            file="trading.csv",
+        ),
+        Decision("what_if", lambda given, settings: make_scenario(given.study, given.evaluation, settings), "what_if"),
+    )
+}
 
 
 def check_decisions(study: Study, timeline: Timeline) -> None:
-    """Refuse, before any model runs, what only the target's dates and horizons can show to be impossible."""
-    for yard in filter(None, (study.buying, study.selling)):
-        check_pace(yard, timeline)
-    if study.hedge:
-        hedge_horizon(timeline, study.hedge)
-    if study.trading:
-        check_tradable(study, timeline)
+    """Refuse any of the study's decisions that cannot be made for this target."""
+    for row in DECISIONS.values():
+        if (settings := getattr(study, row.name)) is not None:
+            row.check(settings, study, timeline)
 
 
-def decide(study: Study, evaluation: Evaluation) -> Decisions:
-    drift, skipped = cache(lambda: expected_drift(evaluation)), []
+@dataclass(frozen=True, repr=False)
+class Decisions:
+    """A run's decisions, as attributes named like their tables. They are computed when one is first asked for.
 
-    def piece(keys: K | None, make: Callable[[K], T]) -> T | None:
-        try:
-            return None if keys is None else make(keys)
-        except InputError as error:
-            skipped.append(error.message)
-            return None
+    One is None if the study has no table for it, or if it is among the `skipped`.
+    """
 
-    return Decisions(
-        buying=piece(study.buying, lambda keys: make_plan(evaluation, keys, drift())),
-        selling=piece(study.selling, lambda keys: make_plan(evaluation, keys, drift())),
-        call=piece(study.call, lambda keys: make_call(evaluation, keys)),
-        hedge=piece(study.hedge, lambda keys: make_hedge(evaluation, keys)),
-        trading=piece(study.trading, lambda keys: make_trading_test(study, evaluation, keys, drift())),
-        what_if=piece(study.what_if, lambda keys: make_scenario(study, evaluation, keys)),
-        skipped=tuple(skipped),
-    )
+    study: Study
+    evaluation: Evaluation
+
+    @cached_property
+    def drift(self) -> Drift:
+        """The expected moves after the next quote, which the plans and the trading test share."""
+        return expected_drift(self.evaluation)
+
+    @property
+    def skipped(self) -> tuple[Message, ...]:
+        """Why a decision could not be had from today's data. One stale series must not stop the others."""
+        return tuple(found.message for found in self._outcomes.values() if isinstance(found, InputError))
+
+    def compute(self, name: str, settings: Any) -> Any:
+        """Make one decision from these settings, in place of the study's."""
+        DECISIONS[name].check(settings, self.study, self.evaluation.timeline)
+        return DECISIONS[name].compute(self, settings)
+
+    def __iter__(self) -> Iterator[tuple[Decision, Any]]:
+        """Yield each decision that was made, after its row."""
+        return ((row, made) for row in DECISIONS.values() if (made := getattr(self, row.name)))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in DECISIONS:
+            raise AttributeError(name)
+        found = self._outcomes.get(name)
+        return None if isinstance(found, InputError) else found
+
+    @cached_property
+    def _outcomes(self) -> dict[str, Any]:
+        outcomes = {}
+        for name in DECISIONS:
+            try:
+                if (settings := getattr(self.study, name)) is not None:
+                    outcomes[name] = self.compute(name, settings)
+            except InputError as error:
+                outcomes[name] = error
+        return outcomes

@@ -36,7 +36,7 @@ class Drift:
 
 def expected_drift(evaluation: Evaluation, change: np.ndarray | float = 0.0) -> Drift:
     """`change`, [steps], is added to the move in price that the latest forecast expects."""
-    history, first = evaluation.history, evaluation.outlooks["ensemble"].first
+    history, first = evaluation.history, evaluation.ensemble.first
     scale, root = history.inputs.scale * history.inputs.factor, np.sqrt(np.arange(1, history.steps + 1))
     forecast = root * evaluation.blend
     forecast[-1] += change / scale[-1]

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from orecast.decisions.paths import price_paths
 from orecast.evaluation import running
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.significance import enough
@@ -103,7 +102,7 @@ def make_hedge(evaluation: Evaluation, keys: Hedge) -> HedgePlan:
         keys=keys,
         horizon=horizon,
         origin=panel.origins[-1],
-        date=pd.Timestamp(evaluation.outlooks["ensemble"].dates[-1, horizon - 1]),
+        date=pd.Timestamp(evaluation.ensemble.dates[-1, horizon - 1]),
         legs=pd.DataFrame({**legs, "price": prices, "ratio": ratios[-1], "lots": lots}),
         record=_record(moves, left, evaluation.schedule.scored, horizon),
         risk=_risk(exposure * _scenarios(evaluation, moves, in_lots, horizon), keys.confidence),
@@ -161,11 +160,11 @@ def _scenarios(evaluation: Evaluation, moves: Moves, hedged: np.ndarray, horizon
     Each path is paired with the past origin whose move had the same rank. What the hedge left there is brought to
     today's volatility, and takes on the paths' shape as far as the move was left unhedged.
     """
-    outlook, rows = evaluation.outlooks["ensemble"], np.flatnonzero(np.isfinite(hedged / moves.unit))[-SCENARIOS:]
+    outlook, rows = evaluation.ensemble, np.flatnonzero(np.isfinite(hedged / moves.unit))[-SCENARIOS:]
     # The first move after a long standstill would pass for hundreds of typical ones.
     unit = moves.unit[rows].clip(np.median(moves.unit[rows]) / 4)
     was, left = (values[rows] / unit for values in (moves.target, hedged))
-    paths = np.sort(price_paths(outlook, count=len(rows))[:, horizon - 1] - outlook.last[-1])[was.argsort().argsort()]
+    paths = np.sort(outlook.paths(count=len(rows))[:, horizon - 1] - outlook.last[-1])[was.argsort().argsort()]
     spread = was.std() or 1.0
     was, left = ((values - values.mean()) / spread for values in (was, left))
     reshaped = min(left.var(), 1) * (paths - paths.mean() - paths.std() * was)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from orecast.decisions.drift import Drift
 from orecast.decisions.limits import Limits, after_deliveries, coming_dates, due, make_limits
-from orecast.decisions.paths import price_paths, spreads
 from orecast.decisions.programme import cheapest_orders
 from orecast.decisions.rule import order_for, target_stocks
 from orecast.decisions.savings import Record, Savings, count_savings
@@ -64,7 +63,7 @@ class Plan:
 
 
 def make_plan(evaluation: Evaluation, yard: Yard, drift: Drift) -> Plan:
-    planner = Planner(evaluation, yard, evaluation.outlooks["ensemble"], drift)
+    planner = Planner(evaluation, yard, evaluation.ensemble, drift)
     outlook, last = planner.outlook, len(planner.outlook.origins) - bool(evaluation.timeline.open_period)
     rows = slice(min(len(evaluation.schedule.scored), last))
     record = Record(planner.limits[rows], yard.sign * yard.stock, planner.delay)
@@ -174,7 +173,7 @@ class Planner:
         # Where nothing else tells, a buyer waits and a seller sells.
         rises -= yard.sign * 1e-9 * self.outlook.unit[rows, :1]
         if yard.risk_aversion:
-            risk = spreads(self.outlook.quantiles[rows])
+            risk = self.outlook.standard_deviations(rows)
             beyond = risk[:, -1:] * np.sqrt(np.arange(risk.shape[1] + 1, self.steps) / risk.shape[1])
             rises += yard.risk_aversion * np.diff(np.hstack([risk, beyond])[:, : self.steps - 1], prepend=0)
         return (1 + yard.tax) * rises
@@ -199,5 +198,5 @@ class Planner:
         return pd.DataFrame({"date": dates, "price": self.paid(prices), "order": orders, "stock": stocks, "days": days})
 
     def _price_range(self, orders: np.ndarray) -> tuple[float, ...]:
-        means = self.paid(price_paths(self.outlook)) @ orders / (orders.sum() or np.nan)
+        means = self.paid(self.outlook.paths()) @ orders / (orders.sum() or np.nan)
         return tuple(np.quantile(means, (0.1, 0.5, 0.9)).tolist())

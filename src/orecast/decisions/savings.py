@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from orecast.decisions.intervals import evidence, margin_of_error
 from orecast.decisions.limits import Limits
 from orecast.decisions.programme import cheapest_orders
 from orecast.decisions.rule import follow
+from orecast.evaluation.significance import evidence, margin_of_error
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from orecast.decisions.drift import Drift
-from orecast.decisions.intervals import evidence, margin_of_error
 from orecast.evaluation.evaluate import Evaluation
+from orecast.evaluation.significance import evidence, margin_of_error
 from orecast.messages import InputError
 from orecast.study.decisions import Trading
 from orecast.study.study import Study
@@ -43,7 +43,7 @@ def check_tradable(study: Study, timeline: Timeline) -> None:
 
 def make_trading_test(study: Study, evaluation: Evaluation, keys: Trading, drift: Drift) -> TradingTest:
     check_tradable(study, evaluation.timeline)
-    outlook, panel, cost = evaluation.outlooks["ensemble"], evaluation.timeline.panel, keys.fee + keys.slippage
+    outlook, panel, cost = evaluation.ensemble, evaluation.timeline.panel, keys.fee + keys.slippage
     wanted = positions(drift.moves, cost)
     gains = np.diff(panel.level[outlook.first + 1 :, 0] * panel.factor[-1, 0])[: len(evaluation.schedule.scored)]
     rows = slice(len(gains))

@@ -30,7 +30,7 @@ class Scenario:
 
 
 def make_scenario(study: Study, evaluation: Evaluation, keys: WhatIf) -> Scenario:
-    panel, outlook = evaluation.timeline.panel, evaluation.outlooks["ensemble"]
+    panel, outlook = evaluation.timeline.panel, evaluation.ensemble
     change = _changes(study, panel, keys.changes)
     inputs = make_inputs(
         replace(

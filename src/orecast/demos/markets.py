@@ -1,5 +1,7 @@
 """The demos' data, by file name. All of it but `wti` is simulated, from fixed seeds."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
@@ -98,6 +100,4 @@ def soybean() -> dict[str, pd.DataFrame]:
 
 def wti() -> dict[str, pd.DataFrame]:
     """Real prices: West Texas Intermediate at Cushing, from the US Energy Information Administration by way of FRED."""
-    from arch.data import wti
-
-    return {"wti.csv": wti.load().dropna().set_axis(["WTI"], axis=1)}
+    return {"wti.csv": pd.read_csv(Path(__file__).with_name("wti.csv.xz"), index_col="date", parse_dates=True)}

@@ -13,41 +13,38 @@ from scipy.special import expit
 from orecast.evaluation import running
 from orecast.evaluation.walk import History
 from orecast.features.signals import CLIP, ratio, smooth
+from orecast.models.base import Model
 
 HALF_LIFE_YEARS = 4
 # How many separate outcomes of a typical size the prior is worth: for the shares, and for their total.
 SHARE_PENALTY, TOTAL_PENALTY = 15.0, 6.0
 
 
-def prior_shares(names: Sequence[str], step: int) -> np.ndarray:
-    """Further ahead there are fewer separate outcomes, which costs flexible models more than it costs ridge.
-
-    A forecast of levels can be far out, so a published preset has only the weight that it earns.
-    """
-    known = {"ridge": 3 * step**0.5, "tcn": 2.0}
-    votes = np.array([known.get(name, float(not name.endswith("-published"))) for name in names])
+def prior_shares(models: Sequence[Model], step: int) -> np.ndarray:
+    """Divide the ensemble among its members by their votes."""
+    votes = np.array([model.prior_votes(step) for model in models])
     return ratio(votes, votes.sum())
 
 
-def weights(names: Sequence[str], forecasts: np.ndarray, history: History) -> np.ndarray:
+def weights(models: Sequence[Model], forecasts: np.ndarray, history: History) -> np.ndarray:
     """[members, n, steps], from forecasts of that shape, which are NaN where a member failed."""
-    if not names:
+    if not models:
         return forecasts
     wildness = history.inputs.scale / history.inputs.size
     counts = ratio(wildness, smooth(wildness, 1000))
-    steps = [_step_weights(names, forecasts[..., h - 1].T, history, counts, h) for h in range(1, history.steps + 1)]
+    steps = [_step_weights(models, forecasts[..., h - 1].T, history, counts, h) for h in range(1, history.steps + 1)]
     return np.stack(steps).T * np.isfinite(forecasts)
 
 
 def _step_weights(
-    names: Sequence[str], forecasts: np.ndarray, history: History, counts: np.ndarray, step: int
+    models: Sequence[Model], forecasts: np.ndarray, history: History, counts: np.ndarray, step: int
 ) -> np.ndarray:
-    moves, shares = history.moves[:, step - 1].clip(-CLIP, CLIP), prior_shares(names, step)
+    moves, shares = history.moves[:, step - 1].clip(-CLIP, CLIP), prior_shares(models, step)
     gram, pull = running.moments(
         np.nan_to_num(forecasts), moves, counts, step, HALF_LIFE_YEARS * history.inputs.per_year
     )
     t_statistic = ratio(pull @ shares, np.sqrt(np.maximum(gram @ shares @ shares, 0)))
     prior = expit(1.5 * (t_statistic - 1))[:, None] * shares
-    penalty = SHARE_PENALTY * np.eye(len(names)) - (SHARE_PENALTY - TOTAL_PENALTY) / len(names)
+    penalty = SHARE_PENALTY * np.eye(len(models)) - (SHARE_PENALTY - TOTAL_PENALTY) / len(models)
     found = running.solve_non_negative(gram, pull, prior, penalty)
     return running.by_row(found / np.maximum(found.sum(axis=1, keepdims=True), 1), len(moves))

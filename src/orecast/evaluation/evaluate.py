@@ -31,6 +31,11 @@ class Evaluation:
     outlooks: dict[str, Outlook]
 
     @property
+    def ensemble(self) -> Outlook:
+        """The ensemble's predictive distribution, from which every figure, warning and plan is read."""
+        return self.outlooks["ensemble"]
+
+    @property
     def fits(self) -> dict[str, Fitted]:
         """The fits behind the latest forecast."""
         return {name: fitted for name, folds in self.folds.items() if (fitted := folds[-1].fitted)}
@@ -71,7 +76,7 @@ class Evaluation:
         row, period = len(self.history.inputs) - 1, self.timeline.open_period
         tables = [self._table(self.timeline.horizons).loc[[row]]]
         if period:
-            tick = self.outlooks["ensemble"].tick[-1]
+            tick = self.ensemble.tick[-1]
             tables.insert(0, this_period(self._table([1]).loc[[row]].reset_index(drop=True), period, tick))
         place = {name: index for index, name in enumerate(self.outlooks)}
         return pd.concat(tables).sort_values(
@@ -93,7 +98,7 @@ def evaluate(
 ) -> Evaluation:
     folds = walk(members, history, schedule.segments, seed, cache, progress)
     moves = np.array([joined(folds[name]) for name in members]).reshape(-1, *history.moves.shape)
-    weights = ensemble.weights(list(members), moves, history)
+    weights = ensemble.weights(list(members.values()), moves, history)
     first = min(schedule.scored.start, len(history.inputs) - 1)
     blend = np.sum(weights * np.nan_to_num(moves), axis=0)
     shown = sorted({1, *timeline.horizons})

@@ -40,7 +40,7 @@ def share_table(evaluation: Evaluation) -> pd.DataFrame:
     inputs, horizons = evaluation.history.inputs[-LOOKBACK:], evaluation.timeline.horizons
     drivers = evaluation.drivers()
     parts = shares(lambda absent: evaluation.respond(inputs.without(absent)), drivers)
-    outlook = evaluation.outlooks["ensemble"]
+    outlook = evaluation.ensemble
     own = outlook.forecast[-1] - outlook.last[-1] - parts.sum(axis=0)
     rows = [
         (inputs.columns[series].name, horizon, part[horizon - 1])
@@ -52,7 +52,7 @@ def share_table(evaluation: Evaluation) -> pd.DataFrame:
 
 def worth_table(evaluation: Evaluation) -> pd.DataFrame:
     """The same fits and weights, with one driver hidden from them."""
-    outlook, scored = evaluation.outlooks["ensemble"], evaluation.schedule.scored
+    outlook, scored = evaluation.ensemble, evaluation.schedule.scored
     errors = (outlook.forecast - outlook.actual)[: len(scored)]
     naive = _rms((outlook.last[:, None] - outlook.actual)[: len(scored)])
     rows = []

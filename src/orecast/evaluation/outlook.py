@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import toeplitz
 
 from orecast.evaluation.distribution import HELD, LEVELS, PUBLISHED, distribution
 from orecast.evaluation.ticks import price_steps
@@ -14,6 +16,7 @@ from orecast.timeline.track import tidy
 
 QUANTILES = [f"q{round(100 * level):02d}" for level in PUBLISHED]
 CHANCES = ["p_fall", "p_flat", "p_rise"]
+MOST_PATHS = 100_000
 COLUMNS = ["model", "origin", "horizon", "date", "last", "forecast", *QUANTILES, "actual"]
 
 
@@ -37,6 +40,40 @@ class Outlook:
     # [r, s, 3]: of a fall, no change and a rise.
     chances: np.ndarray
 
+    def quantiles_at(self, levels: Sequence[float]) -> np.ndarray:
+        """Select [r, s, levels] quantiles, for rising levels that are among `LEVELS`."""
+        return self.quantiles[..., np.isin(LEVELS, levels)]
+
+    def chance_below(self, moves: Sequence[float], row: int, step: int) -> np.ndarray:
+        """Give the chance that the move from an origin over so many steps is below each of these."""
+        return np.interp(moves, self.quantiles[row, step - 1] - self.last[row], LEVELS, 0, 1)
+
+    def standard_deviations(self, rows: slice | int) -> np.ndarray:
+        """Compute the standard deviation of each step's price, [..., s], at these origins."""
+        quantiles = self.quantiles[rows]
+        levels = np.asarray(LEVELS)
+        mass = np.diff(np.r_[0, (levels[1:] + levels[:-1]) / 2, 1])
+        return np.sqrt((quantiles - np.average(quantiles, -1, mass, keepdims=True)) ** 2 @ mass)
+
+    def impulse_responses(self, row: int) -> np.ndarray:
+        """Infer how far one step's typical shock has moved the price after 0, 1, 2, ... further steps.
+
+        With responses r, the variance at step h is r[0]² + ... + r[h-1]² (Wold's form), so they can be read off the
+        growth of the variances.
+        """
+        return np.sqrt(np.diff(np.maximum.accumulate(self.standard_deviations(row) ** 2), prepend=0))
+
+    def paths(self, row: int = -1, count: int = 2000, seed: int = 0) -> np.ndarray:
+        """Simulate [count, s] equally likely price paths from an origin, whose every step has its quantiles.
+
+        Normal shocks with the impulse responses give each path its rank at each step, and its price is the quantile of
+        that rank. The distribution must hold every step.
+        """
+        quantiles = self.quantiles[row]
+        normal = _shocks(count, len(quantiles), seed) @ np.triu(toeplitz(self.impulse_responses(row)))
+        levels = (normal.argsort(axis=0).argsort(axis=0) + 0.5) / count
+        return np.column_stack([np.interp(u, LEVELS, q) for u, q in zip(levels.T, quantiles, strict=True)])
+
     def table(self, model: str, horizons: Sequence[int]) -> pd.DataFrame:
         """`COLUMNS`, the chances and `unit`, indexed by panel row."""
         shown = [self.horizons.index(horizon) for horizon in horizons]
@@ -56,6 +93,13 @@ class Outlook:
         }
         rows = self.first + np.arange(len(self.origins)).repeat(len(shown))
         return pd.DataFrame(columns, rows).dropna(subset="forecast")
+
+
+@lru_cache(maxsize=4)
+def _shocks(count: int, steps: int, seed: int) -> np.ndarray:
+    """The same at every origin, so that a changed answer comes from a changed forecast. Each has its mirror image."""
+    half = np.random.default_rng(seed).standard_normal(((count + 1) // 2, steps))
+    return np.concatenate([half, -half])[:count]
 
 
 def on_ticks(prices: np.ndarray, last: np.ndarray, tick: np.ndarray | float) -> np.ndarray:

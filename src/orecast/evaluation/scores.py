@@ -5,29 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from orecast.evaluation import metrics
 from orecast.evaluation.distribution import PUBLISHED
 from orecast.evaluation.outlook import CHANCES, QUANTILES
 from orecast.evaluation.significance import direction_p_value, verdict
 
 SCORES = ["rmse", "mae", "mape", "accuracy", "skill", "pinball", "coverage", "direction"]
 CHANCE_BINS = 10
-
-
-def pinball(rows: pd.DataFrame) -> float:
-    misses, levels = rows[["actual"]].to_numpy() - rows[QUANTILES].to_numpy(), np.array(PUBLISHED)
-    return float(np.maximum(levels * misses, (levels - 1) * misses).mean())
-
-
-def skill(rows: pd.DataFrame) -> float:
-    """One minus the RMSE over no-change's."""
-    ours, naive = (np.mean((rows[column] - rows.actual) ** 2) for column in ("forecast", "last"))
-    return float(1 - np.sqrt(ours / naive)) if naive else 0.0
-
-
-def direction(rows: pd.DataFrame) -> float:
-    """The share of right directions, where the price moved and a direction was called."""
-    product = (rows.forecast - rows["last"]) * (rows.actual - rows["last"])
-    return float((product[product != 0] > 0).mean())
 
 
 def score_table(backtest: pd.DataFrame) -> pd.DataFrame:
@@ -38,19 +22,17 @@ def score_table(backtest: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scores(rows: pd.DataFrame) -> dict[str, float]:
-    errors = (rows.forecast - rows.actual).abs()
-    # Percentages of a price that reaches zero mean nothing.
-    mape = (errors / rows.actual).mean() if rows[["actual", "last"]].min(axis=None) > 0 else np.nan
+    mape = metrics.percentage_errors(rows).mean()
     return {
         "count": len(rows),
-        "rmse": np.sqrt((errors**2).mean()),
-        "mae": errors.mean(),
+        "rmse": metrics.rmse(rows),
+        "mae": metrics.mae(rows),
         "mape": mape,
         "accuracy": 1 - mape,
-        "skill": skill(rows),
-        "pinball": pinball(rows),
-        "coverage": rows.actual.between(rows.q10, rows.q90).mean(),
-        "direction": direction(rows),
+        "skill": metrics.skill(rows),
+        "pinball": metrics.pinball_loss(rows.actual.to_numpy(), rows[QUANTILES].to_numpy(), PUBLISHED),
+        "coverage": metrics.coverage(rows),
+        "direction": metrics.direction_precision(rows),
     }
 
 
@@ -73,10 +55,10 @@ def _judge(rows: pd.DataFrame, horizon: int) -> dict[str, object]:
         "horizon": horizon,
         "verdict": word,
         "count": len(rows),
-        "skill": skill(rows) if len(rows) else np.nan,
+        "skill": metrics.skill(rows) if len(rows) else np.nan,
         "p_value": p_value,
-        "coverage": rows.actual.between(rows.q10, rows.q90).mean(),
-        "direction": direction(rows),
+        "coverage": metrics.coverage(rows),
+        "direction": metrics.direction_precision(rows),
         "direction_base_rate": came[came != 1].value_counts(normalize=True).max(),
         "direction_p_value": direction_p_value(forecast, actual, horizon),
         "three_way": (came == rows[CHANCES].to_numpy().argmax(axis=1)).mean(),
@@ -87,7 +69,7 @@ def _judge(rows: pd.DataFrame, horizon: int) -> dict[str, object]:
 def yearly_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.DataFrame:
     """The ensemble's skill by horizon and year of origin."""
     rows = [
-        (horizon, year, len(group), skill(group))
+        (horizon, year, len(group), metrics.skill(group))
         for horizon, known in _ensemble(backtest, horizons)
         for year, group in known.groupby(known.origin.dt.year)
     ]

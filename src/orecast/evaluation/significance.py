@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 from scipy.fft import dct
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 Verdict = Literal["skill", "no evidence", "worse", "too few"]
 
@@ -14,20 +14,51 @@ LEAST_GAIN = 0.01
 FEWEST_ORIGINS = 20
 # Outcomes that do not overlap: 100 origins of a 20-step forecast hold only five.
 FEWEST_SEPARATE = 8
+# About how many steps a plan holds a position, and so how far its gains overlap.
+HOLDING_STEPS = 6
 
 
-def mean_above_zero(values: np.ndarray, horizon: int) -> float:
-    """The one-sided p-value for a positive mean of serially correlated values.
+def ewc_standard_error(values: np.ndarray, horizon: int) -> tuple[float, int]:
+    """Estimate the standard error of the mean of serially correlated values, with its degrees of freedom.
 
-    The variance is the equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018), whose statistic is
-    Student's t. Overlap leaves fewer low frequencies that look like the zero frequency, so long horizons use fewer.
+    This is the equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018), whose statistic is Student's
+    t. Overlap leaves fewer low frequencies that look like the zero frequency, so long horizons use fewer.
     """
     count = len(values)
     cosines = max(2, int(min(0.4 * count ** (2 / 3), count / (2 * horizon))))
-    variance = np.mean(dct(values, norm="ortho")[1 : cosines + 1] ** 2)
-    if variance < 1e-24:
+    return float(np.sqrt(np.mean(dct(values, norm="ortho")[1 : cosines + 1] ** 2) / count)), cosines
+
+
+def mean_above_zero(values: np.ndarray, horizon: int) -> float:
+    """Test for a positive mean of serially correlated values, and return the one-sided p-value."""
+    error, freedom = ewc_standard_error(values, horizon)
+    if error**2 * len(values) < 1e-24:
         return 0.0 if values.mean() > 1e-12 else 1.0
-    return float(stdtr(cosines, -values.mean() / np.sqrt(variance / count)))
+    return float(stdtr(freedom, -values.mean() / error))
+
+
+def margin_of_error(gains: np.ndarray) -> float:
+    """Compute half the width of the 95% interval for the mean of a plan's gains. NaN if they are too few."""
+    if not enough(len(gains), HOLDING_STEPS):
+        return np.nan
+    error, freedom = ewc_standard_error(gains, HOLDING_STEPS)
+    return float(stdtrit(freedom, 1 - SIGNIFICANCE / 2) * error)
+
+
+def evidence(low: float, high: float) -> Verdict:
+    """Judge a gain by its interval."""
+    return "too few" if np.isnan(low) else "skill" if low > 0 else "worse" if high < 0 else "no evidence"
+
+
+def robust_t(terms: np.ndarray, overlap: int) -> float:
+    """Compute the t statistic of the terms' sum, with Newey and West's variance over twice the overlap.
+
+    Fits use it to decide how far to trust themselves. Unlike the tests above, it takes the variance about zero, so a
+    few large terms or a short sample can never look like evidence.
+    """
+    span = 2 * overlap - 1
+    variance = np.sum(np.convolve(terms, np.ones(span)) ** 2) / span
+    return float(terms.sum() / np.sqrt(variance)) if variance > 0 else 0.0
 
 
 def enough(count: int, horizon: int) -> bool:

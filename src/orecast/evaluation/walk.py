@@ -14,7 +14,7 @@ from orecast.evaluation.schedule import Segment
 from orecast.features.graph import Graph
 from orecast.features.inputs import Inputs
 from orecast.features.window import Window, scaled_moves
-from orecast.messages import Message
+from orecast.messages import InputError, Message
 from orecast.models.base import Fitted, Model
 
 # Told the folds done and their total. It may raise, to stop the walk.
@@ -95,8 +95,12 @@ def _run(
     try:
         fitted = fitted or model.fit(window, seed)
         moves = np.asarray(fitted.predict(inputs, segment.first), dtype=float)
+    except InputError as error:
+        return name, Fold(segment, None, unknown, error.message)
     except Exception as error:  # Whatever goes wrong in one model must not cost the user the others.
         return name, Fold(segment, None, unknown, Message("evaluation.raised", error=repr(error)))
+    if moves.shape != unknown.shape:
+        return name, Fold(segment, None, unknown, Message("evaluation.shape", found=moves.shape, wanted=unknown.shape))
     sound = (np.abs(moves) < DIVERGED).all(axis=1, keepdims=True)
     failure = None if sound.all() else Message("evaluation.diverged")
     return name, Fold(segment, fitted, np.where(sound, moves, np.nan), failure)
@@ -116,7 +120,7 @@ class _Shelf:
         self.series = [(column.name, column.market, column.categorical) for column in inputs.columns]
 
     def _fit_key(self, model: Model, segment: Segment) -> str:
-        return key(self.common, self.series, model, segment.usable, self.digests[segment.refit + 1])
+        return key(self.common, self.series, type(model), model, segment.usable, self.digests[segment.refit + 1])
 
     def _fold_key(self, model: Model, segment: Segment) -> str:
         return key(self._fit_key(model, segment), segment.first, self.digests[segment.stop])
@@ -131,9 +135,14 @@ class _Shelf:
         return Fold(segment, fitted, entry[0]["moves"]) if entry and fitted else None
 
     def keep(self, fold: Fold) -> None:
-        if fold.fitted and not fold.failure:
+        if fold.fitted and not fold.failure and is_storable(fold.fitted):
             self.cache[self._fit_key(fold.fitted.model, fold.segment)] = pack(fold.fitted)
             self.cache[self._fold_key(fold.fitted.model, fold.segment)] = {"moves": fold.moves}, {}
+
+
+def is_storable(fitted: Fitted) -> bool:
+    """Tell whether a fit holds only numbers. Nothing else is stored, since nothing is ever pickled."""
+    return all(np.asarray(array).dtype.kind in "biuf" for array in fitted.arrays.values())
 
 
 def pack(fitted: Fitted) -> Entry:

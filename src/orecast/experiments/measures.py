@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from orecast.evaluation.scores import skill
+from orecast.evaluation.metrics import called_right, direction_recall, mae, percentage_errors, relative_rmse, rmse
 from orecast.evaluation.significance import SIGNIFICANCE, enough, mean_above_zero
 
 Measure = Literal["rmse", "direction"]
@@ -18,37 +18,14 @@ def measured(table: pd.DataFrame, keys: Sequence[str], measures: Callable[[pd.Da
     return pd.DataFrame([{**dict(zip(keys, key, strict=True)), **measures(rows)} for key, rows in groups])
 
 
-def rmse(rows: pd.DataFrame) -> float:
-    return float(np.sqrt(np.mean((rows.forecast - rows.actual) ** 2)))
-
-
-def shares_of_price(rows: pd.DataFrame) -> pd.Series:
-    """Each absolute error over the actual price. Percentages of a price that reaches zero mean nothing."""
-    return (rows.forecast - rows.actual).abs() / (rows.actual if rows.actual.min() > 0 else np.nan)
-
-
 def errors(rows: pd.DataFrame) -> dict[str, float]:
-    mae = (rows.forecast - rows.actual).abs().mean()
-    return {"mae": mae, "rmse": rmse(rows), "mape": shares_of_price(rows).mean(), "ratio": ratio(rows)}
-
-
-def ratio(rows: pd.DataFrame) -> float:
-    """The RMSE over no-change's."""
-    return 1 - skill(rows)
-
-
-def direction(rows: pd.DataFrame) -> float:
-    """The share of moves that were called right. To compare like with like, calling no change counts as a miss."""
-    return float(_right(rows)[rows.actual != rows["last"]].mean())
-
-
-def _right(rows: pd.DataFrame) -> pd.Series:
-    return ((rows.forecast - rows["last"]) * (rows.actual - rows["last"]) > 0).astype(float)
+    """Compute the errors that the published studies report."""
+    return {"mae": mae(rows), "rmse": rmse(rows), "mape": percentage_errors(rows).mean(), "ratio": relative_rmse(rows)}
 
 
 def over_seeds(table: pd.DataFrame) -> pd.DataFrame:
     """Each model's RMSE over no-change's, at all steps together: the mean over the seeds, the best and the worst."""
-    ratios = measured(table, ["model", "seed"], lambda rows: {"ratio": ratio(rows)})
+    ratios = measured(table, ["model", "seed"], lambda rows: {"ratio": relative_rmse(rows)})
     return ratios.groupby("model", sort=False).ratio.agg(ratio="mean", best="min", worst="max").reset_index()
 
 
@@ -69,7 +46,7 @@ def _by_error(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[float, float, f
 
 
 def _by_direction(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[float, float, float, float, str]:
-    return direction(ours), direction(theirs), *_judged(_right(ours) - _right(theirs), 1.0)
+    return direction_recall(ours), direction_recall(theirs), *_judged(called_right(ours) - called_right(theirs), 1.0)
 
 
 def _judged(gain: pd.Series, variance: pd.Series | float) -> tuple[float, float, str]:

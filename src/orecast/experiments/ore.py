@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from orecast.evaluation import metrics
 from orecast.experiments import measures
 from orecast.experiments.result import Experiment
 from orecast.experiments.trial import Run, Trial
@@ -80,9 +81,9 @@ def _scores(trial: Trial, forecasts: pd.DataFrame) -> dict[str, pd.DataFrame]:
     means = pd.Series(panel.quoted[:, 0] + panel.outcome - panel.level[:, 0], panel.origins)
 
     def scores(rows: pd.DataFrame) -> dict[str, float]:
-        directions = {"direction": measures.direction(rows)}
+        directions = {"direction": metrics.direction_recall(rows)}
         if trial.study.average:
-            directions["direction_from_mean"] = measures.direction(rows.assign(last=rows.origin.map(means)))
+            directions["direction_from_mean"] = metrics.direction_recall(rows.assign(last=rows.origin.map(means)))
         return {**measures.errors(rows), **directions}
 
     ways = [(f"{name} (dynamic)", f"{name} (static)") for name in FORMS]

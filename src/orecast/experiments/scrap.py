@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from orecast.evaluation import metrics
 from orecast.evaluation.tuning import Tuned, known_drivers, tune
 from orecast.experiments import measures
 from orecast.experiments.result import Experiment
@@ -81,8 +82,8 @@ def _scores(trial: Trial, run: Run, training: range) -> dict[str, pd.DataFrame]:
 def _fit(rows: pd.DataFrame, span: float) -> dict[str, float]:
     called, came = np.sign(rows.forecast - rows["last"]), np.sign(rows.actual - rows["last"])
     return {
-        "scaled_mse": (measures.rmse(rows) / span) ** 2,
-        "direction": measures.direction(rows),
+        "scaled_mse": (metrics.rmse(rows) / span) ** 2,
+        "direction": metrics.direction_recall(rows),
         # The study counts every row, and does not say what a row with no move counts as. These are both readings.
         "direction_exact": (called == came).mean(),
         "direction_not_wrong": (called * came >= 0).mean(),
@@ -90,9 +91,9 @@ def _fit(rows: pd.DataFrame, span: float) -> dict[str, float]:
 
 
 def _errors(rows: pd.DataFrame) -> dict[str, float]:
-    misses, shares = (rows.forecast - rows.actual).abs(), measures.shares_of_price(rows).dropna()
+    misses, shares = (rows.forecast - rows.actual).abs(), metrics.percentage_errors(rows).dropna()
     sizes = {"mae": misses.mean(), "median_error": misses.median(), "over_1_percent": (shares > 0.01).mean()}
-    return {**sizes, "ratio": measures.ratio(rows)}
+    return {**sizes, "ratio": metrics.relative_rmse(rows)}
 
 
 def _loss(loss: np.ndarray) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from orecast.features.evidence import robust_t
+from orecast.evaluation.significance import robust_t
 from orecast.features.graph_file import SHIPPED, Edge, GraphFile, check_names, read_graph
 from orecast.features.inputs import Inputs
 from orecast.messages import InputError

@@ -33,6 +33,10 @@ class Arima(Model):
     # The latest rows that it is estimated on.
     history: int = Field(default=2000, ge=40)
 
+    def prior_votes(self, step: int) -> float:
+        """Give a forecast of levels, which can be far out, only the weight that it earns."""
+        return float(self.form != "levels")
+
     def fit(self, window: Window, seed: int) -> Fitted:
         changes = self._changes(window.inputs)[1:][-self.history :]
         coefficients, trust = self._estimate(changes) if changes.any() else (np.zeros(self.ar + self.ma), 0.0)

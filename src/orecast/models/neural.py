@@ -75,6 +75,10 @@ class Neural(Model):
     def features(self, inputs: Inputs) -> int:
         return inputs.signals.shape[2] if self.form == "signals" else 1
 
+    def prior_votes(self, step: int) -> float:
+        """Give a forecast of levels, which can be far out, only the weight that it earns."""
+        return float(self.form != "levels")
+
     def fit(self, window: Window, seed: int) -> Fitted:
         from orecast.training.restarts import Task, train_starts
 

@@ -31,6 +31,10 @@ class Ridge(Model):
     # Steps ahead with a regression of their own. Those between them are interpolated.
     outputs: int = Field(default=6, ge=2, le=1000)
 
+    def prior_votes(self, step: int) -> float:
+        """Count for more further ahead, where the fewer separate outcomes cost flexible models more."""
+        return 3 * step**0.5
+
     def fit(self, window: Window, seed: int) -> Fitted:
         sample = take_sample(window, self.half_life_years, self.max_drivers)
         return Fitted(self, sample.series[1:], regress(sample, spaced_steps(window.steps, self.outputs)))

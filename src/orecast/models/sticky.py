@@ -25,6 +25,10 @@ class Sticky(Ridge):
     # The share of origins on which the price must have held.
     least_held: float = Field(default=0.15, ge=0, le=1)
 
+    def prior_votes(self, step: int) -> float:
+        """Count as any other model, since much of its forecast is ridge's."""
+        return 1.0
+
     def fit(self, window: Window, seed: int) -> Fitted:
         sample = take_sample(window, self.half_life_years, self.max_drivers)
         ahead, centre = spaced_steps(window.steps, self.outputs), sample.inputs.state.mean(axis=0)

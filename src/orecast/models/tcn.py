@@ -40,6 +40,10 @@ class Tcn(Neural):
             raise InputError("networks.long_field", rows=rows, limit=LONGEST_WINDOW)
         return self
 
+    def prior_votes(self, step: int) -> float:
+        """Count twice, as the network that added most to ridge on the years before the backtests."""
+        return 2 * super().prior_votes(step)
+
     def network(self, inputs: Inputs, outputs: int) -> "Convolutions":
         from orecast.models.networks.tcn import Convolutions
 

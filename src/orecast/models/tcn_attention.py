@@ -14,6 +14,7 @@ from orecast.features.inputs import Inputs
 from orecast.features.window import Window
 from orecast.models.attentive import Attentive, series_names
 from orecast.models.base import Fitted
+from orecast.models.neural import Neural
 from orecast.models.tcn import Tcn
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ class TcnAttention(Attentive, Tcn):
     # The latest rows that attention over time chooses among.
     lags: int = Field(default=8, ge=1, le=40)
     prior_weight: float = Field(default=1.0, ge=0, le=10)
+
+    def prior_votes(self, step: int) -> float:
+        """Count as any other network, since attention has shown no gain over the plain TCN."""
+        return Neural.prior_votes(self, step)
 
     def network(self, inputs: Inputs, outputs: int) -> "Convolutions":
         from orecast.models.networks.tcn import AttentiveConvolutions

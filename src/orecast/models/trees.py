@@ -1,6 +1,7 @@
 """Small boosted trees (LightGBM) on the closest drivers' signals, for thresholds and uneven pass-through."""
 
 from functools import lru_cache
+from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from orecast.features.inputs import Inputs
 from orecast.features.sample import take_sample
 from orecast.features.sequences import every_step, spaced_steps
 from orecast.features.window import Window
+from orecast.messages import InputError
 from orecast.models.base import Fitted, Model
 from orecast.models.ridge import design
 
@@ -28,8 +30,7 @@ class Trees(Model):
     outputs: int = Field(default=4, ge=2, le=1000)
 
     def fit(self, window: Window, seed: int) -> Fitted:
-        import lightgbm
-
+        lightgbm = _lightgbm()
         sample = take_sample(window, self.half_life_years, self.max_drivers)
         categories = tuple(driver for driver in window.usable if window.inputs.columns[driver].categorical)
         drivers, ahead = (*sample.series[1:], *categories), spaced_steps(window.steps, self.outputs)
@@ -74,6 +75,13 @@ def _features(inputs: Inputs, drivers: tuple[int, ...]) -> np.ndarray:
 @lru_cache(maxsize=256)
 def _booster(text: bytes) -> "Booster":
     """Explanations forecast many times from one fit, and parsing costs more than a forecast."""
-    from lightgbm import Booster
+    return _lightgbm().Booster(model_str=text.decode())
 
-    return Booster(model_str=text.decode())
+
+def _lightgbm() -> ModuleType:
+    """Import LightGBM, whose wheels leave the OpenMP library to the system."""
+    try:
+        import lightgbm
+    except OSError as error:
+        raise InputError("evaluation.no_openmp", why=str(error)[:200]) from error
+    return lightgbm

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from orecast.decisions.decide import check_decisions
+from orecast.decisions.decide import Decisions, check_decisions
 from orecast.evaluation.cache import Cache
 from orecast.evaluation.evaluate import evaluate
 from orecast.evaluation.members import choose_members
@@ -17,6 +17,7 @@ from orecast.evaluation.tuning import tune
 from orecast.evaluation.walk import History, Progress
 from orecast.features.graph import load_graph
 from orecast.features.inputs import make_inputs
+from orecast.models.base import Model
 from orecast.pipeline.result import Provenance, Result
 from orecast.reading.series import Series
 from orecast.reading.sources import Sources
@@ -43,11 +44,16 @@ def forecast_study(
     cache: Cache | None = None,
     progress: Progress | None = None,
     usual_start: date | None = None,
+    own_models: Mapping[str, Model] | None = None,
 ) -> Result:
-    """`usual_start` stands in for the default start of the backtest, which moves with the data."""
+    """Backtest a study on these series, and forecast from the latest origin.
+
+    `usual_start` stands in for the default start of the backtest, which moves with the data. `own_models` are the
+    user's own members, in place of those that the study names.
+    """
     timeline = build_timeline(study, series, as_of)
     check_decisions(study, timeline)
-    members = choose_members(study, timeline.panel)
+    members = dict(own_models) if own_models else choose_members(study, timeline.panel)
     schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons), usual_start)
     history = make_history(study, timeline)
     if study.tune:
@@ -55,7 +61,8 @@ def forecast_study(
         members = {name: tune(m, history, before, study.seed, cache, progress).model for name, m in members.items()}
     evaluation = evaluate(timeline, history, schedule, members, study.seed, cache, progress)
     versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
-    return Result(study, evaluation, Provenance(study.seed, _data_hash(timeline), versions), as_of)
+    provenance = Provenance(study.seed, _data_hash(timeline), versions)
+    return Result(study, evaluation, provenance, Decisions(study, evaluation), as_of)
 
 
 def _data_hash(timeline: Timeline) -> str:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from orecast.decisions.decide import Decisions, decide
 from orecast.evaluation import explain, scores
 from orecast.evaluation.evaluate import Evaluation
 from orecast.evaluation.outlook import CHANCES, COLUMNS
@@ -15,6 +15,9 @@ from orecast.messages import Message
 from orecast.models.attentive import Attentive
 from orecast.study.study import Study
 from orecast.timeline.panel import Timeline
+
+if TYPE_CHECKING:
+    from orecast.decisions.decide import Decisions
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Result:
     study: Study
     evaluation: Evaluation
     provenance: Provenance
+    # The plans, morning call, hedge, trading test and what-if that the study has tables for.
+    decisions: "Decisions"
     # The date on which the run pretends to be made, if it is not today.
     as_of: date | None
     # By plan: which stock it assumes, where that was not counted today.
@@ -53,7 +58,7 @@ class Result:
     @cached_property
     def tick(self) -> float:
         """The step in which the market quotes the target."""
-        return float(self.evaluation.outlooks["ensemble"].tick[-1])
+        return float(self.evaluation.ensemble.tick[-1])
 
     @property
     def contract(self) -> str | None:
@@ -132,12 +137,7 @@ class Result:
             if isinstance(fitted.model, Attentive)
         }
 
-    @cached_property
-    def decisions(self) -> Decisions:
-        """The plans, morning call, hedge, trading test and what-if that the study has tables for."""
-        return decide(self.study, self.evaluation)
-
-    @cached_property
+    @property
     def quality(self) -> pd.DataFrame:
         """What was found wrong with the data, each with its file and row."""
         rows = [(f.series, f.kind, f.file, f.row, f.date, str(f.message)) for f in self.timeline.findings]

@@ -61,7 +61,7 @@ def _drivers(result: Result) -> list[str]:
 
 def _last_call(result: Result) -> list[str]:
     """The walk goes on past the backtest's end, so this is recent even where the scores are not."""
-    known = result.evaluation.outlooks["ensemble"].table("ensemble", [leading_call(result).horizon]).dropna()
+    known = result.evaluation.ensemble.table("ensemble", [leading_call(result).horizon]).dropna()
     if known.empty:
         return []
     row = next(known.tail(1).itertuples())

@@ -4,7 +4,6 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from orecast.evaluation.distribution import LEVELS
 from orecast.evaluation.outlook import CHANCES
 from orecast.messages import say
 from orecast.pipeline.result import Result
@@ -35,8 +34,8 @@ def _prices(field: str) -> alt.Y:
 
 def _ahead(result: Result) -> pd.DataFrame:
     """Every step, from the last price at the origin."""
-    outlook, latest = result.evaluation.outlooks["ensemble"], result.forecast[result.forecast.model == "ensemble"]
-    bands = dict(zip(BANDS, outlook.quantiles[-1][:, np.isin(LEVELS, list(BANDS.values()))].T, strict=True))
+    outlook, latest = result.evaluation.ensemble, result.forecast[result.forecast.model == "ensemble"]
+    bands = dict(zip(BANDS, outlook.quantiles_at(list(BANDS.values()))[-1].T, strict=True))
     steps = pd.DataFrame({"date": outlook.dates[-1], "forecast": outlook.forecast[-1], **bands})
     start = pd.DataFrame({"date": outlook.origins[-1:], **dict.fromkeys(["forecast", *BANDS], outlook.last[-1])})
     rows = pd.concat([start, latest.loc[latest.horizon == 0, steps.columns], steps], ignore_index=True)

@@ -12,7 +12,7 @@ from orecast.pipeline.result import Result
 from orecast.report import words
 from orecast.report.calls import leading_call, quotable, quoted
 from orecast.report.cards import share_text
-from orecast.report.decisions_words import actions
+from orecast.report.decisions import actions
 from orecast.report.numbers import day, exact, number, percent
 from orecast.store.journal import Alert
 

@@ -1,108 +1,62 @@
-"""The report's part on decisions: what to do on the first screen, and a section, sheets and a file for each piece."""
+"""The report's part on decisions, and what their own modules share. `DECISIONS` names each one's module."""
 
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import pandas as pd
 
-from orecast.decisions.call import MorningCall
-from orecast.decisions.hedge import HedgePlan
-from orecast.decisions.plans import Plan
-from orecast.decisions.trading import TradingTest
-from orecast.decisions.what_if import Scenario
-from orecast.evaluation.ticks import decimals
+from orecast.decisions.decide import DECISIONS, Decision
 from orecast.messages import say
 from orecast.pipeline.result import Result
-from orecast.report import decisions_charts as charts
-from orecast.report import decisions_words as words
 from orecast.report.formats import csv_bytes
-from orecast.report.numbers import number, percent
-from orecast.report.pages import heading, render
+from orecast.report.numbers import number
+from orecast.report.pages import render
 from orecast.report.parts import Card, Part, Section
 from orecast.report.words import joined
 
 
+def actions(result: Result) -> list[str]:
+    """Say what to do, in a line for each decision."""
+    return [joined(lines) for row, made in result.decisions if (lines := _module(row).advice(result, made))]
+
+
 def decisions_part(result: Result) -> Part:
-    found = result.decisions
-    parts = [
-        _call(result, found.call) if found.call else Part(),
-        *(_plan(result, plan) for plan in (found.buying, found.selling) if plan),
-        _hedge(result, found.hedge) if found.hedge else Part(),
-        _trading(found.trading) if found.trading else Part(),
-        _what_if(result, found.what_if) if found.what_if else Part(),
-    ]
-    backtests = {"buying.csv": found.buying, "selling.csv": found.selling, "trading.csv": found.trading}
+    """Gather the decisions' advice for the first screen, and each one's section, sheets and file."""
+    parts = [_module(row).part(result, made) for row, made in result.decisions]
+    files: dict[str, bytes | None] = {row.file: None for row in DECISIONS.values() if row.file}
     return Part(
-        cards=[Card("action", words.actions(result)), Card("trouble", [str(why) for why in found.skipped])],
+        cards=[Card("action", actions(result)), Card("trouble", [str(why) for why in result.decisions.skipped])],
         sections=[section for part in parts for section in part.sections],
         sheets={title: sheet for part in parts for title, sheet in part.sheets.items()},
-        files={name: csv_bytes(piece.backtest) if piece else None for name, piece in backtests.items()},
+        files=files | {row.file: csv_bytes(made.backtest) for row, made in result.decisions if row.file},
     )
 
 
-def _section(anchor: str, title: str, piece: str, lines: list[str], **values: Any) -> Section:
-    body = render("decisions.html", piece=piece, lead=joined(lines), joined=joined, **values)
-    return Section(anchor, title, body)
+def _module(row: Decision) -> ModuleType:
+    """Import a decision's report. One that the study lacks never costs the import of its charts."""
+    return import_module(f"orecast.report.{row.report}")
 
 
-def _named(rows: pd.DataFrame, column: str, area: str) -> pd.DataFrame:
+def decision_section(anchor: str, title: str, template: str, lines: list[str], **values: Any) -> Section:
+    """Render a decision's section from its template, below its leading sentences."""
+    return Section(anchor, title, render(f"{template}.html", lead=joined(lines), joined=joined, **values))
+
+
+def amount(value: float) -> str:
+    """A quantity or a sum of money: whole, unless it is small."""
+    return number(value, 0 if abs(value) >= 100 or abs(value - round(value)) < 1e-6 else None)
+
+
+def places_for(size: float) -> int:
+    """Enough to show this size to three digits."""
+    return len(number(size).partition(".")[2])
+
+
+def per_unit(result: Result, money: float, places: int | None = None) -> str:
+    text = number(money, places)
+    return f"{text} {result.unit}" if result.unit else say("plans.a_unit", money=text)
+
+
+def with_words(rows: pd.DataFrame, column: str, area: str) -> pd.DataFrame:
     return rows.assign(**{column: [say(f"{area}.{name}") for name in rows[column]]})
-
-
-def _call(result: Result, call: MorningCall) -> Part:
-    record = _named(call.record, "call", "plans")
-    section = _section("call", say("plans.call"), "call", words.call_lines(result, call), call=call, record=record)
-    return Part(sections=[section], sheets={say("plans.call"): record})
-
-
-def _plan(result: Result, plan: Plan) -> Part:
-    side, savings = words.side(plan), plan.savings
-    section = _section(
-        side,
-        say(f"plans.{side}"),
-        "plan",
-        [*words.order_lines(plan), words.plan_verdict(result, plan)],
-        today=plan.today,
-        savings=savings,
-        money=("number", words.places_for(savings.total.perfect) if savings else 0),
-        tick=result.tick,
-        order_notes=words.order_notes(result, plan),
-        saving_notes=words.saving_notes(result, plan),
-        stock_chart=charts.planned_stock(plan.today, result.timeline.panel.origins[-1]),
-        saved_chart=charts.running_totals(savings.running) if savings else None,
-    )
-    sheets = {say(f"plans.{side}"): plan.today.steps, say(f"plans.{side}_backtest"): plan.backtest}
-    return Part(sections=[section], sheets=sheets | ({say(f"plans.{side}_yearly"): savings.yearly} if savings else {}))
-
-
-def _hedge(result: Result, hedge: HedgePlan) -> Part:
-    risk, record = _named(hedge.risk, "hedge", "hedge"), _named(hedge.record, "hedge", "hedge")
-    values = {"hedge": hedge, "risk": risk, "record": record, "notes": words.hedge_notes(result, hedge)}
-    return Part(
-        sections=[_section("hedge", say("hedge.title"), "hedge", words.hedge_lines(hedge), **values)],
-        sheets={say("hedge.title"): hedge.legs, say("hedge.risk_title"): risk, say("hedge.record_title"): record},
-    )
-
-
-def _trading(test: TradingTest) -> Part:
-    summary = _named(test.summary, "strategy", "trading")
-    chart = charts.running_profit(test.backtest) if len(test.backtest) else None
-    values = {"figures": _down_the_page(summary), "chart": chart, "rolled": test.rolled}
-    section = _section("trading", say("trading.title"), "trading", words.trading_lines(test), **values)
-    return Part(sections=[section], sheets={say("trading.title"): summary})
-
-
-def _down_the_page(summary: pd.DataFrame) -> pd.DataFrame:
-    """A column for each strategy, which fits a phone."""
-    shown = {name: summary[name].map(number) for name in ("profit", "yearly_profit", "drawdown", "turnover")}
-    shown["yearly_return"] = summary["yearly_return"].map(lambda share: percent(share, 1))
-    shown |= {name: summary[name].map(lambda ratio: number(ratio, 2)) for name in ("sharpe", "low", "high")}
-    rows = pd.DataFrame(shown).set_axis(summary["strategy"]).rename(columns=heading).T
-    return rows.rename_axis(index="strategy", columns=None).reset_index()
-
-
-def _what_if(result: Result, scenario: Scenario) -> Part:
-    plans = {"buying": scenario.buying, "selling": scenario.selling}
-    rows = words.what_if_table(result, scenario)
-    values = {"rows": rows, "places": decimals(result.tick), "plans": {side: p for side, p in plans.items() if p}}
-    section = _section("what-if", say("what_if.title"), "what_if", words.what_if_lines(result, scenario), **values)
-    return Part(sections=[section], sheets={say("what_if.title"): rows})

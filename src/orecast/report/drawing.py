@@ -88,6 +88,16 @@ def themed(chart: Chart, height: int = HEIGHT, width: int = WIDTH) -> Chart:
     return chart.properties(width=width, height=height, autosize=size, padding=4).configure(**THEME)
 
 
+@unchecked
+def running_totals(totals: pd.DataFrame) -> Chart:
+    """A line for each column but `date`."""
+    rows = thinned(totals).melt("date", var_name="name")
+    names = list(rows["name"].unique())
+    apart = told_apart("name", names, (BLUE, MUTED)) if len(names) > 1 else {}
+    y = alt.Y("value:Q", title=None)
+    return themed(alt.Chart(rows).mark_line().encode(x=date_axis(rows), y=y, **apart), 190)
+
+
 def specification(chart: Chart) -> dict[str, Any]:
     with debug_mode(False), alt.data_transformers.enable("default", max_rows=None):
         return chart.to_dict(validate=False)

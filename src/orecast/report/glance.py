@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from orecast.daily.briefing import Briefing
 from orecast.daily.job import Day
 from orecast.messages import Language, language, speaking
-from orecast.report import charts, daily_words, decisions_words, words
+from orecast.report import charts, daily_words, decisions, words
 from orecast.report.calls import Call, quoted_figures, shown_calls
 from orecast.report.drawing import svg, themed
 from orecast.report.folder import write_files
@@ -85,7 +85,7 @@ def _words(today: Day) -> Words:
         return ShownCall(when=call.when, date=day(call.date), move=call.move, verdict=call.verdict, figures=figures)
 
     cards = {
-        "action": decisions_words.actions(result),
+        "action": decisions.actions(result),
         "trust": [*words.trust_in_all([call for call in calls if call.horizon]), *words.cautions(result)],
         "changed": daily_words.changed(result, briefing),
         "last_call": [*daily_words.last_call(result, briefing), *daily_words.live_record(briefing)],

@@ -68,7 +68,9 @@ def _standings(result: Result, horizon: int) -> pd.DataFrame:
 
 
 def _member(name: str, fitted: Fitted) -> Member:
-    used, defaults = fitted.model.model_dump(mode="json"), MODELS[name].model_dump(mode="json")
+    used = fitted.model.model_dump(mode="json")
+    preset = MODELS[name] if type(MODELS.get(name)) is type(fitted.model) else type(fitted.model).model_construct()
+    defaults = preset.model_dump(mode="json")
     settings = {key: f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in used.items()}
     notes = [
         say(f"analysis.note_{key}", value=value)

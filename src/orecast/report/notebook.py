@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields
 from html import escape
 from typing import Any
 
+import pandas as pd
+
 from orecast.messages import Language, language, say, speaking
 from orecast.pipeline.result import Result
 from orecast.report.words import headline
@@ -19,6 +21,12 @@ class ShownResult(Result):
     def of(cls, result: Result) -> "ShownResult":
         """In the language now in use."""
         return cls(**{field.name: getattr(result, field.name) for field in fields(Result)}, lang=language())
+
+    @property
+    def quality(self) -> pd.DataFrame:
+        """What was found wrong with the data, in the run's language."""
+        with speaking(self.lang):
+            return super().quality
 
     @property
     def charts(self) -> dict[str, Any]:

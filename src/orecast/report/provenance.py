@@ -16,8 +16,6 @@ def provenance_part(result: Result) -> Part:
     timings, quality = _without_folders(result.timeline.timings), _without_folders(result.quality)
     timings["frequency"] = [say(f"frequency.{frequency}") for frequency in timings.frequency]
     timings["dates"] = [say(f"frequency.dates_{dating}") for dating in timings.dates]
-    # The result keeps its findings in the language in which they were first asked for.
-    quality["finding"] = [str(finding.message) for finding in result.timeline.findings]
     rolls = result.rolls.sort_values("date", ascending=False)
     data = render(
         "data.html",

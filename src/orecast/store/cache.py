@@ -17,8 +17,10 @@ from orecast.store.database import Database
 class StoredCache:
     """Each entry is committed as it is finished, so that an interrupted walk resumes."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, keeps: bool = True) -> None:
         self._database = database
+        # Whether new entries are written. Only an update changes the store.
+        self._keeps = keeps
         # Whether each entry that served this walk is a fit.
         self._used: dict[str, bool] = {}
         self._damaged: set[str] = set()
@@ -39,12 +41,12 @@ class StoredCache:
         return entry
 
     def __setitem__(self, key: str, entry: Entry, /) -> None:
-        if key in self._used:
+        if key in self._used or not self._keeps:
             return
         self._used[key] = is_fit(entry)
         self.fitted += is_fit(entry)
         notes, arrays = json.dumps(entry[1]), save({name: array.copy(order="C") for name, array in entry[0].items()})
-        # A full or read-only store can still serve a run. An update fails later, at its own transaction.
+        # With a full disk, the update fails later, at its own transaction.
         with suppress(sqlite3.OperationalError):
             self._database.execute(
                 "INSERT INTO cache (key, sha256, notes, arrays) VALUES (?, ?, ?, ?) ON CONFLICT (key) "

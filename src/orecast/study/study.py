@@ -1,6 +1,7 @@
 """A whole study."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,6 +13,7 @@ from orecast.study.alerts import Alerts
 from orecast.study.decisions import Buying, Call, Hedge, Selling, Trading, WhatIf, check_names
 from orecast.study.keys import Keys
 from orecast.study.series import ClockTime, SeriesSpec
+from orecast.study.validation import as_input_error, validate
 
 LONGEST_HORIZON = 260
 
@@ -23,6 +25,8 @@ class Backtest(Keys):
 
 
 class Study(Keys):
+    """A study file's keys, validated. `Study(**keys)` takes the same keys, and raises `InputError` for a bad one."""
+
     target: str
     series: dict[str, SeriesSpec]
     targets: tuple[str, ...] = ()
@@ -48,6 +52,10 @@ class Study(Keys):
     hedge: Hedge | None = None
     trading: Trading | None = None
     what_if: WhatIf | None = None
+
+    def __init__(self, **keys: Any) -> None:
+        with as_input_error(type(self), keys):
+            super().__init__(**keys)
 
     def with_parts(self, *names: str) -> dict[str, SeriesSpec]:
         """Those series, each followed by all that it is derived from. A name that is no series is passed over."""
@@ -90,3 +98,33 @@ class Study(Keys):
         check_names("hedge.futures", self.hedge.futures if self.hedge else (), self.series)
         check_names("what_if", self.what_if.changes if self.what_if else (), self.series)
         return self
+
+
+def with_tables(study: Study, **tables: Mapping[str, Any]) -> Study:
+    """The study with these keys laid over its decision tables, checked as a study file's are."""
+    keys = {name: getattr(study, name) for name in study.model_fields_set}
+    for name, table in tables.items():
+        keys[name] = {**(keys[name].model_dump(exclude_unset=True) if keys.get(name) else {}), **table}
+    return validate(type(study), keys, "study")
+
+
+def with_today(
+    study: Study,
+    stock: float | None = None,
+    sale_stock: float | None = None,
+    changes: Mapping[str, float | str] | None = None,
+) -> Study:
+    """`stock` is the buying plan's, or the selling plan's in a study that only sells."""
+    tables: dict[str, Any] = {plan: {"stock_today": count} for plan, count in by_plan(study, stock, sale_stock).items()}
+    tables |= {"what_if": {"changes": changes}} if changes else {}
+    return with_tables(study, **tables) if tables else study
+
+
+def by_plan(study: Study, stock: float | None, sale_stock: float | None) -> dict[str, float]:
+    """Name the plan that each given stock is for."""
+    given = {"buying" if study.buying or not study.selling else "selling": stock}
+    given |= {} if sale_stock is None else {"selling": sale_stock}
+    counts = {plan: count for plan, count in given.items() if count is not None}
+    if absent := [plan for plan in counts if not getattr(study, plan)]:
+        raise InputError("plans.no_table", table=absent[0])
+    return counts

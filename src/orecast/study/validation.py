@@ -3,6 +3,7 @@
 import reprlib
 import typing
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, time
 from typing import Any, TypeVar
 
@@ -39,15 +40,23 @@ _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 def validate(cls: type[K], keys: Mapping[str, Any], where: str) -> K:
     """`keys` as a `cls`. `where` opens any message: the file, and the table if `keys` is not the whole file."""
     try:
-        return cls.model_validate(keys)
-    except ValidationError as error:
-        # A misspelt key is also a missing one, and the spelling is the cause.
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise InputError("study.at", where=where, problem=_problem(cls, keys, first)) from None
+        with as_input_error(cls, keys):
+            return cls.model_validate(keys)
     except InputError as error:
         table = _refusing_table(cls, keys, error)
         place = f"{where} [{'.'.join(table)}]" if table else where
         raise InputError("study.at", where=place, problem=error.message) from None
+
+
+@contextmanager
+def as_input_error(cls: type[Keys], keys: Mapping[str, Any]) -> Iterator[None]:
+    """Turn pydantic's refusal of these keys into an `InputError` in plain words."""
+    try:
+        yield
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the spelling is the cause.
+        problem = _problem(cls, keys, min(error.errors(), key=lambda found: found["type"] != "extra_forbidden"))
+        raise InputError(problem.key, **problem.values) from None
 
 
 def _problem(cls: type[Keys], keys: Mapping[str, Any], error: Any) -> Message:

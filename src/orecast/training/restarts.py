@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orecast.features.evidence import robust_t
+from orecast.evaluation.significance import robust_t
 from orecast.training.adam import Examples, Plan, apply, train
 from orecast.training.network import Network
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, File, Form, UploadFile
 
 from orecast.api import daily
-from orecast.api.decisions import with_today
 from orecast.api.drafts import Draft, Upload, save_uploads
 from orecast.api.editing import edit_study
 from orecast.api.standing import Standing, standing, standings
@@ -14,6 +13,7 @@ from orecast.api.tasks import Undo, Update, WhatIf, new_demo
 from orecast.api.workspace import Workspace
 from orecast.messages import InputError, Message, language, say
 from orecast.report.formats import records
+from orecast.study.study import with_today
 from orecast.web import bodies
 from orecast.web.bodies import Made
 from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace

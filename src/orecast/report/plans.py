@@ -1,0 +1,105 @@
+"""The report's words, section and charts for a buying or selling plan. Its backtest changes no order, only words."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from orecast.decisions.plans import Orders, Plan
+from orecast.messages import say
+from orecast.pipeline.result import Result
+from orecast.report.decisions import amount, decision_section, per_unit, places_for
+from orecast.report.drawing import PALE, Chart, date_axis, running_totals, themed, unchecked
+from orecast.report.numbers import day, number, percent, price
+from orecast.report.parts import Part
+
+
+def advice(result: Result, plan: Plan) -> list[str]:
+    """Say what to order today, on which stock, and whether the timing has proved itself."""
+    return [*order_lines(plan), *_stock_note(result, plan), *_caveat(plan)]
+
+
+def part(result: Result, plan: Plan) -> Part:
+    name = side(plan)
+    savings = plan.savings
+    section = decision_section(
+        name,
+        say(f"plans.{name}"),
+        "plan",
+        [*order_lines(plan), plan_verdict(result, plan)],
+        today=plan.today,
+        savings=savings,
+        money=("number", places_for(savings.total.perfect) if savings else 0),
+        tick=result.tick,
+        order_notes=order_notes(result, plan),
+        saving_notes=saving_notes(result, plan),
+        stock_chart=planned_stock(plan.today, result.timeline.panel.origins[-1]),
+        saved_chart=running_totals(savings.running) if savings else None,
+    )
+    sheets = {say(f"plans.{name}"): plan.today.steps, say(f"plans.{name}_backtest"): plan.backtest}
+    return Part(sections=[section], sheets=sheets | ({say(f"plans.{name}_yearly"): savings.yearly} if savings else {}))
+
+
+def side(plan: Plan) -> str:
+    return "buying" if plan.yard.sign > 0 else "selling"
+
+
+def order_lines(plan: Plan) -> list[str]:
+    today = plan.today
+    kind = "wait" if not today.now else "urgent" if today.urgent else "now"
+    values = {"order": amount(today.now), "stock": amount(today.stock), "days": number(today.days, 1)}
+    lines = [say(f"plans.{side(plan)}_{kind}", date=day(today.steps["date"].iloc[0]), **values)]
+    if today.breach:
+        lines.append(say("plans.breach", date=day(today.breach)))
+    return lines
+
+
+def _stock_note(result: Result, plan: Plan) -> list[str]:
+    return [str(note)] if (note := result.stock_notes.get(side(plan))) else []
+
+
+def _caveat(plan: Plan) -> list[str]:
+    """Limits force an urgent order, whatever the timing is worth."""
+    verdict = plan.savings.total.verdict if plan.savings else "too few"
+    if verdict == "skill" or plan.today.urgent:
+        return []
+    return [say("plans.caveat_worse" if verdict == "worse" else "plans.caveat")]
+
+
+def plan_verdict(result: Result, plan: Plan) -> str:
+    if max(result.timeline.horizons) < 2:
+        return say("plans.one_step")
+    if not plan.savings or (total := plan.savings.total).verdict == "too few":
+        return say("plans.too_few")
+    key = f"{side(plan)}_skill" if total.verdict == "skill" else total.verdict.replace(" ", "_")
+    places = places_for(total.high - total.low)
+    low, high = (number(bound, places) for bound in (total.low, total.high))
+    return say(f"plans.{key}", saving=per_unit(result, total.saving, places), low=low, high=high)
+
+
+def order_notes(result: Result, plan: Plan) -> list[str]:
+    lines = [say("plans.first_only")]
+    if np.isfinite(plan.today.price_range[0]):
+        low, middle, high = (price(value, result.tick) for value in plan.today.price_range)
+        lines.append(say("plans.price_range", low=low, middle=middle, high=high))
+    if delay := getattr(plan.yard, "delay", 0):
+        lines.append(say("plans.delayed", delay=delay))
+    return lines
+
+
+def saving_notes(result: Result, plan: Plan) -> list[str]:
+    lines = [say("plans.breaches", count=plan.breaches)] * bool(plan.breaches)
+    if plan.savings:
+        total = plan.savings.total
+        lines.append(say(f"plans.against_{plan.savings.against}"))
+        if total.captured > 0:
+            lines.append(say("plans.perfect", perfect=per_unit(result, total.perfect), share=percent(total.captured)))
+    return lines
+
+
+@unchecked
+def planned_stock(today: Orders, origin: np.datetime64) -> Chart:
+    now = pd.DataFrame({"date": [origin], "order": 0.0, "stock": today.stock})
+    rows = pd.concat([now, today.steps[list(now)]])
+    base = alt.Chart(rows).encode(x=date_axis(rows))
+    orders = base.mark_bar(color=PALE, size=min(6, 200 / len(rows))).encode(y=alt.Y("order:Q", title=None))
+    return themed(orders + base.mark_line(point=len(rows) < 6).encode(y=alt.Y("stock:Q", title=None)), 190)
