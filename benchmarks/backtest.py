@@ -30,11 +30,11 @@ def main(original, folder):
     arguments = "run", study, "--models", "tcn", "--out", folder / "out"
     _, ours, _ = sorted((command(*arguments, compiled=folder / f"cold-{n}") for n in range(3)), key=lambda c: c.seconds)
     evaluation = orecast.run(study, models="no-change").evaluation
-    changes, scored = evaluation.history.inputs.changes[:, :SERIES], evaluation.schedule.scored
+    changes, scored = evaluation.dataset.features.changes[:, :SERIES], evaluation.schedule.scored
     refits = range(scored.start, scored.stop - REFIT_EVERY + 1, REFIT_EVERY)
     torch.set_num_threads(best_threads(neuralforecast, changes[: scored.start]))
     theirs = sum(neuralforecast(changes[:refit], PEER_STEPS) for refit in refits)
-    print(f"orecast        {ours}, {len(evaluation.schedule.segments)} refits")
+    print(f"orecast        {ours}, {len(evaluation.schedule.splits)} refits")
     print(f"neuralforecast {theirs:6.1f} s, {len(refits)} refits: {theirs / ours.seconds:.1f} times as long")
 
 

@@ -19,11 +19,11 @@ import pandas as pd
 from processes import copied, python
 
 import orecast
-from orecast.daily.job import Day
-from orecast.reading.sources import Sources
+from orecast.config.study import load_study
+from orecast.io.sources import Sources
+from orecast.live.update import UpdateResult
 from orecast.store import journal, ledger
 from orecast.store.database import opened, store_path, transaction
-from orecast.study.load import load_study
 
 DAYS, REPEATS = 1000, 3
 
@@ -43,13 +43,13 @@ def seconds(*arguments: object) -> float:
     return python(*arguments).processor_seconds
 
 
-def yesterday(study: Path) -> Day:
+def yesterday(study: Path) -> UpdateResult:
     spec = load_study(study)
     rows = Sources().series(spec.target, spec.series[spec.target]).rows
     return orecast.update(study, data={spec.target: rows.set_index("date").value[:-1]})
 
 
-def fill_ledger(store: Path, first: Day) -> None:
+def fill_ledger(store: Path, first: UpdateResult) -> None:
     """With the walk's own forecasts for the days before, each scored, and the real forecast once more after them."""
     result, briefing = first.result, first.briefing
     table = result.evaluation.ensemble.table("ensemble", result.timeline.horizons)

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from orecast.training import perceptron
-from orecast.training.levenberg_marquardt import Rules, solve
+from orecast.forecasters.nn import levenberg_marquardt
+from orecast.forecasters.nn.levenberg_marquardt import Rules, solve
 
 ROWS, INPUTS, UNITS, EPOCHS, ROUNDS = 250, 6, 8, 50, 15
 
@@ -58,7 +58,7 @@ def ours(inputs, targets, start):
     rules = Rules(goal=0, min_gradient=0, epochs=EPOCHS)
     with threadpool_limits(1):
         began = time.perf_counter()
-        found = solve(perceptron.least_squares(perceptron.with_ones(inputs), targets), start, rules)
+        found = solve(levenberg_marquardt.least_squares(levenberg_marquardt.with_ones(inputs), targets), start, rules)
         seconds = time.perf_counter() - began
     assert found.best == EPOCHS
     return seconds, found.loss[-1]
@@ -91,7 +91,7 @@ def speed():
     random = np.random.default_rng(0)
     inputs = random.normal(size=(ROWS, INPUTS))
     targets = np.sin(inputs[:, 0]) * inputs[:, 1] + np.tanh(inputs[:, 2:].sum(axis=1)) + random.normal(0, 0.1, ROWS)
-    task = inputs, targets, perceptron.nguyen_widrow(perceptron.with_ones(inputs), UNITS, random)
+    task = inputs, targets, levenberg_marquardt.nguyen_widrow(levenberg_marquardt.with_ones(inputs), UNITS, random)
     runs = {"orecast": lambda: ours(*task)}
     for options in (("qr", 2, "fit"), ("qr", 2, "bare"), ("cholesky", 2, "bare"), ("cholesky", 1, "bare")):
         runs["peer, {}, {} threads, {}".format(*options)] = lambda options=options: peer(*task, *options)

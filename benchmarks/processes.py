@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tomlkit
 
-from orecast.study.load import load_study
+from orecast.config.study import load_study
 
 
 @dataclass(frozen=True)

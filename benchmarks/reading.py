@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from orecast.reading.listing import list_series
+from orecast.io.listing import list_series
 
 
 def seconds(job: Callable[[], object], repeats: int = 5) -> float:

@@ -12,8 +12,8 @@ from multiprocessing import get_context
 
 from simulated import simulated_window
 
-from orecast.models.mla import Mla
-from orecast.models.recurrent import Recurrent
+from orecast.forecasters.mla import Mla
+from orecast.forecasters.recurrent import Recurrent
 
 ROUNDS = 3
 PLAIN = {"form": "changes", "screen": False, "batches": 0, "starts": 1, "validation": 0}

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import tomlkit
 
-from orecast.api.studies import open_study
-from orecast.pipeline.forecast import make_history, read_series
-from orecast.timeline.build import build_timeline
+from orecast.panel.build import build_timeline
+from orecast.pipeline import make_dataset, read_series
+from orecast.runner.studies import open_study
 
 
 def simulated_window(rows, markets, variables, steps):
@@ -17,7 +17,7 @@ def simulated_window(rows, markets, variables, steps):
     prices = pd.DataFrame(1000 * np.exp(returns.cumsum(axis=0)), pd.bdate_range("2010-01-01", periods=rows), names)
     series = {name: {"market": f"m{i // variables}"} for i, name in enumerate(names)}
     study, sources = open_study({"target": "x0", "series": series, "horizons": [steps]}, prices)
-    history = make_history(study, build_timeline(study, read_series(study, sources)))
+    history = make_dataset(study, build_timeline(study, read_series(study, sources)))
     return history.window(rows - 1, tuple(range(1, len(names))))
 
 

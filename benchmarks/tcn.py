@@ -17,7 +17,7 @@ import pandas as pd
 import torch
 from simulated import simulated_window
 
-from orecast.models.tcn import Tcn
+from orecast.forecasters.tcn import Tcn
 
 WINDOWS, ROWS, SERIES, BATCH, EPOCHS = 653, 33, 4, 32, 60
 STEPS = EPOCHS * math.ceil(WINDOWS / BATCH)
@@ -94,9 +94,9 @@ def main():
     cold = seconds(lambda: MODEL.fit(window, 0))
     fits, peers = [], {}
     for peer in (neuralforecast, darts):
-        torch.set_num_threads(best_threads(peer, window.inputs.changes))
+        torch.set_num_threads(best_threads(peer, window.features.changes))
         fits += [seconds(lambda seed=seed: MODEL.fit(window, seed)) for seed in range(5)]
-        peers[peer.__name__] = peer(window.inputs.changes, STEPS)
+        peers[peer.__name__] = peer(window.features.changes, STEPS)
     fit = float(np.median(fits))
     print(f"Simulated data: {WINDOWS} windows of {ROWS} x {SERIES}, batch {BATCH}, {STEPS} steps")
     print(f"orecast         {fit / MODEL.starts:7.3f} s a start: {fit:.3f} s for {MODEL.starts}, the median of 10 fits")

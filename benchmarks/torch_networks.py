@@ -71,7 +71,7 @@ def train(model, window, shape, threads, epochs):
     torch.set_num_threads(threads)
     changes, calendar, moves = (
         torch.tensor(array, dtype=torch.float32).nan_to_num()
-        for array in (window.inputs.changes, window.inputs.calendar, window.moves)
+        for array in (window.features.changes, window.features.calendar, window.moves)
     )
     x = changes.unfold(0, model.window, 1).mT[-model.history :].contiguous()
     calendar, y = calendar[-model.history :], moves[-model.history :]

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from orecast.api.studies import open_study
-from orecast.pipeline.forecast import make_history, read_series
-from orecast.timeline.build import build_timeline
+from orecast.panel.build import build_timeline
+from orecast.pipeline import make_dataset, read_series
+from orecast.runner.studies import open_study
 
 
 def days(count):
@@ -30,6 +30,6 @@ def study_of(market, **keys):
     return {"target": market.columns[0], "series": series, "horizons": [1, 3], **keys}
 
 
-def history_of(market, **keys):
+def dataset_of(market, **keys):
     study, sources = open_study(study_of(market, **keys), market)
-    return make_history(study, build_timeline(study, read_series(study, sources)))
+    return make_dataset(study, build_timeline(study, read_series(study, sources)))

@@ -2,8 +2,8 @@
 
 import openpyxl
 
-from orecast.reading.sources import Sources
-from orecast.study.source import Source
+from orecast.config.series import Source
+from orecast.io.sources import Sources
 
 
 def write_text(path, content, encoding="utf-8"):

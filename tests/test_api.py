@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 
 import orecast
 from orecast.demos import write_demo
-from orecast.models import registry
+from orecast.forecasters import registry
 
 MARKET = led_market(400)
 REFERENCE = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "make_reference.py"))
@@ -34,7 +34,7 @@ class Follower(orecast.Model):
         return self.votes
 
     def fit(self, window, seed):
-        x = window.inputs.changes[:, 1]
+        x = window.features.changes[:, 1]
         return orecast.Fitted(self, (1,), {"slopes": x @ np.nan_to_num(window.moves) / (x @ x + 10)})
 
     def forecast(self, fitted, inputs, first):

@@ -6,14 +6,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from markets import led_market, study_of
 from typer.testing import CliRunner
 
 import orecast
 from orecast.cli import app
+from orecast.config.study import Study
 from orecast.demos import write_demo
-from orecast.models.registry import MODELS
-from orecast.study.study import Study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -47,7 +45,7 @@ def test_the_python_page_runs_and_names_the_whole_api(folder):
     for _, code in blocks("python.md", "python"):
         exec(code, names)
     assert names["result"].verdicts.verdict[0] == "skill"
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert [name for name in orecast.__all__ if not re.search(rf"[`.]{name}\b", page)] == []
 
 
@@ -55,14 +53,6 @@ def test_the_study_page_runs(folder):
     write_demo("scrap", folder)
     (folder / "study.toml").write_text(blocks("study.md", "toml")[0][1], encoding="utf-8")
     assert orecast.run("study.toml", models="ridge").backtest.origin.min().year == 2023
-
-
-def test_the_model_of_the_architecture_page_learns(monkeypatch):
-    names = {}
-    exec(blocks("architecture.md", "python")[0][1], names)
-    monkeypatch.setitem(MODELS, "follower", names["Follower"]())
-    market = led_market()
-    assert orecast.run(study_of(market), data=market, models="follower").verdicts.verdict[0] == "skill"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

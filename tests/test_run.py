@@ -7,9 +7,9 @@ from joblib import parallel_config
 from markets import days, led_market, random_walks, study_of
 
 import orecast
-from orecast.evaluation.outlook import CHANCES, QUANTILES
-from orecast.models.registry import MODELS
-from orecast.models.ridge import Ridge
+from orecast.backtest.distribution import CHANCES, QUANTILES
+from orecast.forecasters.registry import MODELS
+from orecast.forecasters.ridge import Ridge
 
 MARKET = led_market()
 
@@ -100,8 +100,8 @@ def test_models_are_refitted_without_a_driver_that_has_gone_stale():
     keys = {"target": "price", "horizons": [1], "series": {"price": {}, "weekly": {"lag_days": 0}}}
     result = orecast.run(keys, data=data, models="ridge")
     folds = result.evaluation.folds["ridge"]
-    assert folds[-1].segment.usable == folds[-1].fitted.drivers == ()
-    assert any(fold.segment.usable == (1,) for fold in folds)
+    assert folds[-1].split.usable == folds[-1].fitted.drivers == ()
+    assert any(fold.split.usable == (1,) for fold in folds)
     assert result.drivers.reason.tolist() == ["stale"]
     assert "weekly" in result.quality.query("kind == 'stale'").series.tolist()
 
@@ -109,7 +109,7 @@ def test_models_are_refitted_without_a_driver_that_has_gone_stale():
 @pytest.mark.parametrize(("every", "refits"), [(0, 1), (1, 11)])
 def test_static_modelling_fits_once_and_dynamic_at_every_origin(every, refits):
     result = run(MARKET, backtest={"start": MARKET.index[-11].date(), "refit_every": every})
-    assert len({fold.segment.refit for fold in result.evaluation.folds["ridge"] if fold.segment.stop > 589}) == refits
+    assert len({fold.split.refit for fold in result.evaluation.folds["ridge"] if fold.split.stop > 589}) == refits
 
 
 class Broken(Ridge):

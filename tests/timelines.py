@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from orecast.reading.series import Series
-from orecast.study.load import make_study
-from orecast.timeline.build import build_timeline
+from orecast.config.study import make_study
+from orecast.io.series import Series
+from orecast.panel.build import build_timeline
 
 
 def series(dates, values=None, frequency="daily", file=None, **columns):

@@ -5,59 +5,54 @@ from typing import TYPE_CHECKING, Any
 
 from orecast.api.daily import latest, ledger, show, undo, update, values
 from orecast.api.decisions import buying, hedge, morning_call, price_paths, selling, trading_test, what_if
-from orecast.api.desk import cluster, run_all
-from orecast.api.experiments import experiment
-from orecast.api.files import init, inspect
-from orecast.api.forecasting import check_model, demo, models, run
+from orecast.api.forecasting import check_model, cluster, demo, experiment, init, inspect, models, run, run_all
 from orecast.messages import InputError
 
 if TYPE_CHECKING:
-    from orecast.features.inputs import Inputs
+    from orecast.backtest.result import Result
+    from orecast.config.study import Study
+    from orecast.features.signals import Features
     from orecast.features.window import Window
-    from orecast.models.arima import Arima
-    from orecast.models.base import Fitted, Model
-    from orecast.models.chronos import Chronos
-    from orecast.models.mla import Mla
-    from orecast.models.no_change import NoChange
-    from orecast.models.pca_bp import PcaBp
-    from orecast.models.recurrent import Recurrent
-    from orecast.models.regressor import Regressor
-    from orecast.models.ridge import Ridge
-    from orecast.models.sticky import Sticky
-    from orecast.models.tcn import Tcn
-    from orecast.models.tcn_attention import TcnAttention
-    from orecast.models.trees import Trees
-    from orecast.pipeline.result import Result
-    from orecast.study.study import Study
+    from orecast.forecasters.arima import Arima
+    from orecast.forecasters.base import Fitted, Model, NoChange
+    from orecast.forecasters.chronos import Chronos
+    from orecast.forecasters.mla import Mla
+    from orecast.forecasters.pca_bp import PcaBp
+    from orecast.forecasters.recurrent import Recurrent
+    from orecast.forecasters.regressor import Regressor
+    from orecast.forecasters.ridge import Ridge
+    from orecast.forecasters.sticky import Sticky
+    from orecast.forecasters.tcn import Tcn, TcnAttention
+    from orecast.forecasters.trees import Trees
 
 # The classes need NumPy and pandas, so they are imported when first asked for. That keeps `orecast --help` instant.
 _CLASSES = {
-    "Arima": "orecast.models.arima",
-    "Chronos": "orecast.models.chronos",
-    "Fitted": "orecast.models.base",
-    "Inputs": "orecast.features.inputs",
-    "Mla": "orecast.models.mla",
-    "Model": "orecast.models.base",
-    "NoChange": "orecast.models.no_change",
-    "PcaBp": "orecast.models.pca_bp",
-    "Recurrent": "orecast.models.recurrent",
-    "Regressor": "orecast.models.regressor",
-    "Result": "orecast.pipeline.result",
-    "Ridge": "orecast.models.ridge",
-    "Sticky": "orecast.models.sticky",
-    "Study": "orecast.study.study",
-    "Tcn": "orecast.models.tcn",
-    "TcnAttention": "orecast.models.tcn_attention",
-    "Trees": "orecast.models.trees",
+    "Arima": "orecast.forecasters.arima",
+    "Chronos": "orecast.forecasters.chronos",
+    "Fitted": "orecast.forecasters.base",
+    "Features": "orecast.features.signals",
+    "Mla": "orecast.forecasters.mla",
+    "Model": "orecast.forecasters.base",
+    "NoChange": "orecast.forecasters.base",
+    "PcaBp": "orecast.forecasters.pca_bp",
+    "Recurrent": "orecast.forecasters.recurrent",
+    "Regressor": "orecast.forecasters.regressor",
+    "Result": "orecast.backtest.result",
+    "Ridge": "orecast.forecasters.ridge",
+    "Sticky": "orecast.forecasters.sticky",
+    "Study": "orecast.config.study",
+    "Tcn": "orecast.forecasters.tcn",
+    "TcnAttention": "orecast.forecasters.tcn",
+    "Trees": "orecast.forecasters.trees",
     "Window": "orecast.features.window",
 }
 
 __all__ = [
     "Arima",
     "Chronos",
+    "Features",
     "Fitted",
     "InputError",
-    "Inputs",
     "Mla",
     "Model",
     "NoChange",

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orecast.decisions.limits import Limits
-from orecast.decisions.programme import cheapest_orders
-from orecast.decisions.rule import follow, order_for, target_stocks
+from orecast.decisions.inventory.limits import Limits
+from orecast.decisions.inventory.optimiser import cheapest_orders, order_for, simulate_orders, target_stocks
 from orecast.decisions.trading import positions
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
@@ -53,7 +52,9 @@ def test_with_no_news_the_rule_orders_what_the_programme_does(seed, stock):
         np.r_[0, drift, np.zeros(9)].cumsum(),
         np.r_[limits.use[0, :8] + (np.arange(8) < 6 - stock), np.ones(32)],
     )
-    assert follow(target, limits, stock, 0)[0] == pytest.approx(cheapest_orders(prices, limits[0], stock, known)[0])
+    assert simulate_orders(target, limits, stock, 0)[0] == pytest.approx(
+        cheapest_orders(prices, limits[0], stock, known)[0]
+    )
 
 
 def test_the_prospect_of_news_keeps_stock_off_both_limits():

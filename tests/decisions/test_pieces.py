@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 
 import orecast
 from orecast import InputError
+from orecast.backtest.calibration import LEVELS
 from orecast.cli import app
-from orecast.decisions.hedge import Moves, hedge_ratios
-from orecast.evaluation.distribution import LEVELS
+from orecast.decisions.hedging import Moves, hedge_ratios
 from orecast.report import hedging
-from orecast.report.calls import all_calls
 from orecast.report.what_if import what_if_table
+from orecast.report.words import all_forecasts
 
 HEDGE = {"side": "sell", "quantity": 1000, "futures": {"future": {"lot": 10}}}
 
@@ -176,4 +176,4 @@ def test_the_what_if_table_adds_up_as_it_is_shown(run, market):
     for change in np.linspace(-40, 40, 17):
         rows = what_if_table(result, orecast.what_if(result, {market.columns[1]: change}))
         assert (rows.what_if - rows.forecast).tolist() == rows.change.tolist()
-        assert rows.forecast.tolist() == [call.price for call in all_calls(result)]
+        assert rows.forecast.tolist() == [call.price for call in all_forecasts(result)]

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from markets import days
 
-from orecast.evaluation.metrics import direction_precision, direction_recall
-from orecast.experiments.measures import comparisons, errors, over_seeds
+from orecast.experiments.trial import comparisons, errors, over_seeds
+from orecast.stats.metrics import direction_precision, direction_recall
 
 
 def table(count=200, seed=0, **forecasts):

@@ -2,12 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
-from markets import history_of, led_market
+from markets import dataset_of, led_market
 
-from orecast.features.graph import edge_table, load_graph
-from orecast.features.graph_file import SHIPPED, read_graph
+from orecast.config.series import SeriesSpec
+from orecast.features.graph import SHIPPED, edge_table, load_graph, read_graph
 from orecast.messages import InputError
-from orecast.study.series import SeriesSpec
 
 
 def specs(*names, **keys):
@@ -91,8 +90,8 @@ def test_shuffling_deals_the_same_places_to_other_drivers():
 def test_an_edge_is_flagged_only_if_the_data_contradict_its_sign_at_its_lags(tmp_path, sign, lags, flags):
     market = led_market()
     edges = ("leader", "input to", "price", sign, f"lag_days = {lags}"), ("noise", "stock of", "price", "-")
-    history = history_of(market, graph=own(tmp_path, *edges))
-    table = edge_table(history.graph, history.inputs, market.index.to_numpy().astype("datetime64[D]"))
+    history = dataset_of(market, graph=own(tmp_path, *edges))
+    table = edge_table(history.graph, history.features, market.index.to_numpy().astype("datetime64[D]"))
     assert table.contradicted.tolist() == [flags, False]
     assert np.isfinite(table.t).all()
 

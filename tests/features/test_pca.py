@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from orecast.features.pca import principal_components
+from orecast.features.encoding import principal_components
 
 RANDOM = np.random.default_rng(0)
 FACTORS = RANDOM.normal(size=(200, 3)) @ RANDOM.normal(size=(3, 8)) + RANDOM.normal(50, 0.6, (200, 8))

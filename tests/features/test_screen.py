@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from markets import history_of, led_market, random_walks
+from markets import dataset_of, led_market, random_walks
 from statsmodels.tsa.stattools import grangercausalitytests
 
 from orecast.features.screen import LAGS, granger_p_value, lagged
@@ -20,8 +20,8 @@ def test_the_true_driver_is_kept_and_each_exclusion_has_its_reason():
     market["constant"], market["twin"] = 7.0, 2 * market.leader
     market["gaps"] = market.pop("walk30").mask(np.arange(600) % 7 < 2)
     market["stopped"], market["new"] = market.pop("walk31").iloc[:400], market.pop("walk32").iloc[-10:]
-    history = history_of(market)
-    usable = tuple(np.flatnonzero(np.isfinite(history.inputs.level[-1]))[1:])
+    history = dataset_of(market)
+    usable = tuple(np.flatnonzero(np.isfinite(history.features.level[-1]))[1:])
 
     screen = history.window(599, usable).screen
 

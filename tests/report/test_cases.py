@@ -8,11 +8,9 @@ import pytest
 from markets import random_walks
 from reports import first_screen, in_tens, run, sections, text_of
 
-from orecast.models.registry import MODELS
+from orecast.forecasters.registry import MODELS
 from orecast.report import drawing, words
-from orecast.report.contents import report_parts
-from orecast.report.files import run_files
-from orecast.report.html import render_html
+from orecast.report.files import render_html, report_parts, run_files
 from orecast.report.parts import Card, Part
 
 

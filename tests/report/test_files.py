@@ -19,9 +19,9 @@ import pytest
 import vl_convert
 from reports import first_screen, in_tens, run, sections, text_of
 
-from orecast.messages import speaking
+from orecast.messages import use_language
 from orecast.report import drawing, picture
-from orecast.report.lettering import has_chinese, width_of, wrapped
+from orecast.report.text import has_chinese, width_of, wrapped
 
 FORMULA, MARKUP, TITLE = "=1+1", "<b>x</b>", "江阴重废 <i>&"
 
@@ -74,8 +74,8 @@ def test_names_stay_text_in_the_workbook_and_in_csv(book, folder):
 
 def test_names_stay_text_in_charts(result):
     chart = alt.Chart(pd.DataFrame({"name": [MARKUP, FORMULA]})).mark_point().encode(y="name:N")
-    with speaking("zh"):
-        pictures = drawing.svg(chart), picture.picture_svg(result, drawing.way_colours())
+    with use_language("zh"):
+        pictures = drawing.svg(chart), picture.picture_svg(result, drawing.direction_colours())
     assert {MARKUP, FORMULA} <= set(ElementTree.fromstring(pictures[0]).itertext())
     assert ElementTree.fromstring(pictures[1]).find(".//{*}i") is None
 
@@ -113,8 +113,8 @@ def test_the_workbook_holds_real_numbers_and_dates_in_columns_of_set_width(resul
 
 
 def test_simulated_data_is_labelled_wherever_it_shows(result, folder, page, book):
-    with speaking("zh"):
-        assert re.search("模拟数据|Simulated", picture.picture_svg(result, drawing.way_colours()))
+    with use_language("zh"):
+        assert re.search("模拟数据|Simulated", picture.picture_svg(result, drawing.direction_colours()))
     assert "模拟数据" in first_screen(page)
     assert all("模拟数据" in sheet["A1"].value for sheet in book)
     assert "模拟数据" in (folder / "summary.txt").read_text(encoding="utf-8")
@@ -131,7 +131,7 @@ def test_a_chat_gets_three_lines_and_one_picture(result, folder):
 def test_without_a_chinese_font_the_picture_has_no_chinese_and_keeps_its_unit(result, monkeypatch):
     monkeypatch.setattr(picture, "can_draw_chinese", lambda: False)
     monkeypatch.setattr(vl_convert, "svg_to_png", lambda drawn, scale: drawn)
-    with speaking("zh"):
+    with use_language("zh"):
         drawn = picture.picture_bytes(result)
     assert not has_chinese(drawn)
     assert "CNY/t" in drawn

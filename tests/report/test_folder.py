@@ -10,7 +10,7 @@ import pytest
 from markets import led_market
 
 import orecast
-from orecast.report.folder import BACKUP, MANIFEST, replace_results, result_path
+from orecast.io.output import BACKUP, MANIFEST, replace_results, result_path
 
 
 def contents(folder):

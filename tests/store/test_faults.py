@@ -13,7 +13,7 @@ from desks import Desk
 from markets import led_market
 
 import orecast
-from orecast.evaluation.outlook import COLUMNS
+from orecast.backtest.distribution import COLUMNS
 from orecast.store import database
 
 
@@ -46,7 +46,7 @@ def test_an_interrupted_update_resumes(tmp_path):
         desk.update(progress=interrupt)
     assert desk.ledger().empty
     resumed = desk.update()
-    assert resumed.fitted == len(resumed.result.evaluation.schedule.segments) - 2
+    assert resumed.fitted == len(resumed.result.evaluation.schedule.splits) - 2
 
 
 @pytest.mark.parametrize("damage", ["substr(arrays, 1, 100)", "CAST('a later format' AS BLOB)", "arrays || x'00'"])
@@ -111,7 +111,7 @@ def test_an_update_that_waits_too_long_says_so(desk, monkeypatch):
 def test_a_hundred_kills_at_random_moments_lose_nothing(desk, tmp_path):
     served = "forkserver" in multiprocessing.get_all_start_methods()
     context = multiprocessing.get_context("forkserver" if served else "spawn")
-    context.set_forkserver_preload(["orecast.daily.job", "orecast.report.daily_words", "orecast.api.studies"])
+    context.set_forkserver_preload(["orecast.live.update", "orecast.report.update_words", "orecast.runner.studies"])
     journal, rng, usual = desk.store.with_name(f"{desk.store.name}-journal"), np.random.default_rng(0), 0
     start, killed = orecast.latest(desk.study).issue.start, 0
     # Some updates finish before their kill, and each of those uses up a day.

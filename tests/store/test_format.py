@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import orecast
-from orecast.messages import speaking
-from orecast.report.formats import csv_bytes
+from orecast.io.output import csv_bytes
+from orecast.messages import use_language
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_the_ledger_data_settings_and_warnings_of_format_1_are_all_there(study):
     holds(shown.data, study.with_name("data.csv"))
     assert shown.result.study.horizons == (1, 2)
     assert shown.briefing.issue.provenance["versions"]["orecast"] == "0.1.0"
-    with speaking("zh"):
+    with use_language("zh"):
         assert "您设定的 900" in str(orecast.latest(study).warnings[0])
 
 

@@ -10,8 +10,8 @@ from fastapi.testclient import TestClient
 from markets import led_market
 
 import orecast
-from orecast.api.places import results_folder
-from orecast.timeline.calendars import Calendar
+from orecast.panel.calendars import Calendar
+from orecast.runner.places import results_folder
 from orecast.web.app import make_app
 
 

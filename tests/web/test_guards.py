@@ -6,10 +6,10 @@ from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orecast.api.workspace import plain_name
 from orecast.messages import InputError
 from orecast.web import guards
 from orecast.web.app import check_exposure, make_app
+from orecast.web.workspace import plain_name
 
 CSV = b"date,price\n2024-01-02,1\n2024-01-03,2\n"
 TOKEN = "0123456789abcdef"

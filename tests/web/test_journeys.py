@@ -11,7 +11,7 @@ from desks import Desk
 from markets import led_market
 
 import orecast
-from orecast.messages import say, speaking
+from orecast.messages import translate, use_language
 from orecast.web.app import make_app
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -72,7 +72,7 @@ def first_day(page, exports, title):
     with page.expect_navigation():
         page.set_input_files("[type=file]", [exports / "价格.xlsx", exports / "dates.csv"])
     page.locator(".series", has_text="废钢").get_by_role("radio").check()
-    go(page, f"button:has-text('{say('web.day_first')}')")
+    go(page, f"button:has-text('{translate('web.day_first')}')")
     expect(page.locator(".series", has_text="stocks")).to_contain_text("2019-06-05")
     expect(page.locator(".series svg")).to_have_count(4)
     expect(page.locator("#chosen")).to_have_text("废钢")
@@ -88,7 +88,7 @@ def first_day(page, exports, title):
     release = page.locator("[data-target] [type=time]")
     assert release.evaluate("input => input.validity.valueMissing")
     release.fill("17:00")
-    page.get_by_role("button", name=say("web.copy_timing")).click()
+    page.get_by_role("button", name=translate("web.copy_timing")).click()
     go(page, "#run")
     page.click("#cancel")
     expect(page.locator("#cancelled")).to_be_visible()
@@ -96,11 +96,11 @@ def first_day(page, exports, title):
     run(page, "#update button")
 
     with page.expect_download() as download:
-        page.get_by_role("link", name=say("web.file_report_xlsx")).click()
+        page.get_by_role("link", name=translate("web.file_report_xlsx")).click()
     assert download.value.path().read_bytes().startswith(b"PK")
     page.click("#report")
     expect(page.locator("h1")).to_have_text(title)
-    expect(page.locator(".kicker")).to_contain_text(say("report.kicker"))
+    expect(page.locator(".kicker")).to_contain_text(translate("report.kicker"))
     page.go_back()
 
 
@@ -124,13 +124,13 @@ def second_day(page):
         if name == "warnings":
             page.locator("[data-list*=above]").first.fill(str(MARKET["废钢"].iloc[241] + 1))
             page.uncheck("[value=volatility]")
-        go(page, f"button:text-is('{say('web.save')}')")
+        go(page, f"button:text-is('{translate('web.save')}')")
 
     page.locator("[name=quote]").first.fill(f"{MARKET['废钢'].iloc[241]:,}")
     page.fill("[name=on]", f"{MARKET.index[241]:%Y-%m-%d}")
     page.fill("[name=stock]", "640")
     run(page, "#update button")
-    expect(page.locator("#update")).to_contain_text(say("web.stock_used", stock=640))
+    expect(page.locator("#update")).to_contain_text(translate("web.stock_used", stock=640))
     expect(page.locator(".card.action p")).to_have_count(3)
 
     go(page, "#tab-what_if")
@@ -150,7 +150,7 @@ def test_both_days_with_no_console_error_and_no_outside_request(served, browser,
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))
     title = f"{language} {MARKUP}"
-    with speaking(language):
+    with use_language(language):
         page.goto(address)
         first_day(page, tmp_path, title)
         second_day(page)

@@ -6,20 +6,20 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.api.arguments import public
-from orecast.api.places import is_toml, write_results
-from orecast.messages import InputError, Language, Message, speaking
+from orecast.messages import InputError, Language, Message, use_language
+from orecast.runner.arguments import public
+from orecast.runner.places import is_toml, write_results
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orecast.api.studies import Accept, Data
-    from orecast.daily.briefing import Briefing
-    from orecast.daily.intake import Arrivals
-    from orecast.daily.job import Day
-    from orecast.daily.recall import Recalled
-    from orecast.evaluation.walk import Progress
-    from orecast.study.study import Study
+    from orecast.backtest.walk import Progress
+    from orecast.config.study import Study
+    from orecast.live.briefing import Briefing
+    from orecast.live.ingest import Arrivals
+    from orecast.live.replay import Replay
+    from orecast.live.update import UpdateResult
+    from orecast.runner.studies import Accept, Data
 
 Place = str | PathLike[str]
 Quote = float | str
@@ -42,7 +42,7 @@ def update(
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
-) -> "Day":
+) -> "UpdateResult":
     """Take in what is new, score the forecasts that have come due, refit if that is due, and issue the forecast.
 
     Args:
@@ -65,11 +65,11 @@ def update(
         today = orecast.update("scrap-demo.toml")
         print(*today.briefing.lines, *today.held, sep="\\n")
     """
-    from orecast.api.studies import accepted_series, open_study
-    from orecast.daily.intake import Arrivals
-    from orecast.study.study import by_plan, with_today
+    from orecast.config.study import by_plan, with_today
+    from orecast.live.ingest import Arrivals
+    from orecast.runner.studies import accepted_series, open_study
 
-    with speaking(lang):
+    with use_language(lang):
         file = _study_file(study)
         spec, sources = open_study(file, data, target)
         # This refuses a stock that no yard can have.
@@ -93,7 +93,7 @@ def undo(
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
-) -> "Day":
+) -> "UpdateResult":
     """Take back the values and stocks of the last update that changed any, and issue the forecast without them.
 
     Each call goes one update further back. No file is read, and nothing is deleted from the store.
@@ -109,9 +109,9 @@ def undo(
         orecast.update("scrap-demo.toml", stock=7200)
         orecast.undo("scrap-demo.toml")
     """
-    from orecast.api.studies import open_study
+    from orecast.runner.studies import open_study
 
-    with speaking(lang):
+    with use_language(lang):
         file = _study_file(study)
         return _update(file, open_study(file, target=target)[0], target, None, out, progress)
 
@@ -123,15 +123,15 @@ def _update(
     arrivals: "Arrivals | None",
     out: Place | None,
     progress: "Progress | None",
-) -> "Day":
+) -> "UpdateResult":
     """Store an update, or with no arrivals an undo; then send its summary and write its report."""
     from dataclasses import replace
 
-    from orecast.api.studies import existing_store
-    from orecast.daily import notify
-    from orecast.daily.job import computed_update
-    from orecast.report import daily_words, decisions
+    from orecast.live import notify
+    from orecast.live.update import computed_update
+    from orecast.report import decisions, update_words
     from orecast.report.notebook import ShownResult
+    from orecast.runner.studies import existing_store
     from orecast.store.database import locked, move_store
     from orecast.store.journal import in_each_language
 
@@ -142,21 +142,21 @@ def _update(
             move_store(former, path)
         with computed_update(path, study, arrivals, progress) as pending:
             result = ShownResult.of(pending.result)
-            words = in_each_language(lambda: "\n".join(daily_words.call_lines(result)))
+            words = in_each_language(lambda: "\n".join(update_words.call_lines(result)))
             advice = in_each_language(lambda: " ".join(decisions.actions(result)))
             today = replace(pending, result=result).commit(words, advice)
         if not former:
             today.notes.append(Message("daily.store_begun", file=path.name))
         elif former != path:
             today.notes.append(Message("daily.store_moved", file=path.name, former=former.name))
-        today.notes.extend(notify.deliver(path, today, daily_words.chat_lines))
+        today.notes.extend(notify.deliver(path, today, update_words.chat_lines))
         if out is not None:
-            from orecast.report.daily import day_files
-            from orecast.report.folder import replace_results
-            from orecast.report.glance import keep_glance
+            from orecast.io.output import replace_results
+            from orecast.report.summary import write_summary
+            from orecast.report.update import update_files
 
-            today.notes.extend(replace_results(Path(out), day_files(today)))
-            keep_glance(Path(out), today)
+            today.notes.extend(replace_results(Path(out), update_files(today)))
+            write_summary(Path(out), today)
     return today
 
 
@@ -172,7 +172,7 @@ def values(study: Place, *, series: str | None = None, target: str | None = None
     Example:
         print(orecast.values("scrap-demo.toml").head())
     """
-    from orecast.daily.values import value_table
+    from orecast.live.briefing import value_table
     from orecast.store.database import opened
 
     with opened(_store(study, target)) as database:
@@ -190,7 +190,7 @@ def latest(study: Place, *, target: str | None = None) -> "Briefing | None":
     Example:
         print(orecast.latest("scrap-demo.toml").forecast)
     """
-    from orecast.daily.briefing import Briefing
+    from orecast.live.briefing import Briefing
     from orecast.store import journal
     from orecast.store.database import opened
 
@@ -230,7 +230,7 @@ def show(
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
-) -> "Recalled":
+) -> "Replay":
     """Compute an issued forecast again, from the data and settings behind it.
 
     Args:
@@ -244,19 +244,20 @@ def show(
     Example:
         print(orecast.show("scrap-demo.toml", 1).reproduced)
     """
-    from orecast.api.studies import as_date
-    from orecast.daily.recall import recall
-    from orecast.report.daily import recalled_files
+    from orecast.live.replay import replay_issue
+    from orecast.report.update import replay_files
+    from orecast.runner.studies import as_date
 
-    with speaking(lang):
+    with use_language(lang):
         wanted = (as_date(which) or date.min) if isinstance(which, str | date) else int(which)
-        recalled = recall(_store(study, target), wanted, progress)
+        replay = replay_issue(_store(study, target), wanted, progress)
         if out is not None:
-            write_results(out, recalled_files(recalled))
-    return recalled
+            write_results(out, replay_files(replay))
+    return replay
 
 
 def _study_file(study: Place) -> Path:
+    """Refuse anything but a study file that exists."""
     if not isinstance(study, str | PathLike):
         raise InputError("api.needs_file")
     if not is_toml(path := Path(study)):
@@ -267,7 +268,8 @@ def _study_file(study: Place) -> Path:
 
 
 def _store_for(file: Path, study: "Study", target: str | None) -> Path:
-    from orecast.api.studies import store_of
+    """Name the store of a study's target, and refuse a `target` where the study has no `targets`."""
+    from orecast.runner.studies import store_of
 
     if target and not study.targets:
         raise InputError("desk.no_targets", file=file.name)
@@ -275,7 +277,8 @@ def _store_for(file: Path, study: "Study", target: str | None) -> Path:
 
 
 def _store(study: Place, target: str | None) -> Path:
-    from orecast.api.studies import existing_store, open_study
+    """Find the store to read for a study file."""
+    from orecast.runner.studies import existing_store, open_study
     from orecast.store.database import store_path
 
     file = _study_file(study)
@@ -291,7 +294,7 @@ def _quotes(
     study: "Study", quote: Quote | Mapping[str, Quote] | None, on: str | date | None
 ) -> dict[tuple[str, date], Quote]:
     """Key the typed quotes by series and date."""
-    from orecast.api.studies import source_named
+    from orecast.runner.studies import source_named
 
     if quote is None:
         return {}
@@ -304,7 +307,7 @@ def _quotes(
 
 def _removals(study: "Study", remove: Removals) -> list[tuple[str, date]]:
     """List the series and date of each value to be removed."""
-    from orecast.api.studies import source_named
+    from orecast.runner.studies import source_named
 
     given = [remove] if isinstance(remove, str | date) else remove.items() if isinstance(remove, Mapping) else remove
     pairs = [each if isinstance(each, tuple) else ("", each) for each in given]
@@ -313,7 +316,7 @@ def _removals(study: "Study", remove: Removals) -> list[tuple[str, date]]:
 
 def _day(study: "Study", given: str | date) -> date:
     """Read a date, or the word for today."""
-    from orecast.api.studies import as_date
-    from orecast.daily.gate import local_now
+    from orecast.live.gate import local_now
+    from orecast.runner.studies import as_date
 
     return local_now(study, study.target).date() if given in ("today", "今天") else as_date(given) or date.min

@@ -6,18 +6,18 @@ Each function's arguments are the keys of the study's table. Those that are give
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from orecast.api.arguments import public
 from orecast.messages import InputError
+from orecast.runner.arguments import public
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orecast.decisions.call import MorningCall
-    from orecast.decisions.hedge import HedgePlan
-    from orecast.decisions.plans import Plan
+    from orecast.backtest.result import Result
+    from orecast.decisions.hedging import HedgePlan
+    from orecast.decisions.inventory.plans import Plan
+    from orecast.decisions.morning_call import MorningCall
+    from orecast.decisions.scenarios import Scenario
     from orecast.decisions.trading import TradingTest
-    from orecast.decisions.what_if import Scenario
-    from orecast.pipeline.result import Result
 
 Changes = Mapping[str, float | str]
 Tables = Sequence[Mapping[str, Any]]
@@ -202,7 +202,7 @@ def price_paths(result: "Result", count: int = 2000) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    from orecast.evaluation.outlook import MOST_PATHS
+    from orecast.backtest.distribution import MOST_PATHS
 
     if not 1 <= count <= MOST_PATHS:
         raise InputError("plans.path_count", count=count, limit=MOST_PATHS)
@@ -212,7 +212,7 @@ def price_paths(result: "Result", count: int = 2000) -> "pd.DataFrame":
 
 def _decide(table: str, result: "Result", **arguments: Any) -> Any:
     """Make one decision, with the arguments that were given laid over the study's table."""
-    from orecast.study.study import with_tables
+    from orecast.config.study import with_tables
 
     given = {name: value for name, value in arguments.items() if value is not None}
     return result.decisions.compute(table, getattr(with_tables(result.study, **{table: given}), table))

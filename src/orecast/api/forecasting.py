@@ -1,22 +1,76 @@
-"""Running a study."""
+"""Looking into files, and running studies: one, many, or as a published experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.api.arguments import public
 from orecast.api.decisions import Changes
-from orecast.api.places import demo_folder, write_results
-from orecast.messages import Language, say, speaking
+from orecast.messages import InputError, Language, translate, use_language
+from orecast.runner.arguments import public
+from orecast.runner.places import demo_folder, write_results
+from orecast.runner.targets import finish_all, jobs, on_cluster
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orecast.api.studies import Accept, Data, Models, StudyLike
-    from orecast.evaluation.walk import Progress
+    from orecast.backtest.walk import Progress
+    from orecast.experiments.trial import Experiment
     from orecast.report.notebook import ShownResult
+    from orecast.runner.studies import Accept, Data, Models, StudyLike
+
+
+@public
+def inspect(source: "str | PathLike[str] | pd.DataFrame | pd.Series", **reading: str) -> "pd.DataFrame":
+    """List the series in a file or a table, one row for each.
+
+    The result's `attrs["notes"]` has a sentence for any sheets and rows that were left out.
+
+    Args:
+        source: A data file, or a pandas, polars or Arrow table.
+        **reading: The study file's reading keys, such as `encoding`, `date_format` and `decimal`.
+
+    Example:
+        print(orecast.inspect("simulated-prices.csv"))
+    """
+    from orecast.io.listing import list_series
+    from orecast.io.opening import as_pandas
+    from orecast.runner.studies import reading_keys
+
+    table = Path(source) if isinstance(source, str | PathLike) else as_pandas(source)
+    return list_series(table, reading_keys(reading))
+
+
+@public
+def init(
+    *files: str | PathLike[str], target: str | None = None, out: str | PathLike[str] = "study.toml", **reading: str
+) -> Path:
+    """Write a commented study of these files that runs as it is, and return its path.
+
+    Args:
+        *files: The data files.
+        target: The series to forecast, by its name or a part of it. It is needed if the files hold several.
+        out: The study file. One that exists is never overwritten.
+        **reading: The study file's reading keys, such as `encoding`, `date_format` and `decimal`.
+
+    Example:
+        orecast.init("simulated-prices.csv", target="heavy scrap", out="mine.toml")
+    """
+    from orecast.io.draft import draft_study
+    from orecast.io.output import write_files
+    from orecast.panel.markets import propose_timing
+    from orecast.runner.studies import reading_keys
+
+    path = Path(out)
+    if path.exists() or path.is_symlink():
+        raise InputError("output.exists", file=path)
+    paths = [Path(file).resolve() for file in files]
+    text = draft_study(paths, target, path.resolve().parent, reading_keys(reading), propose_timing)
+    write_files(path.parent, {path.name: text.encode()})
+    return path
 
 
 @public
@@ -62,13 +116,13 @@ def run(
         result = orecast.run("scrap-demo.toml", models={"fast": orecast.Ridge(half_life_years=2)})
         print(result.verdicts)
     """
-    from orecast.api.studies import as_date, existing_store, open_study, prepared_run
+    from orecast.config.study import with_today
+    from orecast.io.output import check_writable
     from orecast.report.files import run_files
-    from orecast.report.folder import check_writable
     from orecast.report.notebook import ShownResult
-    from orecast.study.study import with_today
+    from orecast.runner.studies import as_date, existing_store, open_study, prepared_run
 
-    with speaking(lang):
+    with use_language(lang):
         spec, sources = open_study(study, data, target, models, tune, reading)
         spec = with_today(spec, stock, sale_stock, what_if)
         work = prepared_run(spec, sources, existing_store(study, spec), as_date(as_of), accept, models)
@@ -102,7 +156,7 @@ def demo(
     from orecast.demos import write_demo
 
     folder = demo_folder(name) if out is None else Path(out)
-    with speaking(lang):
+    with use_language(lang):
         return run(write_demo(name, folder), out=folder, progress=progress)
 
 
@@ -115,9 +169,11 @@ def models() -> "pd.DataFrame":
     """
     import pandas as pd
 
-    from orecast.models.registry import MODELS, model_named, plugin_names
+    from orecast.forecasters.registry import MODELS, model_named, plugin_names
 
-    descriptions = {name: say(f"models.{name}") for name in MODELS} | dict.fromkeys(plugin_names(), say("api.plugin"))
+    descriptions = {name: translate(f"models.{name}") for name in MODELS} | dict.fromkeys(
+        plugin_names(), translate("api.plugin")
+    )
     rows = [(name, text, model_named(name).model_dump(mode="json")) for name, text in descriptions.items()]
     return pd.DataFrame(rows, columns=["name", "description", "settings"])
 
@@ -137,6 +193,159 @@ def check_model(model: object, *, reads_drivers: bool = True) -> None:
         orecast.check_model(orecast.Ridge(max_drivers=3))
     """
     from orecast.experiments.contract import check_contract
-    from orecast.models.registry import as_model
+    from orecast.forecasters.registry import as_model
 
     check_contract(as_model("model", model), reads_drivers)
+
+
+SECONDS_TO_CONNECT = 10
+
+
+@public
+def run_all(
+    *studies: str | PathLike[str],
+    data: "Data | None" = None,
+    models: "Models | None" = None,
+    tune: bool = False,
+    as_of: str | date | None = None,
+    accept: bool = False,
+    out: str | PathLike[str] | None = None,
+    lang: Language | None = None,
+    progress: "Progress | None" = None,
+) -> "pd.DataFrame":
+    """Run every target of every study file, reading each data file once.
+
+    Gives the ensemble's forecast and verdict by target and horizon. A target with bad input stops no other: it has
+    one row, with its `error`.
+
+    Args:
+        *studies: The study files.
+        data: As for `run`.
+        models: As for `run`.
+        tune: As for `run`.
+        as_of: As for `run`.
+        accept: Use the newest data of every series, even where it is implausible.
+        out: A folder for `index.html`, and within it one for each target. Without it nothing is written.
+        lang: The reports' language, "en" or "zh". The default is the system's.
+        progress: Called with the targets done and their total.
+
+    Example:
+        print(orecast.run_all("scrap-demo.toml", models="ridge"))
+    """
+    import pandas as pd
+
+    from orecast.io.opening import data_as_pandas
+    from orecast.io.output import check_writable
+    from orecast.io.sources import Sources
+    from orecast.report import overview
+    from orecast.runner.studies import as_date, existing_store, open_study, prepared_run
+
+    with use_language(lang):
+        sources = Sources(data_as_pandas(data))
+        day = as_date(as_of)
+        todo = jobs(studies)
+        if out is not None:
+            check_writable(Path(out))
+        entries = {}
+        runs = {}
+        stored = False
+        for job in todo:
+            try:
+                spec, _ = open_study(job.study, None, job.target, models, tune)
+                store = existing_store(job.study, spec)
+                runs[job] = prepared_run(spec, sources, store, day, accept, models)
+                stored = stored or bool(store)
+            except InputError as error:
+                entries[job] = overview.refused_row(job.label, error)
+        for job, entry, files in finish_all(runs, out is not None, here=stored or on_cluster.get()):
+            try:
+                if out is not None and files:
+                    write_results(Path(out) / job.place, files)
+                entries[job] = entry
+            except InputError as error:
+                entries[job] = overview.refused_row(job.label, error)
+            if progress:
+                progress(len(entries), len(todo))
+        if out is not None:
+            write_results(out, overview.overview_files([entries[job] for job in todo]))
+    return pd.concat([entries[job].rows for job in todo], ignore_index=True).reindex(columns=overview.COLUMNS)
+
+
+@public
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Fit the models on a Dask cluster within this block.
+
+    Workers are sent arrays, never files, and need the same version of Orecast.
+
+    Args:
+        address: The scheduler's address, such as "tcp://127.0.0.1:8786". None changes nothing.
+
+    Example:
+        with orecast.cluster(None):
+            orecast.run("scrap-demo.toml", models="ridge")
+    """
+    if address is None:
+        yield
+        return
+    if not find_spec("distributed"):
+        raise InputError("desk.needs_extra")
+    from distributed import Client
+    from joblib import parallel_config
+
+    try:
+        client = Client(address, timeout=SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise InputError("desk.no_cluster", address=address, why=error) from None
+    token = on_cluster.set(True)
+    try:
+        with client, parallel_config(backend="dask"):
+            yield
+    finally:
+        on_cluster.reset(token)
+
+
+@public
+def experiment(
+    name: str,
+    study: "StudyLike",
+    *,
+    data: "Data | None" = None,
+    target: str | None = None,
+    out: str | PathLike[str] | None = None,
+    lang: Language | None = None,
+    progress: "Progress | None" = None,
+) -> "Experiment":
+    """Run one of the published studies' own experiments on a study. The result has its `tables` by name.
+
+    Args:
+        name: "scrap", "ore" or "soybean".
+        study: As for `run`.
+        data: As for `run`.
+        target: As for `run`.
+        out: A folder for the report and tables. Without it nothing is written.
+        lang: The report's language, "en" or "zh". The default is the system's.
+        progress: Called with the fits done and their total.
+
+    Example:
+        print(orecast.experiment("ore", "simulated-stocks.csv").tables["scores"])
+    """
+    from orecast.experiments import EXPERIMENTS
+    from orecast.experiments.trial import Trial
+    from orecast.io.output import check_writable
+    from orecast.panel.build import build_timeline
+    from orecast.pipeline import make_dataset, read_series
+    from orecast.report.experiment import experiment_files
+    from orecast.runner.studies import open_study
+
+    with use_language(lang):
+        if not (conduct := EXPERIMENTS.get(name.strip().lower())):
+            raise InputError("experiment.unknown", name=name, known=list(EXPERIMENTS))
+        spec, sources = open_study(study, data, target)
+        timeline = build_timeline(spec, read_series(spec, sources))
+        if out is not None:
+            check_writable(Path(out))
+        result = conduct(Trial(spec, timeline.panel, make_dataset(spec, timeline), progress))
+        if out is not None:
+            write_results(out, experiment_files(result))
+    return result

@@ -8,12 +8,12 @@ import warnings
 
 import typer
 
-from orecast.cli import daily, experiments, files, forecasting, serve
-from orecast.messages import say
+from orecast.cli import commands, daily
+from orecast.messages import translate
 
 # Rich's help pages would triple the time that --help takes.
 app = typer.Typer(
-    help=say("cli.about"),
+    help=translate("cli.about"),
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -21,23 +21,24 @@ app = typer.Typer(
 )
 
 for command in (
-    forecasting.demo,
-    files.inspect,
-    files.init,
-    forecasting.run,
+    commands.demo,
+    commands.inspect,
+    commands.init,
+    commands.run,
     daily.update,
     daily.undo,
     daily.values,
     daily.ledger,
     daily.show,
-    experiments.experiment,
-    forecasting.models,
+    commands.experiment,
+    commands.models,
 ):
-    app.command(help=say(f"cli.{command.__name__}"))(command)
-app.command(help=say("web.serve_help"))(serve.serve)
+    app.command(help=translate(f"cli.{command.__name__}"))(command)
+app.command(help=translate("web.serve_help"))(commands.serve)
 
 
 def main() -> None:
+    """Run the command line."""
     # The libraries' imports leave very many objects that are never garbage. Searching them again and again, and once
     # more at exit, would take a tenth of a run.
     gc.set_threshold(100_000)

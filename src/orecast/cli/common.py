@@ -8,20 +8,20 @@ from typing import Annotated
 
 import typer
 
-from orecast.messages import InputError, Language, say, speaking
+from orecast.messages import InputError, Language, translate, use_language
 
-Out = Annotated[Path | None, typer.Option(help=say("cli.out"), metavar="DIR")]
-Lang = Annotated[Language | None, typer.Option(help=say("cli.lang"), case_sensitive=False)]
-Target = Annotated[str | None, typer.Option(help=say("cli.target"), metavar="NAME")]
-Accept = Annotated[bool, typer.Option("--accept", help=say("daily.accept_help"))]
-Members = Annotated[str | None, typer.Option("--models", help=say("cli.members"), metavar="A,B")]
-Reading = Annotated[list[str] | None, typer.Option("--set", help=say("cli.set"), metavar="KEY=VALUE")]
+Out = Annotated[Path | None, typer.Option(help=translate("cli.out"), metavar="DIR")]
+Lang = Annotated[Language | None, typer.Option(help=translate("cli.lang"), case_sensitive=False)]
+Target = Annotated[str | None, typer.Option(help=translate("cli.target"), metavar="NAME")]
+Accept = Annotated[bool, typer.Option("--accept", help=translate("daily.accept_help"))]
+Members = Annotated[str | None, typer.Option("--models", help=translate("cli.members"), metavar="A,B")]
+Reading = Annotated[list[str] | None, typer.Option("--set", help=translate("cli.set"), metavar="KEY=VALUE")]
 
 
 def pairs(given: list[str] | None) -> dict[str, str]:
-    """The reading keys of `--set`, checked here so that none is taken for another argument, such as `target`."""
-    from orecast.study.source import Source
-    from orecast.study.validation import validate
+    """Read the keys of `--set`, and check them here so that none is taken for another argument, such as `target`."""
+    from orecast.config.base import validate
+    from orecast.config.series import Source
 
     split = (text.partition("=") for text in given or ())
     keys = {key.strip(): value.strip(" \"'") for key, _, value in split}
@@ -32,7 +32,7 @@ def pairs(given: list[str] | None) -> dict[str, str]:
 @contextmanager
 def plainly(lang: Language | None) -> Iterator[None]:
     """Speak this language, and turn bad input into one message and exit status 2."""
-    with speaking(lang):
+    with use_language(lang):
         try:
             yield
         except InputError as error:
@@ -42,6 +42,7 @@ def plainly(lang: Language | None) -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    """Show a bar while models are fitted, if the output is a terminal."""
     # Under pythonw, which schedulers use to open no window, there is no stream.
     if not (sys.stderr and sys.stderr.isatty()):
         yield None
@@ -50,5 +51,21 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(say("cli.fitting"), total=None)
+        task = bar.add_task(translate("cli.fitting"), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+Stock = Annotated[float | None, typer.Option(help=translate("plans.stock_option"), metavar="N")]
+SaleStock = Annotated[float | None, typer.Option(help=translate("plans.sale_stock_option"), metavar="N")]
+WhatIf = Annotated[list[str] | None, typer.Option(help=translate("what_if.option"), metavar="SERIES=CHANGE")]
+
+
+def changes(typed: list[str] | None) -> dict[str, str]:
+    """Read the SERIES=CHANGE pairs of `--what-if`."""
+    found = {}
+    for text in typed or ():
+        name, _, change = text.replace("＝", "=").rpartition("=")
+        if not name.strip():
+            raise InputError("what_if.bad_option", text=text)
+        found[name.strip()] = change
+    return found

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orecast.evaluation import running
-from orecast.evaluation.evaluate import Evaluation
-from orecast.evaluation.walk import History
-from orecast.features.signals import CLIP, smooth
+from orecast.backtest.ensemble import Evaluation
+from orecast.backtest.walk import Dataset
+from orecast.features.signals import CLIP
+from orecast.stats import online_regression
+from orecast.stats.online_regression import ewma
 
 # Steps over which trust in a forecast's slope fades, until outcomes say otherwise.
 FADE = 4
@@ -35,30 +36,35 @@ class Drift:
 
 
 def expected_drift(evaluation: Evaluation, change: np.ndarray | float = 0.0) -> Drift:
-    """`change`, [steps], is added to the move in price that the latest forecast expects."""
-    history, first = evaluation.history, evaluation.ensemble.first
-    scale, root = history.inputs.scale * history.inputs.factor, np.sqrt(np.arange(1, history.steps + 1))
+    """Estimate each later step's own move. `change` is added to the latest forecast's [steps] price moves."""
+    dataset = evaluation.dataset
+    first = evaluation.ensemble.first
+    scale = dataset.features.scale * dataset.features.factor
+    root = np.sqrt(np.arange(1, dataset.steps + 1))
     forecast = root * evaluation.blend
     forecast[-1] += change / scale[-1]
-    moves = _calibrated(forecast, history.moves * root, history)
-    news = np.sqrt(smooth(np.sum(moves[:, :1] ** 2, axis=1), history.inputs.per_year))
+    moves = _calibrated(forecast, dataset.moves * root, dataset)
+    news = np.sqrt(ewma(np.sum(moves[:, :1] ** 2, axis=1), dataset.features.per_year))
     return Drift((moves * scale[:, None])[first:], (news * scale)[first:])
 
 
-def _calibrated(forecast: np.ndarray, actual: np.ndarray, history: History) -> np.ndarray:
-    """[n, steps - 1], from moves since the origin that are in units of one step's volatility."""
-    said, came = np.diff(forecast), np.diff(actual).clip(-CLIP, CLIP)
+def _calibrated(forecast: np.ndarray, actual: np.ndarray, dataset: Dataset) -> np.ndarray:
+    """Fade each step's forecast move and correct it by an online regression, in units of one step's volatility."""
+    said = np.diff(forecast)
+    came = np.diff(actual).clip(-CLIP, CLIP)
     # A lean that lasts was learned from few separate spells, so it counts half.
-    said -= smooth(said, LASTING) / 2
+    said -= ewma(said, LASTING) / 2
     moves = said * np.exp(-((np.arange(said.shape[1]) / FADE) ** 2))
     near = np.sum(said[:, :NEAR_STEPS], axis=1) / NEAR_STEPS
     # Forecasts may make too much or too little of the last step's news, which the forecast before it shows.
     shared = np.column_stack([near, np.r_[0, near[:-1]], forecast[:, 0] / 2])
-    for index, step in enumerate(range(2, history.steps + 1)):
+    for index, step in enumerate(range(2, dataset.steps + 1)):
         x = np.column_stack([said[:, index], shared])
         # Single steps do not overlap, so each gets back the whole weight that `moments` would divide by `step`.
-        gram, pull = running.moments(
-            x, came[:, index] - moves[:, index], step, step, HALF_LIFE_YEARS * history.inputs.per_year
+        xtx, xty = online_regression.moments(
+            x, came[:, index] - moves[:, index], step, step, HALF_LIFE_YEARS * dataset.features.per_year
         )
-        moves[:, index] += np.sum(x * running.by_row(running.solve(gram, pull, PENALTY), len(x)), axis=1)
+        moves[:, index] += np.sum(
+            x * online_regression.by_row(online_regression.solve(xtx, xty, PENALTY), len(x)), axis=1
+        )
     return moves

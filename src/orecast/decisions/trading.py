@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from orecast.backtest.ensemble import Evaluation
+from orecast.config.decisions import TradingConfig
+from orecast.config.study import Study
 from orecast.decisions.drift import Drift
-from orecast.evaluation.evaluate import Evaluation
-from orecast.evaluation.significance import evidence, margin_of_error
 from orecast.messages import InputError
-from orecast.study.decisions import Trading
-from orecast.study.study import Study
-from orecast.timeline.panel import Timeline
+from orecast.panel.panel import Timeline
+from orecast.stats.significance import evidence, margin_of_error
 
 
 @dataclass(frozen=True)
@@ -31,30 +31,36 @@ class TradingTest:
 
     @property
     def verdict(self) -> str:
+        """Whether the Sharpe ratio's interval shows a gain."""
         return evidence(self.summary["low"].iloc[0], self.summary["high"].iloc[0])
 
 
 def check_tradable(study: Study, timeline: Timeline) -> None:
+    """Refuse a target that cannot be traded: an average, or one forecast only a step ahead."""
     if study.average:
         raise InputError("trading.average")
     if max(timeline.horizons) < 2:
         raise InputError("trading.one_step")
 
 
-def make_trading_test(study: Study, evaluation: Evaluation, keys: Trading, drift: Drift) -> TradingTest:
+def make_trading_test(study: Study, evaluation: Evaluation, keys: TradingConfig, drift: Drift) -> TradingTest:
+    """Backtest positions taken on the forecast, after costs, beside holding and staying flat."""
     check_tradable(study, evaluation.timeline)
-    outlook, panel, cost = evaluation.ensemble, evaluation.timeline.panel, keys.fee + keys.slippage
+    distribution = evaluation.ensemble
+    panel = evaluation.timeline.panel
+    cost = keys.fee + keys.slippage
     wanted = positions(drift.moves, cost)
-    gains = np.diff(panel.level[outlook.first + 1 :, 0] * panel.factor[-1, 0])[: len(evaluation.schedule.scored)]
+    gains = np.diff(panel.level[distribution.first + 1 :, 0] * panel.factor[-1, 0])[: len(evaluation.schedule.scored)]
     rows = slice(len(gains))
-    rolls = _rolls(study, evaluation.timeline)[outlook.first + 2 :][rows]
+    rolls = _rolls(study, evaluation.timeline)[distribution.first + 2 :][rows]
     held = {"forecast": wanted[rows], "hold": np.ones(len(gains)), "flat": np.zeros(len(gains))}
     traded = {name: np.abs(np.diff(each, prepend=0)) + 2 * rolls * np.abs(each) for name, each in held.items()}
     profits = {name: each * gains - cost * traded[name] for name, each in held.items()}
-    prices, per_year = panel.restated[outlook.first + 1 :, 0][rows], evaluation.history.inputs.per_year
+    prices = panel.restated[distribution.first + 1 :, 0][rows]
+    per_year = evaluation.dataset.features.per_year
     backtest = {
-        "origin": outlook.origins[rows],
-        "date": outlook.dates[rows, 0],
+        "origin": distribution.origins[rows],
+        "date": distribution.dates[rows, 0],
         "price": prices,
         "position": wanted[rows],
         "cost": cost * traded["forecast"],
@@ -68,7 +74,7 @@ def make_trading_test(study: Study, evaluation: Evaluation, keys: Trading, drift
 
 
 def positions(drift: np.ndarray, cost: float) -> np.ndarray:
-    """[origins]: the first position of the best sequence for each origin's expected moves, which ends flat."""
+    """Choose each origin's position: the first of the best sequence for its expected moves, which ends flat."""
     choices = np.array([0, 1, -1])
     changing = cost * np.abs(choices[:, None] - choices)
     worth = np.tile(-changing[0], (len(drift), 1))
@@ -83,17 +89,20 @@ def positions(drift: np.ndarray, cost: float) -> np.ndarray:
 
 
 def _rolls(study: Study, timeline: Timeline) -> np.ndarray:
-    """[n]: the target, or a leg of it, has changed contract since the origin before."""
+    """Mark the origins at which the target, or a leg of it, has changed contract."""
     legs = list(study.with_parts(study.target))
     dates = timeline.rolls.loc[timeline.rolls["series"].isin(legs), "date"].to_numpy("datetime64[D]")
     return np.isin(np.arange(len(timeline.panel.origins)), timeline.panel.origins.searchsorted(dates))
 
 
 def _figures(profits: np.ndarray, traded: np.ndarray, price: float, per_year: int) -> dict[str, float]:
-    years, total = len(profits) / per_year or np.nan, np.r_[0, profits.cumsum()]
+    """Compute a strategy's profit, drawdown, turnover and Sharpe ratio."""
+    years = len(profits) / per_year or np.nan
+    total = np.r_[0, profits.cumsum()]
     # What turns a mean profit into a yearly Sharpe ratio. Staying flat has no risk, and counts as 0.
     scale = np.sqrt(per_year) / profits.std() if len(profits) and profits.std() > 0 else 0.0
-    sharpe, margin = scale * total[-1] / (years * per_year), scale * margin_of_error(profits)
+    sharpe = scale * total[-1] / (years * per_year)
+    margin = scale * margin_of_error(profits)
     return {
         "profit": total[-1],
         "yearly_profit": total[-1] / years,

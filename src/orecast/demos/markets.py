@@ -10,21 +10,23 @@ DAYS = pd.bdate_range("2018-01-02", "2025-06-30")
 
 
 def _lingering(shocks: np.ndarray, memory: float) -> np.ndarray:
+    """Turn shocks into an AR(1) series with this coefficient."""
     return lfilter([1], [1, -memory], shocks)
 
 
 def _shocks(rng: np.random.Generator, size: float) -> np.ndarray:
-    """Fat-tailed daily returns with calm and wild spells."""
+    """Draw fat-tailed daily returns with calm and wild spells."""
     volatility = np.exp(_lingering(rng.normal(0, 0.06, len(DAYS)), 0.98))
     return size * volatility * rng.standard_t(6, len(DAYS)) * np.sqrt(4 / 6)
 
 
 def _price(start: float, returns: np.ndarray, tick: float) -> np.ndarray:
+    """Turn returns into a slowly reverting price, in whole ticks."""
     return np.round(start * np.exp(_lingering(returns, 0.999)) / tick) * tick
 
 
 def _sticky(rng: np.random.Generator, fair: np.ndarray, tick: float) -> np.ndarray:
-    """A quote that moves part of the way to yesterday's fair price, more readily the further off it is."""
+    """Simulate a quote that moves part of the way to yesterday's fair price, more readily the further off it is."""
     quotes = np.full(len(fair), np.round(fair[0] / tick) * tick)
     for day in range(1, len(fair)):
         gap = fair[day - 1] - quotes[day - 1]
@@ -43,10 +45,11 @@ def _futures(product: str, spot: np.ndarray, tick: float, months: tuple[int, ...
 
 
 def scrap() -> dict[str, pd.DataFrame]:
-    """A sticky quote that follows rebar and ore, beside two drivers that tell nothing."""
+    """Simulate a sticky quote that follows rebar and ore, beside two drivers that tell nothing."""
     rng = np.random.default_rng(1)
     steel = _shocks(rng, 0.011)
-    rebar, ore = _price(3800, steel, 1), _price(780, 0.8 * steel + _shocks(rng, 0.014), 0.5)
+    rebar = _price(3800, steel, 1)
+    ore = _price(780, 0.8 * steel + _shocks(rng, 0.014), 0.5)
     fair = (0.55 * rebar + 0.6 * ore) * np.exp(_lingering(_shocks(rng, 0.005), 0.98))
     daily = pd.DataFrame({"heavy scrap": _sticky(rng, fair, 10), "rebar spot": np.round(rebar, -1)}, DAYS)
     other = pd.DataFrame({"port stocks": _price(13000, _shocks(rng, 0.005), 1)}, DAYS)
@@ -61,24 +64,28 @@ def scrap() -> dict[str, pd.DataFrame]:
 
 
 def ore() -> dict[str, pd.DataFrame]:
-    """Futures that roll three times a year, and drift with a demand that weekly surveys see through noise."""
+    """Simulate futures that roll three times a year, and drift with a demand that weekly surveys see through noise."""
     rng = np.random.default_rng(2)
     demand = _lingering(rng.normal(0, 0.25, len(DAYS)), 0.97)
     returns = 0.003 * np.r_[0, demand[:-1]] + _shocks(rng, 0.014)
     daily = _futures("i", _price(750, returns, 0.01), 0.5).rename(columns={"close": "ore futures"})
     daily["rebar futures"] = _price(3800, 0.5 * returns + _shocks(rng, 0.007), 1)
     surveys = {"hot metal": (230, 0.002), "port outflow": (300, 0.003), "port stocks": (13000, -0.002)}
-    weekly = {name: _price(start, pull * (demand + _shocks(rng, 1.5)), 0.1) for name, (start, pull) in surveys.items()}
+    weekly = {
+        name: _price(start, sensitivity * (demand + _shocks(rng, 1.5)), 0.1)
+        for name, (start, sensitivity) in surveys.items()
+    }
     return {"simulated-futures.csv": daily, "simulated-surveys.csv": pd.DataFrame(weekly, DAYS)[DAYS.day_of_week == 4]}
 
 
 def soybean() -> dict[str, pd.DataFrame]:
-    """Four markets, of which the two in Asia follow the Americas' night; dry weather and searches lift China's."""
+    """Simulate four markets, of which Asia's follow the Americas' night. Dry weather and searches lift China's."""
     rng = np.random.default_rng(3)
     season = np.cos(2 * np.pi * (DAYS.day_of_year.to_numpy() - 200) / 365.25)
     dryness, interest = (_lingering(rng.normal(0, 0.4, len(DAYS)), 0.9) for _ in range(2))
     chicago = _shocks(rng, 0.012)
-    night, news = np.r_[0, chicago[:-1]], np.r_[0, 0.0008 * (dryness + interest)[:-1]]
+    night = np.r_[0, chicago[:-1]]
+    news = np.r_[0, 0.0008 * (dryness + interest)[:-1]]
     markets = {
         "china": (4500, 0.3 * night + news + _shocks(rng, 0.007), 1),
         "us": (1100, chicago, 0.25),
@@ -99,5 +106,5 @@ def soybean() -> dict[str, pd.DataFrame]:
 
 
 def wti() -> dict[str, pd.DataFrame]:
-    """Real prices: West Texas Intermediate at Cushing, from the US Energy Information Administration by way of FRED."""
+    """Read real prices: West Texas Intermediate at Cushing, from the US Energy Information Administration via FRED."""
     return {"wti.csv": pd.read_csv(Path(__file__).with_name("wti.csv.xz"), index_col="date", parse_dates=True)}

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import fdtrc
 
-from orecast.features.inputs import Inputs
+from orecast.features.signals import Features
 
 LAGS = 3
 FALSE_DISCOVERY_RATE = 0.05
@@ -18,6 +18,8 @@ Reason = Literal["kept", "no-evidence", "duplicate", "constant", "too-short", "c
 
 @dataclass(frozen=True)
 class Screened:
+    """One driver's result in the screen."""
+
     driver: int
     reason: Reason
     p_value: float = np.nan
@@ -25,11 +27,14 @@ class Screened:
 
 @dataclass(frozen=True)
 class Screen:
+    """The results of the Granger screen."""
+
     # Every driver, the smallest p-value first.
     results: tuple[Screened, ...]
 
     @property
     def kept(self) -> tuple[int, ...]:
+        """The drivers that passed, the strongest first."""
         return tuple(result.driver for result in self.results if result.reason == "kept")
 
     @property
@@ -39,31 +44,33 @@ class Screen:
 
 
 def lagged(values: np.ndarray, lags: int) -> np.ndarray:
-    """[n, lags]: each value and those before it, NaN before the first."""
+    """Stack each value with those before it as [n, lags], with NaN before the first."""
     return np.lib.stride_tricks.sliding_window_view(np.append(np.full(lags - 1, np.nan), values), lags)
 
 
 def granger_p_value(following: np.ndarray, own: np.ndarray, other: np.ndarray) -> float:
-    """The F-test that the columns of `other` add nothing to a regression of `following` on those of `own`."""
+    """Run the F-test that the columns of `other` add nothing to a regression of `following` on those of `own`."""
     table = np.column_stack([following, np.ones(len(following)), own, other])
-    gram = table.T @ table
-    (small, small_rank), (full, rank) = _residual(gram[: -other.shape[1], : -other.shape[1]]), _residual(gram)
-    added, left = rank - small_rank, len(following) - rank
+    xtx = table.T @ table
+    (small, small_rank) = _residual(xtx[: -other.shape[1], : -other.shape[1]])
+    (full, rank) = _residual(xtx)
+    added = rank - small_rank
+    left = len(following) - rank
     if not added or small < 1e-9:
         return 1.0
     return float(fdtrc(added, left, max(small - full, 0) / added / max(full / left, 1e-100)))
 
 
-def _residual(gram: np.ndarray) -> tuple[float, int]:
-    """The squared error left when the first column is regressed on the others, and their rank."""
-    coefficients, _, rank, _ = np.linalg.lstsq(gram[1:, 1:], gram[0, 1:], rcond=1e-12)
-    return max(float(gram[0, 0] - gram[0, 1:] @ coefficients), 0.0), int(rank)
+def _residual(xtx: np.ndarray) -> tuple[float, int]:
+    """Regress the first column on the others, from their cross-products. Return the squared error and the rank."""
+    coefficients, _, rank, _ = np.linalg.lstsq(xtx[1:, 1:], xtx[0, 1:], rcond=1e-12)
+    return max(float(xtx[0, 0] - xtx[0, 1:] @ coefficients), 0.0), int(rank)
 
 
-def granger_screen(inputs: Inputs, following: np.ndarray, usable: tuple[int, ...]) -> Screen:
+def granger_screen(features: Features, following: np.ndarray, usable: tuple[int, ...]) -> Screen:
     """Test each driver's scaled changes, and keep those that pass Benjamini and Hochberg's rule."""
-    results = [_test(inputs, following.clip(-4, 4), driver, usable) for driver in range(1, len(inputs.columns))]
-    tested = _mark_duplicates(inputs, sorted((r for r in results if r.reason == "no-evidence"), key=_p_value))
+    results = [_test(features, following.clip(-4, 4), driver, usable) for driver in range(1, len(features.columns))]
+    tested = _mark_duplicates(features, sorted((r for r in results if r.reason == "no-evidence"), key=_p_value))
     distinct = [result.p_value for result in tested if result.reason == "no-evidence"]
     bar = max((p for i, p in enumerate(distinct, 1) if p <= FALSE_DISCOVERY_RATE * i / len(distinct)), default=-1.0)
     judged = [
@@ -73,16 +80,19 @@ def granger_screen(inputs: Inputs, following: np.ndarray, usable: tuple[int, ...
 
 
 def _p_value(result: Screened) -> float:
+    """Give a result's p-value, to sort by."""
     return result.p_value
 
 
-def _test(inputs: Inputs, following: np.ndarray, driver: int, usable: tuple[int, ...]) -> Screened:
-    known = np.isfinite(inputs.level[:, driver])
+def _test(features: Features, following: np.ndarray, driver: int, usable: tuple[int, ...]) -> Screened:
+    """Test one driver, or say why it cannot be tested."""
+    known = np.isfinite(features.level[:, driver])
     if driver not in usable:
         return Screened(driver, "stale" if known.any() else "not-begun")
-    if inputs.columns[driver].categorical:
+    if features.columns[driver].categorical:
         return Screened(driver, "category")
-    own, other = lagged(inputs.changes[:, 0], LAGS), lagged(inputs.changes[:, driver], LAGS)
+    own = lagged(features.changes[:, 0], LAGS)
+    other = lagged(features.changes[:, driver], LAGS)
     rows = known & np.isfinite(following) & np.isfinite(own[:, 0])
     if rows.sum() < FEWEST_ROWS:
         return Screened(driver, "too-short")
@@ -91,9 +101,9 @@ def _test(inputs: Inputs, following: np.ndarray, driver: int, usable: tuple[int,
     return Screened(driver, "no-evidence", granger_p_value(following[rows], own[rows], other[rows]))
 
 
-def _mark_duplicates(inputs: Inputs, tested: list[Screened]) -> list[Screened]:
-    """A driver whose changes are those of the target, or of a stronger driver, tells nothing new."""
-    changes = inputs.changes[:, [0, *(result.driver for result in tested)]]
+def _mark_duplicates(features: Features, tested: list[Screened]) -> list[Screened]:
+    """Mark the drivers whose changes are those of the target, or of a stronger driver."""
+    changes = features.changes[:, [0, *(result.driver for result in tested)]]
     directions = changes / np.maximum(np.linalg.norm(changes, axis=0), 1e-12)
     repeats = (np.triu(np.abs(directions.T @ directions), 1) > SAME_SERIES).any(axis=0)[1:]
     return [

@@ -1,43 +1,132 @@
-"""Causal summaries of each series' path.
+"""The panel as models see it. Every row is computed from that row and earlier ones only.
 
 Moves are taken relative to a series' recent size rather than as logarithms, so that one formula serves prices,
 spreads that cross zero and temperatures, and nothing has to be chosen from data. Half-lives are counted in origins.
 """
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from orecast.reading.frequencies import SPECS
-from orecast.timeline.panel import Panel
+from orecast.io.frequencies import SPECS, Frequency
+from orecast.panel.panel import Column, Panel
+from orecast.stats.online_regression import ewma, safe_divide
 
+
+@dataclass(frozen=True)
+class Features:
+    """n origins by k series, the target first. `changes` and `signals` are near unit size, and 0 where unknown."""
+
+    columns: tuple[Column, ...]
+    # [n, k]: roll-free levels, NaN where unknown or stale. For a category, its number.
+    level: np.ndarray
+    # [n, k]: the change since the origin before, over the series' own volatility.
+    changes: np.ndarray
+    # [n, k, f]: summaries of each series' recent path, and of its gap to the target.
+    signals: np.ndarray
+    # [n, c]: facts about each origin's date, known in advance.
+    calendar: np.ndarray
+    # [n]: the target's volatility over one step, in its own unit.
+    scale: np.ndarray
+    # [n]: the target's recent size, against which its moves are relative ones.
+    size: np.ndarray
+    # [n, s]: how active and how wild the target has been.
+    state: np.ndarray
+    # [n]: what turns a move of the target's `level` into the unit in which it was quoted at that origin.
+    factor: np.ndarray
+    # The distance between origins.
+    step: Frequency
+
+    def __len__(self) -> int:
+        return len(self.scale)
+
+    def __getitem__(self, rows: slice) -> "Features":
+        """Select a slice of the origins."""
+        arrays: dict[str, Any] = {name: array[rows] for name, array in self.arrays.items()}
+        return replace(self, **arrays)
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Every array that has a row for each origin, by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    @property
+    def per_year(self) -> int:
+        """How many origins make a year."""
+        return SPECS[self.step].per_year
+
+    def without(self, series: Collection[int]) -> "Features":
+        """Hide these series, as if they had never been released."""
+        gone = np.isin(np.arange(len(self.columns)), list(series))
+        return replace(
+            self,
+            level=np.where(gone, np.nan, self.level),
+            changes=np.where(gone, 0.0, self.changes),
+            signals=np.where(gone[:, None], 0.0, self.signals),
+        )
+
+    def sigma(self, steps: int) -> np.ndarray:
+        """Compute [n, steps], the size of a typical move over 1 to `steps` steps. Models forecast multiples of it."""
+        return self.scale[:, None] * np.sqrt(np.arange(1, steps + 1))
+
+    def quoted_sigma(self, steps: int) -> np.ndarray:
+        """Compute `sigma` in the unit in which the target was quoted at each origin."""
+        return self.factor[:, None] * self.sigma(steps)
+
+
+def make_features(panel: Panel) -> Features:
+    """Compute the models' features from the panel."""
+    paths = SeriesPaths.of(panel)
+    return Features(
+        columns=panel.columns,
+        level=panel.level,
+        changes=scaled_changes(paths),
+        signals=compute_signals(paths, panel),
+        calendar=calendar_features(panel),
+        scale=paths.volatility[:, 0],
+        size=paths.size[:, 0],
+        state=activity_state(paths),
+        factor=panel.factor[:, 0],
+        step=panel.step,
+    )
+
+
+# The half-lives and limits below were tuned for RMSE on the years before the five studies' backtests, and on other
+# prices: gasoline, heating oil, soybean meal and Brazilian soybeans.
+# Of a series' size, and of its recent and its usual volatility.
+SIZE_HALF_LIFE = 60
+RECENT_HALF_LIFE = 40
+USUAL_HALF_LIFE = 500
+# Of the running means by which signals are standardised, and by which one jump is capped.
+STANDARD_HALF_LIFE = 250
+# Of the deviations in the error-correction term, and of the regression that gives its slope.
+DEVIATION_HALF_LIFE = 60
+SLOPE_HALF_LIFE = 500
+# Of the share of origins on which the target moved.
+ACTIVITY_HALF_LIVES = (3, 20)
+# The days in a step, and the last so many days whose moves are read: for a month or longer, and for a week.
+MONTH_DAYS = (21, (3, 6, 12))
+WEEK_DAYS = (5, (1, 2, 4))
+# Not tuned: a random walk's variance about its mean of half-life h is this times h, in steps' variance.
+WALK_DEVIATION = 0.72
 MOMENTUM_HALF_LIVES = (1, 4, 16)
 GAP_HALF_LIVES = (20, 250)
-# Where `summaries` puts the momentum of half-life 4: how two series move together over a few steps.
+# Where `compute_signals` puts the momentum of half-life 4: how two series move together over a few steps.
 SWING = 2
 # In units of volatility. Beyond this a value is as likely a slip as news.
 CLIP = 4.0
 # Prices follow a move past this size less than in proportion.
 KNEE = 1.5
 LARGEST_SIGNAL = 3.3
-# The expected variance of the effects of the first of `summaries`; the others have 1. Slow signals are the less sure.
+# The expected variance of the effects of the first signals; the others have 1. Slow signals are the less sure.
 SIGNAL_PRIORS = (3.0, 3.0, 1.0, 0.3, 1.0, 0.3)
 
 
-def smooth(values: np.ndarray, half_life: float) -> np.ndarray:
-    """The exponentially weighted mean of each column so far, passing over NaN."""
-    return pd.DataFrame(values).ewm(halflife=half_life, ignore_na=True).mean().to_numpy().reshape(values.shape)
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """top / bottom, and 0 where either is unknown or the bottom is 0."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(top / bottom, nan=0.0, posinf=0.0, neginf=0.0)
-
-
 @dataclass(frozen=True)
-class Paths:
+class SeriesPaths:
     """[n, k] each, in the series' own units. A series of categories is NaN."""
 
     level: np.ndarray
@@ -47,21 +136,22 @@ class Paths:
     usual_volatility: np.ndarray
 
     @classmethod
-    def of(cls, panel: Panel) -> "Paths":
+    def of(cls, panel: Panel) -> "SeriesPaths":
+        """Compute each series' size, moves and volatility from the panel."""
         level = np.where([not column.categorical for column in panel.columns], panel.level, np.nan)
         size = np.abs(panel.quoted / panel.factor)
-        size = np.maximum(size, smooth(size, 60) / 2)
+        size = np.maximum(size, ewma(size, SIZE_HALF_LIFE) / 2)
         size = np.where(size == 0, 1.0, size)
         moves = np.diff(level, axis=0, prepend=np.nan)
         squares = (moves / size) ** 2
         # One jump, such as a change of tax, must not pass for a wild year.
-        squares = np.minimum(squares, CLIP**2 * smooth(squares, 250))
-        recent, usual = (np.fmax(smooth(squares, half_life), 1e-10) for half_life in (40, 500))
+        squares = np.minimum(squares, CLIP**2 * ewma(squares, STANDARD_HALF_LIFE))
+        recent, usual = (np.fmax(ewma(squares, half_life), 1e-10) for half_life in (RECENT_HALF_LIFE, USUAL_HALF_LIFE))
         return cls(level, size, moves, size * np.sqrt((recent + usual) / 2), size * np.sqrt(usual))
 
-    def stretch(self, half_life: float) -> np.ndarray:
-        """How far each series stands from its own average."""
-        return self.level - smooth(self.level, half_life)
+    def deviation_from_ewma(self, half_life: float) -> np.ndarray:
+        """Measure how far each series stands from its own exponentially weighted mean."""
+        return self.level - ewma(self.level, half_life)
 
     @property
     def moved(self) -> np.ndarray:
@@ -75,70 +165,92 @@ class Paths:
         return rows - np.maximum.accumulate(np.where(self.moved, rows, 0))
 
 
-def changes(paths: Paths) -> np.ndarray:
-    return ratio(paths.moves, paths.volatility).clip(-CLIP, CLIP)
+def scaled_changes(paths: SeriesPaths) -> np.ndarray:
+    """Scale each series' last move by its volatility, clipped."""
+    return safe_divide(paths.moves, paths.volatility).clip(-CLIP, CLIP)
 
 
-def summaries(paths: Paths, panel: Panel) -> np.ndarray:
-    """[n, k, f]"""
-    # A random walk stands about sqrt(0.72 h) steps' volatility from its average of half-life h.
-    momentum = [ratio(paths.stretch(h), paths.volatility * np.sqrt(0.72 * h)) for h in MOMENTUM_HALF_LIVES]
+def compute_signals(paths: SeriesPaths, panel: Panel) -> np.ndarray:
+    """Compute the [n, k, f] signals: last change, momentum, error-correction gaps and asymmetry."""
+    momentum = [
+        safe_divide(paths.deviation_from_ewma(h), paths.volatility * np.sqrt(WALK_DEVIATION * h))
+        for h in MOMENTUM_HALF_LIVES
+    ]
     # A gap is owed in the price's unit, so it is worth fewer of the target's moves while those are large.
-    wildness = _standardised(paths.volatility[:, :1] / paths.size[:, :1])
-    gaps = [ratio(gap, wildness) for gap in (*(_gap(paths, h) for h in GAP_HALF_LIVES), _unpassed(paths))]
-    parts = [changes(paths), *momentum, *gaps, _since_target_moved(paths)]
-    parts += [_either_way(momentum[0], paths), *_last_days(paths, panel)]
-    return np.stack([_softened(part) for part in parts], axis=-1)
+    relative_volatility = _standardised(paths.volatility[:, :1] / paths.size[:, :1])
+    gaps = [
+        safe_divide(gap, relative_volatility)
+        for gap in (*(_relative_gap(paths, h) for h in GAP_HALF_LIVES), _error_correction_term(paths))
+    ]
+    parts = [scaled_changes(paths), *momentum, *gaps, _since_target_moved(paths)]
+    parts += [_excess_move_size(momentum[0], paths), *_last_days(paths, panel)]
+    return np.stack([_soft_clip(part) for part in parts], axis=-1)
 
 
-def _softened(values: np.ndarray) -> np.ndarray:
+def _soft_clip(values: np.ndarray) -> np.ndarray:
+    """Compress large signals, and clip them."""
     return (KNEE * np.arcsinh(values / KNEE)).clip(-LARGEST_SIGNAL, LARGEST_SIGNAL).astype(np.float32)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
-    return ratio(values, np.sqrt(smooth(values**2, 250)))
+    """Divide values by their running root mean square."""
+    return safe_divide(values, np.sqrt(ewma(values**2, STANDARD_HALF_LIFE)))
 
 
-def _gap(paths: Paths, half_life: float) -> np.ndarray:
-    """Error correction: a driver's ratio to the target against that ratio's average. For the target, its stretch."""
-    stretch = paths.stretch(half_life) / paths.size
-    return _standardised(np.column_stack([stretch[:, 0], stretch[:, 1:] - stretch[:, :1]]))
+def _relative_gap(paths: SeriesPaths, half_life: float) -> np.ndarray:
+    """Compute each driver's ratio to the target against that ratio's average. For the target, its own deviation."""
+    deviation = paths.deviation_from_ewma(half_life) / paths.size
+    return _standardised(np.column_stack([deviation[:, 0], deviation[:, 1:] - deviation[:, :1]]))
 
 
-def _unpassed(paths: Paths) -> np.ndarray:
-    """The same for a driver that the target follows other than in proportion: what its usual slope still owes."""
-    stretch = paths.stretch(60)
-    slope = ratio(smooth(stretch * stretch[:, :1], 500), smooth(stretch**2, 500))
-    owed = (slope * stretch - stretch[:, :1]) / paths.size[:, :1]
-    return _standardised(np.where(np.abs(owed) < 1e-9, 0.0, owed))
+def _error_correction_term(paths: SeriesPaths) -> np.ndarray:
+    """Compute the standardised residual beta * driver - target, on deviations from their EWMAs, with a running beta."""
+    deviation = paths.deviation_from_ewma(DEVIATION_HALF_LIFE)
+    slope = safe_divide(ewma(deviation * deviation[:, :1], SLOPE_HALF_LIFE), ewma(deviation**2, SLOPE_HALF_LIFE))
+    residual = (slope * deviation - deviation[:, :1]) / paths.size[:, :1]
+    return _standardised(np.where(np.abs(residual) < 1e-9, 0.0, residual))
 
 
-def _since_target_moved(paths: Paths) -> np.ndarray:
-    """News that a sticky quote has yet to take in. For the target, the direction of that last change."""
+def _since_target_moved(paths: SeriesPaths) -> np.ndarray:
+    """Measure each driver's move since the target last changed. For the target, give that change's sign."""
     changed_at = np.arange(len(paths.level)) - paths.held_for
-    since = ratio(paths.level - paths.level[(changed_at - 1).clip(0)], paths.volatility)
+    since = safe_divide(paths.level - paths.level[(changed_at - 1).clip(0)], paths.volatility)
     since[:, 0] = np.sign(np.nan_to_num(paths.moves[changed_at, 0]))
     return since / np.sqrt(paths.held_for + 1)[:, None]
 
 
-def _either_way(momentum: np.ndarray, paths: Paths) -> np.ndarray:
-    """The size of a move beyond the usual, which lets rises pass through faster or slower than falls."""
+def _excess_move_size(momentum: np.ndarray, paths: SeriesPaths) -> np.ndarray:
+    """Measure a move's size beyond the usual, which lets rises pass through faster or slower than falls."""
     sizes = np.where(np.isnan(paths.level), np.nan, np.abs(momentum).clip(max=LARGEST_SIGNAL))
-    return np.nan_to_num(sizes - smooth(sizes, 250))
+    return np.nan_to_num(sizes - ewma(sizes, STANDARD_HALF_LIFE))
 
 
-def _last_days(paths: Paths, panel: Panel) -> list[np.ndarray]:
-    """Under a weekly or slower target, how daily series moved at the very end of the step."""
+def _last_days(paths: SeriesPaths, panel: Panel) -> list[np.ndarray]:
+    """Measure how daily series moved at the very end of a weekly or slower step."""
     if not panel.recent.shape[2]:
         return []
     daily = np.array([column.frequency == "daily" for column in panel.columns])
-    days_in_step, spans = (21, (3, 6, 12)) if SPECS[panel.step].months else (5, (1, 2, 4))
+    days_in_step, spans = MONTH_DAYS if SPECS[panel.step].months else WEEK_DAYS
     late = [(paths.level - panel.recent[..., :span].mean(axis=2)) * np.sqrt(2 * days_in_step / span) for span in spans]
-    return [daily * ratio(move, paths.volatility) for move in late]
+    return [daily * safe_divide(move, paths.volatility) for move in late]
 
 
-def state(paths: Paths) -> np.ndarray:
-    """[n, 4]: how long the target has held, how often it has moved of late, and how wild it is against its usual."""
-    wildness = np.nan_to_num(np.log(paths.volatility[:, 0] / paths.usual_volatility[:, 0]))
+def activity_state(paths: SeriesPaths) -> np.ndarray:
+    """Compute [n, 4]: how long the target has held, how often it has lately moved, and its relative volatility."""
+    relative_volatility = np.nan_to_num(np.log(paths.volatility[:, 0] / paths.usual_volatility[:, 0]))
     moved = paths.moved.astype(float)
-    return np.column_stack([np.log1p(paths.held_for), smooth(moved, 3), smooth(moved, 20), wildness])
+    return np.column_stack(
+        [np.log1p(paths.held_for), *(ewma(moved, h) for h in ACTIVITY_HALF_LIVES), relative_volatility]
+    )
+
+
+# Where `calendar_features` puts the weekdays.
+WEEKDAYS = slice(4, 9)
+
+
+def calendar_features(panel: Panel) -> np.ndarray:
+    """Compute [n, 9] calendar features: two harmonics of the year, and for a daily target its centred weekdays."""
+    dates = pd.DatetimeIndex(panel.origins)
+    angles = np.outer(dates.day_of_year, [1, 2]) * 2 * np.pi / 365.25
+    weekdays = 2 * ((dates.day_of_week.to_numpy()[:, None] == np.arange(5)) - 0.2) * (panel.step == "daily")
+    return np.column_stack([np.sin(angles), np.cos(angles), weekdays])

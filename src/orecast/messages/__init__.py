@@ -21,7 +21,7 @@ _chosen: ContextVar[Language | None] = ContextVar("language", default=None)
 
 
 def language() -> Language:
-    """The language in use: the one chosen with `speaking`, or else the system's."""
+    """Give the language in use: the one chosen with `use_language`, or else the system's."""
     if chosen := _chosen.get():
         return chosen
     # The variables name a locale even where it is not installed; Windows says "Chinese (Simplified)_China".
@@ -31,7 +31,7 @@ def language() -> Language:
 
 
 @contextmanager
-def speaking(chosen: Language | None) -> Iterator[None]:
+def use_language(chosen: Language | None) -> Iterator[None]:
     """Put messages into this language within the block. None changes nothing."""
     token = _chosen.set(chosen or _chosen.get())
     try:
@@ -42,11 +42,12 @@ def speaking(chosen: Language | None) -> Iterator[None]:
 
 @cache
 def _area(name: str) -> dict[str, dict[str, str]]:
+    """Load one file of sentences."""
     return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def say(key: str, /, **values: Any) -> str:
-    """The sentence for `key` in the current language. A list among the values is joined as that language joins one."""
+def translate(key: str, /, **values: Any) -> str:
+    """Put the sentence for `key` into the language in use. A list among the values is joined as that language does."""
     area, _, name = key.partition(".")
     comma = "、" if language() == "zh" else ", "
     words = {field: comma.join(map(str, v)) if isinstance(v, list) else v for field, v in values.items()}
@@ -62,10 +63,11 @@ class Message:
     """A sentence not yet put into a language. Its values may be other messages."""
 
     def __init__(self, key: str, /, **values: Any) -> None:
-        self.key, self.values = key, values
+        self.key = key
+        self.values = values
 
     def __str__(self) -> str:
-        return say(self.key, **self.values)
+        return translate(self.key, **self.values)
 
     def __repr__(self) -> str:
         return f"Message({self.key!r}, **{self.values!r})"

@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from orecast.decisions.decide import DECISIONS, Decision
-from orecast.messages import say
-from orecast.pipeline.result import Result
-from orecast.report.formats import csv_bytes
-from orecast.report.numbers import number
-from orecast.report.pages import render
-from orecast.report.parts import Card, Part, Section
+from orecast.backtest.result import Result
+from orecast.decisions.registry import DECISIONS, Decision
+from orecast.io.output import csv_bytes
+from orecast.messages import translate
+from orecast.report.parts import Card, Part, Section, render
+from orecast.report.text import number
 from orecast.report.words import joined
 
 
@@ -44,19 +43,21 @@ def decision_section(anchor: str, title: str, template: str, lines: list[str], *
 
 
 def amount(value: float) -> str:
-    """A quantity or a sum of money: whole, unless it is small."""
+    """Write a quantity or a sum of money: whole, unless it is small."""
     return number(value, 0 if abs(value) >= 100 or abs(value - round(value)) < 1e-6 else None)
 
 
 def places_for(size: float) -> int:
-    """Enough to show this size to three digits."""
+    """Count the decimal places that show this size to three digits."""
     return len(number(size).partition(".")[2])
 
 
 def per_unit(result: Result, money: float, places: int | None = None) -> str:
+    """Write a sum of money for each unit of the target."""
     text = number(money, places)
-    return f"{text} {result.unit}" if result.unit else say("plans.a_unit", money=text)
+    return f"{text} {result.unit}" if result.unit else translate("plans.a_unit", money=text)
 
 
 def with_words(rows: pd.DataFrame, column: str, area: str) -> pd.DataFrame:
-    return rows.assign(**{column: [say(f"{area}.{name}") for name in rows[column]]})
+    """Put a column of codes into the reader's language."""
+    return rows.assign(**{column: [translate(f"{area}.{name}") for name in rows[column]]})

@@ -16,14 +16,21 @@ import vl_convert
 from altair.utils.schemapi import debug_mode
 from markupsafe import Markup
 
-from orecast.messages import language, say
+from orecast.messages import language, translate
 
-INK, MUTED, RULE, BLUE, PALE, AMBER = "#1b2733", "#5d6b7a", "#e3e8ee", "#1f5fa8", "#a9c6e8", "#b96a00"
-RED, GREEN = "#c62f2f", "#157a4a"
+INK = "#1b2733"
+MUTED = "#5d6b7a"
+RULE = "#e3e8ee"
+BLUE = "#1f5fa8"
+PALE = "#a9c6e8"
+AMBER = "#b96a00"
+RED = "#c62f2f"
+GREEN = "#157a4a"
 PALETTE = (BLUE, AMBER, "#7a4fa3", "#0f8b8d", MUTED, "#b8447c")
 DASHES = ([1, 0], [5, 3], [2, 2], [8, 3, 2, 3], [10, 4], [1, 3])
 FONT = "Helvetica Neue, Arial, Liberation Sans, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"
-WIDTH, HEIGHT = 340, 210
+WIDTH = 340
+HEIGHT = 210
 # A phone has no more pixels than this across a chart.
 MOST_POINTS = 400
 # In bytes. The renderer's JavaScript engine reserves 64 GiB (measured on Linux), and the models need some too.
@@ -51,16 +58,16 @@ THEME = {
 Chart = Any  # Any of Altair's charts: single, layered or joined.
 
 # Wraps a function that builds a chart. Altair's check of each piece against its schema costs more than the drawing.
-unchecked = debug_mode(False)
+without_validation = debug_mode(False)
 
 
-def way_colours() -> tuple[str, str, str]:
-    """Of a fall, no change and a rise. In China a rise is red."""
+def direction_colours() -> tuple[str, str, str]:
+    """Give the colours of a fall, no change and a rise. In China a rise is red."""
     return (GREEN, MUTED, RED) if language() == "zh" else (RED, MUTED, GREEN)
 
 
-def told_apart(field: str, names: Sequence[str], colours: Sequence[str] = PALETTE) -> dict[str, Any]:
-    """Encodings that tell lines apart by dash as well as by colour."""
+def line_styles(field: str, names: Sequence[str], colours: Sequence[str] = PALETTE) -> dict[str, Any]:
+    """Make encodings that tell lines apart by dash as well as by colour."""
     count = len(names)
     return {
         "color": alt.Color(f"{field}:N", scale=alt.Scale(domain=list(names), range=list(colours[:count]))),
@@ -69,12 +76,12 @@ def told_apart(field: str, names: Sequence[str], colours: Sequence[str] = PALETT
 
 
 def thinned(rows: pd.DataFrame) -> pd.DataFrame:
-    """Evenly spaced, and counted back from the latest."""
+    """Keep evenly spaced rows, counted back from the latest, as many as a phone can show."""
     return rows[:: -max(1, math.ceil(len(rows) / MOST_POINTS))][::-1]
 
 
 def date_axis(*frames: pd.DataFrame) -> alt.X:
-    """For the frames' `date` columns. It is in figures, which read the same in both languages."""
+    """Make an x axis for the frames' `date` columns, in figures that read the same in both languages."""
     dates = pd.concat([frame["date"] for frame in frames])
     days = (dates.max() - dates.min()).days
     form = "%Y" if days > 1500 else "%Y-%m" if days > 150 else "%m-%d"
@@ -83,30 +90,34 @@ def date_axis(*frames: pd.DataFrame) -> alt.X:
 
 
 def themed(chart: Chart, height: int = HEIGHT, width: int = WIDTH) -> Chart:
-    """The sizes include the axes and the legend."""
+    """Give a chart the report's look and size. The size includes the axes and the legend."""
     size = {"type": "fit", "contains": "padding"}
     return chart.properties(width=width, height=height, autosize=size, padding=4).configure(**THEME)
 
 
-@unchecked
+@without_validation
 def running_totals(totals: pd.DataFrame) -> Chart:
-    """A line for each column but `date`."""
+    """Draw a line for each column but `date`."""
     rows = thinned(totals).melt("date", var_name="name")
     names = list(rows["name"].unique())
-    apart = told_apart("name", names, (BLUE, MUTED)) if len(names) > 1 else {}
+    apart = line_styles("name", names, (BLUE, MUTED)) if len(names) > 1 else {}
     y = alt.Y("value:Q", title=None)
     return themed(alt.Chart(rows).mark_line().encode(x=date_axis(rows), y=y, **apart), 190)
 
 
 def specification(chart: Chart) -> dict[str, Any]:
+    """Turn a chart into its Vega-Lite specification, unvalidated."""
     with debug_mode(False), alt.data_transformers.enable("default", max_rows=None):
         return chart.to_dict(validate=False)
 
 
 def svg(chart: Chart) -> Markup:
-    """Vega escapes all text. Its label on each mark would double the size, so the figure's caption speaks for it."""
+    """Render a chart as SVG.
+
+    Vega escapes all text. Its label on each mark would double the size, so the figure's caption speaks for it.
+    """
     if not _renderer_fits():
-        return NO_CHART.format(width=WIDTH, height=HEIGHT, font=FONT, colour=MUTED, text=say("output.no_chart"))
+        return NO_CHART.format(width=WIDTH, height=HEIGHT, font=FONT, colour=MUTED, text=translate("output.no_chart"))
     drawn = specification(chart)
     drawn["config"] = {**drawn.get("config", {}), "aria": False}
     return _draw(json.dumps(drawn))
@@ -124,5 +135,5 @@ def _renderer_fits() -> bool:
 
 @lru_cache(maxsize=4)
 def _draw(drawn: str) -> Markup:
-    """The page and the picture share the fan chart."""
+    """Render a specification, once: the page and the picture share the fan chart."""
     return Markup(vl_convert.vegalite_to_svg(drawn, allowed_base_urls=[]))

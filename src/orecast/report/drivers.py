@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from orecast.evaluation.ticks import decimals
-from orecast.messages import say
-from orecast.pipeline.result import Result
-from orecast.report.calls import shown_horizons, when
-from orecast.report.cards import share_text, shares_at
-from orecast.report.lettering import shortened
-from orecast.report.numbers import number
-from orecast.report.pages import render
-from orecast.report.parts import Part, Section
+from orecast.backtest.result import Result
+from orecast.messages import translate
+from orecast.panel.ticks import decimals
+from orecast.report.first_screen import share_text, shares_at
+from orecast.report.parts import Part, Section, render
+from orecast.report.text import number, shortened
+from orecast.report.words import horizon_label, shown_horizons
 
 MOST_BARS = 8
 LABEL_WIDTH = 26
@@ -31,15 +29,18 @@ class Arc:
 
 
 def drivers_part(result: Result) -> Part:
+    """Build the section and sheets on the drivers."""
     if result.drivers.empty:
         return Part()
-    screen = result.drivers.assign(reason=[say(f"analysis.reason_{reason}") for reason in result.drivers.reason])
-    horizons, links, nodes = shown_horizons(result), _links(result.edges), _nodes(result)
+    screen = result.drivers.assign(reason=[translate(f"analysis.reason_{reason}") for reason in result.drivers.reason])
+    horizons = shown_horizons(result)
+    links = _links(result.edges)
+    nodes = _nodes(result)
     body = render(
         "drivers.html",
         unit=result.unit,
-        shares={when(result, h): bars for h in horizons if (bars := _shares(result, h))},
-        worth={when(result, h): bars for h in horizons if (bars := _worth(result, h))},
+        shares={horizon_label(result, h): bars for h in horizons if (bars := _shares(result, h))},
+        worth={horizon_label(result, h): bars for h in horizons if (bars := _worth(result, h))},
         screen=screen.assign(kept=result.drivers.reason == "kept"),
         target=result.study.target,
         nodes={name: shortened(name, LABEL_WIDTH) for name in nodes},
@@ -51,40 +52,44 @@ def drivers_part(result: Result) -> Part:
     )
     sheets = {"drivers": screen, "shares": result.explanation, "worth": result.worth, "graph": links}
     return Part(
-        sections=[Section("drivers", say("analysis.drivers"), body)],
-        sheets={say(f"analysis.{name}"): table for name, table in sheets.items()},
+        sections=[Section("drivers", translate("analysis.drivers"), body)],
+        sheets={translate(f"analysis.{name}"): table for name, table in sheets.items()},
     )
 
 
 def _shares(result: Result, horizon: int) -> Bars:
+    """Make a bar for each large share of one horizon's move, and for the rest and the total."""
     # Rounded first, so that the rows add up to the total as they are shown.
     places = decimals(result.tick) + 1
     largest = shares_at(result, horizon).head(MOST_BARS).round(places)
     total = round(result.explanation.share[result.explanation.horizon == horizon].sum(), places)
     rest = total - largest.sum()
-    others = [(say("analysis.others"), rest)] if share_text(result, rest) != share_text(result, 0) else []
-    rows = [*largest.items(), *others, (say("analysis.total"), total)]
+    others = [(translate("analysis.others"), rest)] if share_text(result, rest) != share_text(result, 0) else []
+    rows = [*largest.items(), *others, (translate("analysis.total"), total)]
     return [(name, share, share_text(result, share)) for name, share in rows] if len(largest) else []
 
 
 def _worth(result: Result, horizon: int) -> Bars:
+    """Make a bar for each driver that most changes the backtest's skill."""
     points = 100 * result.worth[result.worth.horizon == horizon].set_index("driver").worth.astype(float)
     largest = points[points.abs().nlargest(MOST_BARS).index].sort_values(ascending=False)
     return [(name, worth, number(worth, 2, signed=True)) for name, worth in largest.items() if round(worth, 2)]
 
 
 def _nodes(result: Result) -> list[str]:
-    graph = result.evaluation.history.graph
+    """List the series that the graph links, along the supply chain."""
+    graph = result.evaluation.dataset.graph
     return graph.in_chain_order([*result.edges.source, *result.edges.target]) if graph else []
 
 
 def _links(edges: pd.DataFrame) -> pd.DataFrame:
+    """Word each edge of the graph, with the evidence on it."""
     rows = [
         (
-            say(f"analysis.{edge.kind.replace(' ', '_')}", source=edge.source, target=edge.target),
+            translate(f"analysis.{edge.kind.replace(' ', '_')}", source=edge.source, target=edge.target),
             edge.sign.replace("-", "−"),
             edge.t,
-            say("analysis.contradicted" if edge.contradicted else "analysis.not_contradicted"),
+            translate("analysis.contradicted" if edge.contradicted else "analysis.not_contradicted"),
         )
         for edge in edges.itertuples()
     ]

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from orecast.messages import Language, language, say, speaking
-from orecast.pipeline.result import Result
+from orecast.backtest.result import Result
+from orecast.messages import Language, language, translate, use_language
 from orecast.report.words import headline
 
 
@@ -19,13 +19,13 @@ class ShownResult(Result):
 
     @classmethod
     def of(cls, result: Result) -> "ShownResult":
-        """In the language now in use."""
+        """Wrap a result, in the language now in use."""
         return cls(**{field.name: getattr(result, field.name) for field in fields(Result)}, lang=language())
 
     @property
     def quality(self) -> pd.DataFrame:
         """What was found wrong with the data, in the run's language."""
-        with speaking(self.lang):
+        with use_language(self.lang):
             return super().quality
 
     @property
@@ -33,19 +33,18 @@ class ShownResult(Result):
         """The report's charts by name, as Altair objects."""
         from orecast.report.charts import every_chart
 
-        with speaking(self.lang):
-            title = {"title": say("report.simulated")} if self.study.simulated else {}
+        with use_language(self.lang):
+            title = {"title": translate("report.simulated")} if self.study.simulated else {}
             return {name: chart.properties(width=600, height=300, **title) for name, chart in every_chart(self).items()}
 
     def __repr__(self) -> str:
-        with speaking(self.lang):
+        with use_language(self.lang):
             return "\n".join(headline(self))
 
     def _repr_html_(self) -> str:
-        """In a frame, so that the report's styles and the notebook's leave each other alone."""
-        from orecast.report.contents import report_parts
-        from orecast.report.html import render_html
+        """Show the report in a frame, so that its styles and the notebook's leave each other alone."""
+        from orecast.report.files import render_html, report_parts
 
-        with speaking(self.lang):
+        with use_language(self.lang):
             page = render_html(self, report_parts(self), links=False)
         return f'<iframe sandbox srcdoc="{escape(str(page))}" style="width:100%;height:760px;border:0"></iframe>'

@@ -6,20 +6,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from orecast.evaluation.outlook import CHANCES
+from orecast.backtest.distribution import CHANCES
+from orecast.backtest.result import Result
+from orecast.io.output import csv_bytes
 from orecast.messages import InputError
-from orecast.pipeline.result import Result
 from orecast.report import words
-from orecast.report.calls import Call, quoted_figures, shown_calls
-from orecast.report.formats import csv_bytes
-from orecast.report.pages import render
+from orecast.report.parts import render
+from orecast.report.words import ShownForecast, first_screen_forecasts, quoted_figures
 
 _FORECAST = ["origin", "horizon", "date", "last", "forecast", "q10", "q90", *CHANCES]
 COLUMNS = ["study", "target", "unit", *_FORECAST, "verdict", "skill", "error"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class OverviewRow:
     """All that the overview keeps of a result, so that hundreds of them take little memory."""
 
     title: str
@@ -27,27 +27,32 @@ class Entry:
     link: str | None = None
     last: str = ""
     # Each with its price, move, low and high as the market quotes them.
-    calls: list[tuple[Call, list[str]]] = field(default_factory=list)
+    calls: list[tuple[ShownForecast, list[str]]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def entry(label: str, place: Path, result: Result) -> Entry:
+def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
+    """Reduce a result to what the overview shows of it."""
     rows = result.forecast.query("model == 'ensemble'")[_FORECAST]
     rows = rows.merge(result.verdicts[["horizon", "verdict", "skill"]], how="left")
-    return Entry(
+    return OverviewRow(
         title=result.title,
         rows=rows.assign(study=label, target=result.study.target, unit=result.unit),
         link=(place / "report.html").as_posix(),
         last=words.last_price(result, result.unit),
-        calls=[(call, quoted_figures(result, call)) for call in shown_calls(result)],
+        calls=[(call, quoted_figures(result, call)) for call in first_screen_forecasts(result)],
         notes=[*words.simulated(result), *words.left_out(result), *words.cautions(result)],
     )
 
 
-def failure(label: str, error: InputError) -> Entry:
-    return Entry(label, pd.DataFrame({"study": [label], "error": [str(error)]}), notes=[str(error)])
+def refused_row(label: str, error: InputError) -> OverviewRow:
+    """Make the overview's row for a target that was refused."""
+    return OverviewRow(label, pd.DataFrame({"study": [label], "error": [str(error)]}), notes=[str(error)])
 
 
-def overview_files(entries: Sequence[Entry]) -> dict[str, bytes | None]:
-    table = pd.concat([entry.rows for entry in entries]).reindex(columns=COLUMNS).astype({"horizon": "Int64"})
+def overview_files(entries: Sequence[OverviewRow]) -> dict[str, bytes | None]:
+    """Build index.html and overview.csv."""
+    table = (
+        pd.concat([overview_row.rows for overview_row in entries]).reindex(columns=COLUMNS).astype({"horizon": "Int64"})
+    )
     return {"index.html": render("overview.html", entries=entries).encode(), "overview.csv": csv_bytes(table)}

@@ -1,11 +1,15 @@
-"""What a topic adds to the report. The page, the workbook and the folder are each put together from parts."""
+"""What a topic adds to the report, and filling its templates. The page, workbook and folder are made from parts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+
+from orecast.messages import language, translate
+from orecast.report.text import DASH, arrow, day, exact, number, p_value, percent, price, way
 
 # The first screen's questions, in the order that they are answered.
 Topic = Literal["warnings", "action", "trust", "drivers", "changed", "last_call", "trouble"]
@@ -41,3 +45,63 @@ class Part:
     sheets: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     # By file name. None removes what an earlier run wrote.
     files: Mapping[str, bytes | None] = field(default_factory=dict)
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("orecast.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+FORMATS: dict[str, Callable[..., str]] = {
+    form.__name__: form for form in (number, exact, price, percent, p_value, day, arrow, way)
+}
+
+
+def render(template: str, /, **values: Any) -> Markup:
+    """Fill a template."""
+    return Markup(TEMPLATES.get_template(template).render(**values).strip())
+
+
+def heading(column: str) -> str:
+    """Give a column's heading. One that the catalogue does not name is its own."""
+    try:
+        return translate(f"columns.{column}")
+    except KeyError:
+        return column
+
+
+def table(frame: pd.DataFrame, formats: Mapping[str, str | tuple], strong: str | None = None) -> Markup:
+    """Render the columns named in `formats`, each as "text", "figures" in words, "percent" or ("price", tick).
+
+    `strong` names a column that is true in the rows to set in bold.
+    """
+    cells = [[_cell(value, form) for value in frame[name]] for name, form in formats.items()]
+    return render(
+        "table.html",
+        headings=[heading(name) for name in formats],
+        kinds=["text" if form == "text" else "date" if form == "day" else "num" for form in formats.values()],
+        rows=list(zip(*cells, strict=True)),
+        strong=list(frame[strong]) if strong else [False] * len(frame),
+    )
+
+
+def _cell(value: Any, form: str | tuple) -> object:
+    """Write one cell in its format."""
+    if form in ("text", "figures"):
+        return DASH if pd.isna(value) else value
+    name, *arguments = (form,) if isinstance(form, str) else form
+    return FORMATS[name](value, *arguments)
+
+
+def _svg(chart: Any) -> Markup:
+    """Render a chart from within a template."""
+    # Pages with no chart, such as most of the web app's, never pay for importing Altair.
+    from orecast.report.drawing import svg
+
+    return svg(chart)
+
+
+TEMPLATES.filters.update(FORMATS, svg=_svg)
+TEMPLATES.globals.update(translate=translate, language=language, table=table, heading=heading)

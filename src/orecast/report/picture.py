@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import vl_convert
 
-from orecast.messages import say, speaking
-from orecast.pipeline.result import Result
+from orecast.backtest.result import Result
+from orecast.messages import translate, use_language
 from orecast.report import charts, drawing, words
-from orecast.report.calls import quoted, shown_calls
-from orecast.report.lettering import CHINESE_FONTS, can_draw_chinese, has_chinese, wrapped
-from orecast.report.pages import render
+from orecast.report.parts import render
+from orecast.report.text import CHINESE_FONTS, can_draw_chinese, has_chinese, wrapped
+from orecast.report.words import first_screen_forecasts, quoted
 
 SCALE = 3
 # The words of which Chinese units are made, the longest first.
@@ -23,17 +23,21 @@ CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def picture_bytes(result: Result) -> bytes:
-    """On a machine with no Chinese font the picture is in English, and leaves out names that it cannot draw."""
+    """Draw forecast.png. With no Chinese font it is in English, and leaves out names that it cannot draw."""
     # Its readers still take red for a rise.
-    colours = drawing.way_colours()
-    with speaking(None if can_draw_chinese() else "en"):
+    colours = drawing.direction_colours()
+    with use_language(None if can_draw_chinese() else "en"):
         return vl_convert.svg_to_png(picture_svg(result, colours), scale=SCALE)
 
 
 def picture_svg(result: Result, colours: tuple[str, str, str]) -> str:
-    calls = shown_calls(result)
-    title = _drawable(result.title) or _drawable(result.study.target) or say("report.kicker")
-    notes = [say("report.fan_note"), *[say("report.provisional_note")] * any(call.provisional for call in calls)]
+    """Lay out the picture as SVG."""
+    calls = first_screen_forecasts(result)
+    title = _drawable(result.title) or _drawable(result.study.target) or translate("report.kicker")
+    notes = [
+        translate("report.fan_note"),
+        *[translate("report.provisional_note")] * any(call.provisional for call in calls),
+    ]
     notices = map(_drawable, [*words.simulated(result), *words.left_out(result)])
     last = words.last_price(result, _unit(result.unit))
     picture = render(
@@ -54,12 +58,15 @@ def picture_svg(result: Result, colours: tuple[str, str, str]) -> str:
 
 
 def _lines(texts: Iterable[str], width: int) -> list[str]:
+    """Break texts into lines of this width."""
     return [line for text in texts if text for line in wrapped(text, width)]
 
 
 def _drawable(text: str) -> str:
+    """Return a text if this machine has a font for it, and otherwise nothing."""
     return text if can_draw_chinese() or not has_chinese(text) else ""
 
 
 def _unit(unit: str) -> str:
+    """Write a unit that can be drawn, in Latin letters if need be."""
     return _drawable(unit) or _drawable(re.sub("|".join(UNIT_WORDS), lambda word: UNIT_WORDS[word[0]], unit))

@@ -4,13 +4,13 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from orecast.decisions.plans import Orders, Plan
-from orecast.messages import say
-from orecast.pipeline.result import Result
+from orecast.backtest.result import Result
+from orecast.decisions.inventory.plans import Orders, Plan
+from orecast.messages import translate
 from orecast.report.decisions import amount, decision_section, per_unit, places_for
-from orecast.report.drawing import PALE, Chart, date_axis, running_totals, themed, unchecked
-from orecast.report.numbers import day, number, percent, price
+from orecast.report.drawing import PALE, Chart, date_axis, running_totals, themed, without_validation
 from orecast.report.parts import Part
+from orecast.report.text import day, number, percent, price
 
 
 def advice(result: Result, plan: Plan) -> list[str]:
@@ -19,11 +19,12 @@ def advice(result: Result, plan: Plan) -> list[str]:
 
 
 def part(result: Result, plan: Plan) -> Part:
+    """Build a plan's section and sheets."""
     name = side(plan)
     savings = plan.savings
     section = decision_section(
         name,
-        say(f"plans.{name}"),
+        translate(f"plans.{name}"),
         "plan",
         [*order_lines(plan), plan_verdict(result, plan)],
         today=plan.today,
@@ -35,69 +36,80 @@ def part(result: Result, plan: Plan) -> Part:
         stock_chart=planned_stock(plan.today, result.timeline.panel.origins[-1]),
         saved_chart=running_totals(savings.running) if savings else None,
     )
-    sheets = {say(f"plans.{name}"): plan.today.steps, say(f"plans.{name}_backtest"): plan.backtest}
-    return Part(sections=[section], sheets=sheets | ({say(f"plans.{name}_yearly"): savings.yearly} if savings else {}))
+    sheets = {translate(f"plans.{name}"): plan.today.steps, translate(f"plans.{name}_backtest"): plan.backtest}
+    return Part(
+        sections=[section], sheets=sheets | ({translate(f"plans.{name}_yearly"): savings.yearly} if savings else {})
+    )
 
 
 def side(plan: Plan) -> str:
+    """Name a plan's table: "buying" or "selling"."""
     return "buying" if plan.yard.sign > 0 else "selling"
 
 
 def order_lines(plan: Plan) -> list[str]:
+    """Say today's order, and any day on which the limits cannot be kept."""
     today = plan.today
     kind = "wait" if not today.now else "urgent" if today.urgent else "now"
     values = {"order": amount(today.now), "stock": amount(today.stock), "days": number(today.days, 1)}
-    lines = [say(f"plans.{side(plan)}_{kind}", date=day(today.steps["date"].iloc[0]), **values)]
+    lines = [translate(f"plans.{side(plan)}_{kind}", date=day(today.steps["date"].iloc[0]), **values)]
     if today.breach:
-        lines.append(say("plans.breach", date=day(today.breach)))
+        lines.append(translate("plans.breach", date=day(today.breach)))
     return lines
 
 
 def _stock_note(result: Result, plan: Plan) -> list[str]:
+    """Say which stock the plan assumes, if that was not counted today."""
     return [str(note)] if (note := result.stock_notes.get(side(plan))) else []
 
 
 def _caveat(plan: Plan) -> list[str]:
-    """Limits force an urgent order, whatever the timing is worth."""
+    """Warn that the timing is unproven, unless the limits force an urgent order anyway."""
     verdict = plan.savings.total.verdict if plan.savings else "too few"
     if verdict == "skill" or plan.today.urgent:
         return []
-    return [say("plans.caveat_worse" if verdict == "worse" else "plans.caveat")]
+    return [translate("plans.caveat_worse" if verdict == "worse" else "plans.caveat")]
 
 
 def plan_verdict(result: Result, plan: Plan) -> str:
+    """Say what the plan saved in the backtest, with its interval."""
     if max(result.timeline.horizons) < 2:
-        return say("plans.one_step")
+        return translate("plans.one_step")
     if not plan.savings or (total := plan.savings.total).verdict == "too few":
-        return say("plans.too_few")
+        return translate("plans.too_few")
     key = f"{side(plan)}_skill" if total.verdict == "skill" else total.verdict.replace(" ", "_")
     places = places_for(total.high - total.low)
     low, high = (number(bound, places) for bound in (total.low, total.high))
-    return say(f"plans.{key}", saving=per_unit(result, total.saving, places), low=low, high=high)
+    return translate(f"plans.{key}", saving=per_unit(result, total.saving, places), low=low, high=high)
 
 
 def order_notes(result: Result, plan: Plan) -> list[str]:
-    lines = [say("plans.first_only")]
+    """Word the notes under the coming orders: their likely price, and any delay."""
+    lines = [translate("plans.first_only")]
     if np.isfinite(plan.today.price_range[0]):
         low, middle, high = (price(value, result.tick) for value in plan.today.price_range)
-        lines.append(say("plans.price_range", low=low, middle=middle, high=high))
+        lines.append(translate("plans.price_range", low=low, middle=middle, high=high))
     if delay := getattr(plan.yard, "delay", 0):
-        lines.append(say("plans.delayed", delay=delay))
+        lines.append(translate("plans.delayed", delay=delay))
     return lines
 
 
 def saving_notes(result: Result, plan: Plan) -> list[str]:
-    lines = [say("plans.breaches", count=plan.breaches)] * bool(plan.breaches)
+    """Word the notes under the savings: what they are counted against, and the most that was possible."""
+    lines = [translate("plans.breaches", count=plan.breaches)] * bool(plan.breaches)
     if plan.savings:
         total = plan.savings.total
-        lines.append(say(f"plans.against_{plan.savings.against}"))
+        lines.append(translate(f"plans.against_{plan.savings.against}"))
         if total.captured > 0:
-            lines.append(say("plans.perfect", perfect=per_unit(result, total.perfect), share=percent(total.captured)))
+            lines.append(
+                translate("plans.perfect", perfect=per_unit(result, total.perfect), share=percent(total.captured))
+            )
     return lines
 
 
-@unchecked
+@without_validation
 def planned_stock(today: Orders, origin: np.datetime64) -> Chart:
+    """Draw the planned orders as bars, and the stock as a line."""
     now = pd.DataFrame({"date": [origin], "order": 0.0, "stock": today.stock})
     rows = pd.concat([now, today.steps[list(now)]])
     base = alt.Chart(rows).encode(x=date_axis(rows))

@@ -5,17 +5,18 @@ from pathlib import Path
 import pandas as pd
 import tomlkit
 
-from orecast.messages import say
-from orecast.pipeline.result import Result
-from orecast.report.pages import render
-from orecast.report.parts import Part, Section
-from orecast.study.study import Study
+from orecast.backtest.result import Result
+from orecast.config.study import Study
+from orecast.messages import translate
+from orecast.report.parts import Part, Section, render
 
 
 def provenance_part(result: Result) -> Part:
-    timings, quality = _without_folders(result.timeline.timings), _without_folders(result.quality)
-    timings["frequency"] = [say(f"frequency.{frequency}") for frequency in timings.frequency]
-    timings["dates"] = [say(f"frequency.dates_{dating}") for dating in timings.dates]
+    """Build the sections and sheets on the data and on repeating the run."""
+    timings = _without_folders(result.timeline.timings)
+    quality = _without_folders(result.quality)
+    timings["frequency"] = [translate(f"frequency.{frequency}") for frequency in timings.frequency]
+    timings["dates"] = [translate(f"frequency.dates_{dating}") for dating in timings.dates]
     rolls = result.rolls.sort_values("date", ascending=False)
     data = render(
         "data.html",
@@ -26,21 +27,32 @@ def provenance_part(result: Result) -> Part:
     )
     repeat = render("repeat.html", result=result, study=_settings(result.study))
     return Part(
-        sections=[Section("data", say("analysis.data"), data), Section("repeat", say("analysis.repeat"), repeat)],
-        sheets={say("analysis.quality"): quality, say("analysis.timings"): timings, say("analysis.rolls"): rolls},
+        sections=[
+            Section("data", translate("analysis.data"), data),
+            Section("repeat", translate("analysis.repeat"), repeat),
+        ],
+        sheets={
+            translate("analysis.quality"): quality,
+            translate("analysis.timings"): timings,
+            translate("analysis.rolls"): rolls,
+        },
     )
 
 
 def _place(file: str | None, row: int | None) -> str:
-    return "" if pd.isna(file) or not file else file if pd.isna(row) else say("analysis.place", file=file, row=row)
+    """Name the file and row of a finding."""
+    return (
+        "" if pd.isna(file) or not file else file if pd.isna(row) else translate("analysis.place", file=file, row=row)
+    )
 
 
 def _without_folders(table: pd.DataFrame) -> pd.DataFrame:
-    """A report is forwarded, and its readers have no need of the names of the author's folders."""
+    """Keep only the files' names, since a report is forwarded and the author's folders are private."""
     return table.assign(file=[Path(file).name if isinstance(file, str | Path) else None for file in table.file])
 
 
 def _settings(study: Study) -> str:
+    """Write the study's settings as TOML, without its folders."""
     keys = study.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
     for table, key in [(keys, "graph"), *((series, "file") for series in keys["series"].values())]:
         if isinstance(table.get(key), str):

@@ -2,14 +2,13 @@
 
 import pandas as pd
 
+from orecast.backtest.result import Result
 from orecast.decisions.trading import TradingTest
-from orecast.messages import say
-from orecast.pipeline.result import Result
+from orecast.messages import translate
 from orecast.report.decisions import decision_section, with_words
 from orecast.report.drawing import Chart, running_totals
-from orecast.report.numbers import number, percent
-from orecast.report.pages import heading
-from orecast.report.parts import Part
+from orecast.report.parts import Part, heading
+from orecast.report.text import number, percent
 
 
 def advice(result: Result, test: TradingTest) -> list[str]:
@@ -18,20 +17,22 @@ def advice(result: Result, test: TradingTest) -> list[str]:
 
 
 def part(result: Result, test: TradingTest) -> Part:
+    """Build the trading test's section and sheet."""
     summary = with_words(test.summary, "strategy", "trading")
     chart = running_profit(test.backtest) if len(test.backtest) else None
     values = {"figures": _down_the_page(summary), "chart": chart, "rolled": test.rolled}
-    section = decision_section("trading", say("trading.title"), "trading", trading_lines(test), **values)
-    return Part(sections=[section], sheets={say("trading.title"): summary})
+    section = decision_section("trading", translate("trading.title"), "trading", trading_lines(test), **values)
+    return Part(sections=[section], sheets={translate("trading.title"): summary})
 
 
 def trading_lines(test: TradingTest) -> list[str]:
-    position = say(f"trading.{('short', 'no_position', 'long')[test.position + 1]}")
-    return [say(f"trading.{test.verdict.replace(' ', '_')}"), say("trading.position", position=position)]
+    """Say whether trading on the forecast paid, and what position it calls for now."""
+    position = translate(f"trading.{('short', 'no_position', 'long')[test.position + 1]}")
+    return [translate(f"trading.{test.verdict.replace(' ', '_')}"), translate("trading.position", position=position)]
 
 
 def _down_the_page(summary: pd.DataFrame) -> pd.DataFrame:
-    """A column for each strategy, which fits a phone."""
+    """Turn the summary so that each strategy is a column, which fits a phone."""
     shown = {name: summary[name].map(number) for name in ("profit", "yearly_profit", "drawdown", "turnover")}
     shown["yearly_return"] = summary["yearly_return"].map(lambda share: percent(share, 1))
     shown |= {name: summary[name].map(lambda ratio: number(ratio, 2)) for name in ("sharpe", "low", "high")}
@@ -40,5 +41,9 @@ def _down_the_page(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def running_profit(backtest: pd.DataFrame) -> Chart:
-    totals = {say("trading.forecast"): backtest["profit"].cumsum(), say("trading.hold"): backtest["held"].cumsum()}
+    """Draw the running profit of the forecast's positions, beside that of holding."""
+    totals = {
+        translate("trading.forecast"): backtest["profit"].cumsum(),
+        translate("trading.hold"): backtest["held"].cumsum(),
+    }
     return running_totals(pd.DataFrame({"date": backtest["date"], **totals}))

@@ -3,36 +3,40 @@
 import numpy as np
 import pandas as pd
 
-from orecast.decisions.what_if import Scenario
-from orecast.evaluation.ticks import decimals
-from orecast.messages import say
-from orecast.pipeline.result import Result
-from orecast.report.calls import quotable, quoted
+from orecast.backtest.result import Result
+from orecast.decisions.scenarios import Scenario
+from orecast.messages import translate
+from orecast.panel.ticks import decimals
 from orecast.report.decisions import amount, decision_section
-from orecast.report.numbers import day
 from orecast.report.parts import Part
 from orecast.report.plans import side
+from orecast.report.text import day
+from orecast.report.words import quotable, quoted
 
 
 def advice(result: Result, scenario: Scenario) -> list[str]:
+    """Say how the forecast and the orders respond to the changes."""
     changes = [f"{row.series} {'+' * (row.change > 0)}{amount(row.change)}" for row in scenario.changes.itertuples()]
     # The horizon that responds most, and of equals the nearest.
     row = what_if_table(result, scenario).iloc[scenario.forecast["change"].abs().round(9).argmax()]
     moved = {"price": quoted(result, row.what_if), "change": quoted(result, row.change, signed=True)}
-    lines = [say("what_if.response", changes=changes, date=day(row.date), **moved)]
+    lines = [translate("what_if.response", changes=changes, date=day(row.date), **moved)]
     for orders, plan in ((scenario.buying, result.decisions.buying), (scenario.selling, result.decisions.selling)):
         if orders and plan:
-            lines.append(say(f"what_if.{side(plan)}", order=amount(orders.now), before=amount(plan.today.now)))
+            lines.append(translate(f"what_if.{side(plan)}", order=amount(orders.now), before=amount(plan.today.now)))
     beyond = scenario.changes["series"][scenario.changes["beyond"]].tolist()
-    return [*lines, *[say("what_if.beyond", names=beyond)] * bool(beyond), say("what_if.no_cause")]
+    return [*lines, *[translate("what_if.beyond", names=beyond)] * bool(beyond), translate("what_if.no_cause")]
 
 
 def part(result: Result, scenario: Scenario) -> Part:
+    """Build the what-if's section and sheet."""
     plans = {"buying": scenario.buying, "selling": scenario.selling}
     rows = what_if_table(result, scenario)
     values = {"rows": rows, "places": decimals(result.tick), "plans": {side: p for side, p in plans.items() if p}}
-    section = decision_section("what-if", say("what_if.title"), "what_if_section", advice(result, scenario), **values)
-    return Part(sections=[section], sheets={say("what_if.title"): rows})
+    section = decision_section(
+        "what-if", translate("what_if.title"), "what_if_section", advice(result, scenario), **values
+    )
+    return Part(sections=[section], sheets={translate("what_if.title"): rows})
 
 
 def what_if_table(result: Result, scenario: Scenario) -> pd.DataFrame:

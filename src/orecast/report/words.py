@@ -1,15 +1,131 @@
-"""The forecast and its verdict in plain words."""
+"""The forecast as it is told to people: dated, rounded as the market quotes, and with its verdict in plain words."""
 
+from dataclasses import dataclass
 from datetime import date
 from functools import reduce
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from orecast.messages import say
-from orecast.pipeline.result import Result
-from orecast.reading.series import Finding
-from orecast.report.calls import Call, leading_call, quoted, shown_calls, when
-from orecast.report.numbers import day, exact, percent, way
+from orecast.backtest.result import Result
+from orecast.io.series import Finding
+from orecast.messages import translate
+from orecast.panel.ticks import decimals, round_to_tick
+from orecast.report.text import day, exact, number, percent, way
+
+# The first screen has room for this many horizons, and so has a chart's legend.
+MOST_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class ShownForecast:
+    """One horizon's forecast as it is shown."""
+
+    horizon: int
+    when: str
+    date: pd.Timestamp
+    provisional: bool
+    price: float
+    move: float
+    low: float
+    high: float
+    # Of a fall, no change and a rise, in whole percents that add up to 100.
+    chances: tuple[int, ...]
+    # As a key of report.toml.
+    verdict: str
+    # Over so many past forecasts.
+    skill: float
+    count: int
+
+
+def horizon_label(result: Result, horizon: int) -> str:
+    """Put a horizon into words, such as "In 5 trading days"."""
+    step: str = result.timeline.panel.step
+    if step == "daily" and result.timeline.calendar == "every-day":
+        step = "every-day"
+    words = translate(f"report.{('this', 'next', 'ahead')[min(horizon, 2)]}_{step}", count=horizon)
+    return translate("report.average", when=words) if result.study.average else words
+
+
+def shown_horizons(result: Result) -> list[int]:
+    """Choose the horizons for the first screen: the nearest, the furthest and one between."""
+    horizons = sorted(result.timeline.horizons)
+    return [horizons[place] for place in np.unique(np.linspace(0, len(horizons) - 1, MOST_SHOWN).astype(int))]
+
+
+def quotable(result: Result, price: float, last: float) -> float:
+    """Round a price to whole ticks from the last one, which need not be a multiple of the tick itself."""
+    places = decimals(result.tick)
+    return round(round(last, places) + round_to_tick(price - last, result.tick), places)
+
+
+def quoted(result: Result, price: float, signed: bool = False) -> str:
+    """Write a price with the market's decimals."""
+    return number(price, decimals(result.tick), signed)
+
+
+def quoted_figures(result: Result, call: ShownForecast) -> list[str]:
+    """Write a forecast's price, its move, and the ends of its range."""
+    price, low, high = (quoted(result, value) for value in (call.price, call.low, call.high))
+    return [price, quoted(result, call.move, signed=True), low, high]
+
+
+def shown_forecast(result: Result, row: Any) -> ShownForecast:
+    """Round and word one row of the long table, and add its horizon's verdict."""
+    price, low, high = (quotable(result, value, row.last) for value in (row.forecast, row.q10, row.q90))
+    judged = result.verdicts.set_index("horizon")
+    ahead = result.timeline.ahead
+    return ShownForecast(
+        horizon=row.horizon,
+        when=horizon_label(result, row.horizon),
+        date=row.date,
+        provisional=bool(ahead.provisional[ahead.date == row.date].any()),
+        price=price,
+        move=round_to_tick(row.forecast - row.last, result.tick),
+        low=low,
+        high=high,
+        chances=_percents(np.array([row.p_fall, row.p_flat, row.p_rise])),
+        verdict=judged.verdict.get(row.horizon, "untested").replace(" ", "_"),
+        skill=judged.skill.get(row.horizon, np.nan),
+        count=judged["count"].get(row.horizon, 0),
+    )
+
+
+def _percents(chances: np.ndarray) -> tuple[int, ...]:
+    """Round chances to whole percents that add up to 100."""
+    whole = np.floor(100 * chances)
+    whole[np.argsort(whole - 100 * chances)[: int(100 - whole.sum())]] += 1
+    return tuple(whole.astype(int).tolist())
+
+
+def all_forecasts(result: Result) -> list[ShownForecast]:
+    """List the ensemble's latest forecast at every horizon."""
+    rows = result.forecast[result.forecast.model == "ensemble"].sort_values("horizon")
+    return [shown_forecast(result, row) for row in rows.itertuples()]
+
+
+def first_screen_forecasts(result: Result) -> list[ShownForecast]:
+    """List the forecasts that the first screen shows."""
+    shown = {0, *shown_horizons(result)}
+    return [call for call in all_forecasts(result) if call.horizon in shown]
+
+
+def leading_forecast(result: Result) -> ShownForecast:
+    """Choose the forecast to lead with: the furthest that has shown skill, or else the nearest."""
+    calls = [call for call in first_screen_forecasts(result) if call.horizon]
+    return next((call for call in reversed(calls) if call.verdict == "skill"), calls[0])
+
+
+def forecast_table(result: Result) -> pd.DataFrame:
+    """Lay out every horizon's forecast as a table."""
+    rows = [
+        (c.when, c.date, c.price, c.move, c.low, c.high, *np.divide(c.chances, 100), translate(f"report.{c.verdict}"))
+        for c in all_forecasts(result)
+    ]
+    names = ["when", "date", "forecast", "move", "q10", "q90", "p_fall", "p_flat", "p_rise", "verdict"]
+    return pd.DataFrame(rows, columns=names)
+
 
 # A backtest that stops this many years short of the latest origin has missed much of today's market.
 OLD_BACKTEST_YEARS = 0.5
@@ -29,66 +145,74 @@ GRACE_STEPS = 2
 
 
 def labelled(label: str, text: str) -> str:
-    return say("report.labelled", label=label, text=text)
+    """Put a label before a text."""
+    return translate("report.labelled", label=label, text=text)
 
 
 def joined(sentences: list[str]) -> str:
-    return reduce(lambda first, second: say("report.sentences", first=first, second=second), sentences)
+    """Join sentences as the language in use does."""
+    return reduce(lambda first, second: translate("report.sentences", first=first, second=second), sentences)
 
 
 def simulated(result: Result) -> list[str]:
-    return [say("report.simulated")] * result.study.simulated
+    """Say that the data is simulated, if it is."""
+    return [translate("report.simulated")] * result.study.simulated
 
 
 def last_price(result: Result, unit: str) -> str:
-    """With its unit, date and contract."""
+    """Say the last price, with its unit, date and contract."""
     panel = result.timeline.panel
-    text = say("report.last", price=f"{exact(panel.quoted[-1, 0])} {unit}".strip(), date=day(panel.origins[-1]))
+    text = translate("report.last", price=f"{exact(panel.quoted[-1, 0])} {unit}".strip(), date=day(panel.origins[-1]))
     if result.contract:
-        return say("report.contract", text=text, contract=result.contract)
-    return say("report.continuous", text=text) if panel.columns[0].rolled else text
+        return translate("report.contract", text=text, contract=result.contract)
+    return translate("report.continuous", text=text) if panel.columns[0].rolled else text
 
 
 def lead(result: Result) -> str:
-    """The one sentence to read. It names a direction only where the backtest bears that out."""
-    call = leading_call(result)
+    """Word the one sentence to read. It names a direction only where the backtest bears that out."""
+    call = leading_forecast(result)
     price, high = (f"{quoted(result, value)} {result.unit}".strip() for value in (call.price, call.high))
     if call.verdict != "skill":
-        return say("report.lead_unproven", when=call.when, low=quoted(result, call.low), high=high)
-    return say(f"report.lead_{_way(call)}", when=call.when, move=quoted(result, abs(call.move)), price=price)
+        return translate("report.lead_unproven", when=call.when, low=quoted(result, call.low), high=high)
+    return translate(f"report.lead_{_way(call)}", when=call.when, move=quoted(result, abs(call.move)), price=price)
 
 
-def _way(call: Call) -> str:
-    """A move is announced only if it is the likeliest outcome, and is not lost in its own range."""
+def _way(call: ShownForecast) -> str:
+    """Name the direction to announce: none, unless it is the likeliest outcome and not lost in its own range."""
     likeliest = np.sign(call.move) == np.argmax(call.chances) - 1
     return way(call.move) if likeliest and abs(call.move) >= SMALLEST_MOVE * (call.high - call.low) else "flat"
 
 
-def call_sentence(result: Result, call: Call) -> str:
-    dated = say("report.provisional", date=day(call.date)) if call.provisional else day(call.date)
-    move = quoted(result, call.move, signed=True) if call.move else say("report.unchanged")
+def call_sentence(result: Result, call: ShownForecast) -> str:
+    """Say one horizon's forecast, with its move and range."""
+    dated = translate("report.provisional", date=day(call.date)) if call.provisional else day(call.date)
+    move = quoted(result, call.move, signed=True) if call.move else translate("report.unchanged")
     price, low, high = (quoted(result, value) for value in (call.price, call.low, call.high))
-    return say("report.call", when=call.when, date=dated, price=price, move=move, low=low, high=high)
+    return translate("report.call", when=call.when, date=dated, price=price, move=move, low=low, high=high)
 
 
-def _standing(call: Call) -> str:
+def _standing(call: ShownForecast) -> str:
+    """Give a forecast's verdict, telling slight skill from clear."""
     return "slight" if call.verdict == "skill" and call.skill < SLIGHT_SKILL else call.verdict
 
 
-def _skill(call: Call) -> str:
+def _skill(call: ShownForecast) -> str:
+    """Write a forecast's skill as a percentage."""
     return percent(call.skill, 1 if call.skill < 0.095 else 0)
 
 
-def trust(call: Call) -> str:
-    return say(f"report.trust_{_standing(call)}", skill=_skill(call), count=f"{call.count:,}")
+def trust(call: ShownForecast) -> str:
+    """Say what the backtest shows of one horizon."""
+    return translate(f"report.trust_{_standing(call)}", skill=_skill(call), count=f"{call.count:,}")
 
 
-def trust_in_all(calls: list[Call]) -> list[str]:
-    """Horizons of which the same can be said share a sentence."""
-    clear, lines = [call for call in calls if _standing(call) == "skill"], []
+def trust_in_all(calls: list[ShownForecast]) -> list[str]:
+    """Say what the backtest shows of each horizon. Those of which the same can be said share a sentence."""
+    clear = [call for call in calls if _standing(call) == "skill"]
+    lines = []
     if len(clear) > 1:
-        skills = [say("report.aside", name=_skill(call), text=call.when.lower()) for call in clear]
-        lines.append(say("report.trust_several", count=f"{min(call.count for call in clear):,}", skills=skills))
+        skills = [translate("report.aside", name=_skill(call), text=call.when.lower()) for call in clear]
+        lines.append(translate("report.trust_several", count=f"{min(call.count for call in clear):,}", skills=skills))
     whens: dict[str, list[str]] = {}
     for call in (call for call in calls if not (lines and call in clear)):
         whens.setdefault(trust(call), []).append(call.when)
@@ -96,21 +220,23 @@ def trust_in_all(calls: list[Call]) -> list[str]:
 
 
 def old_backtest(result: Result) -> list[str]:
-    scored, origins = result.evaluation.schedule.scored, result.timeline.panel.origins
-    if not scored or len(origins) - scored.stop <= OLD_BACKTEST_YEARS * result.evaluation.history.inputs.per_year:
+    """Warn of a backtest that ended long before the latest origin."""
+    scored = result.evaluation.schedule.scored
+    origins = result.timeline.panel.origins
+    if not scored or len(origins) - scored.stop <= OLD_BACKTEST_YEARS * result.evaluation.dataset.features.per_year:
         return []
     end = origins[scored.stop - 1]
-    return [say("report.old_backtest", end=day(end), days=int((origins[-1] - end) / np.timedelta64(1, "D")))]
+    return [translate("report.old_backtest", end=day(end), days=int((origins[-1] - end) / np.timedelta64(1, "D")))]
 
 
 def lost_drivers(result: Result) -> list[str]:
-    """A verdict that was earned with drivers now stale promises more than today's forecast can give."""
+    """Warn if the verdict was earned with drivers that are now stale."""
     stale = [finding.series for finding in result.timeline.findings if finding.kind == "stale"]
     for judged in result.verdicts[result.verdicts.verdict == "skill"].itertuples() if stale else ():
         worth = result.worth[result.worth.driver.isin(stale) & (result.worth.horizon == judged.horizon)]
         if worth.worth.sum() >= MUCH_OF_THE_SKILL * judged.skill:
             large = worth[worth.worth >= worth.worth.max() / 4].sort_values("worth", ascending=False)
-            return [say("report.lost_drivers", names=list(large.driver))]
+            return [translate("report.lost_drivers", names=list(large.driver))]
     return []
 
 
@@ -128,7 +254,7 @@ def ended(result: Result) -> list[str]:
     if result.study.simulated or today - first <= max(GRACE, GRACE_STEPS * (first - origin)):
         return []
     age = int((today - origin) / np.timedelta64(1, "D"))
-    return [say("report.ended", days=f"{age:,}", when=when(result, 1), date=day(first))]
+    return [translate("report.ended", days=f"{age:,}", when=horizon_label(result, 1), date=day(first))]
 
 
 def leaks(result: Result) -> list[str]:
@@ -136,11 +262,11 @@ def leaks(result: Result) -> list[str]:
     reasons = {finding.series: finding.message for finding in result.timeline.findings if finding.kind == "leak"}
     lines = [str(message) for message in reasons.values()][:MOST_LEAKS]
     others = list(reasons)[MOST_LEAKS:]
-    return [*lines, say("timeline.more_leaks", names=others)] if others else lines
+    return [*lines, translate("timeline.more_leaks", names=others)] if others else lines
 
 
 def cautions(result: Result) -> list[str]:
-    """Why the backtest may say less about today than its verdict suggests."""
+    """Say why the backtest may tell less about today than its verdict suggests."""
     return [*leaks(result), *lost_drivers(result), *old_backtest(result), *unmarked_rolls(result)]
 
 
@@ -157,17 +283,19 @@ def is_notice(result: Result, finding: Finding) -> bool:
 
 
 def headline(result: Result) -> list[str]:
-    """A few lines that answer: where is the price going, and how far can that be trusted?"""
-    calls = [joined([call_sentence(result, c), *([trust(c)] if c.horizon else [])]) for c in shown_calls(result)]
+    """Say in a few lines where the price is going, and how far that can be trusted."""
+    calls = [
+        joined([call_sentence(result, c), *([trust(c)] if c.horizon else [])]) for c in first_screen_forecasts(result)
+    ]
     last = labelled(result.title, last_price(result, result.unit))
     return [*left_out(result), *simulated(result), last, *calls, *cautions(result)]
 
 
 def chat_summary(result: Result) -> list[str]:
-    """Three lines: the price, the forecast, and how far to trust it."""
-    call = leading_call(result)
+    """Say the price, the forecast and how far to trust it, in three lines."""
+    call = leading_forecast(result)
     stale = sum(finding.kind == "stale" for finding in result.timeline.findings)
-    troubles = [*left_out(result), *[say("report.stale_count", count=stale)] * bool(stale)]
+    troubles = [*left_out(result), *[translate("report.stale_count", count=stale)] * bool(stale)]
     lines = [
         [*simulated(result), labelled(result.title, last_price(result, result.unit))],
         [call_sentence(result, call)],

@@ -12,20 +12,21 @@ from xlsxwriter import Workbook
 from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
-from orecast.report.lettering import width_of
-from orecast.report.pages import heading
+from orecast.report.parts import heading
+from orecast.report.text import width_of
 
 PERCENTS = {
     *("p_fall", "p_flat", "p_rise", "mape", "accuracy", "skill", "coverage", "weight", "worth", "stated", "observed"),
     *("direction", "direction_base_rate", "three_way", "three_way_base_rate"),
     *("came_true", "opposite", "base_rate", "captured", "effectiveness", "yearly_return"),
 }
-NARROWEST, WIDEST = 12, 80
+NARROWEST = 12
+WIDEST = 80
 HEADER = {"bold": True, "font_color": "white", "bg_color": "#1b2733"}
 
 
 def workbook_bytes(sheets: Mapping[str, pd.DataFrame], opening: Sequence[str], label: Sequence[str]) -> bytes:
-    """The lines of `opening` stand above the first sheet's table, and those of `label` above every other's."""
+    """Write the workbook. `opening` stands above the first sheet's table, and `label` above every other's."""
     file = BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
         for place, (title, table) in enumerate((title, table) for title, table in sheets.items() if len(table)):
@@ -34,11 +35,13 @@ def workbook_bytes(sheets: Mapping[str, pd.DataFrame], opening: Sequence[str], l
 
 
 def _write_sheet(book: Workbook, sheet: Worksheet, table: pd.DataFrame, lines: Sequence[str]) -> None:
+    """Write one table to a sheet, below some lines of text."""
     for row, line in enumerate(lines):
         _write_cell(sheet, row, 0, line, None)
     top = len(lines) + bool(lines)
     for place, (name, column) in enumerate(table.items()):
-        title, cells = heading(name), column.tolist()
+        title = heading(name)
+        cells = column.tolist()
         side = {"align": "left"} if column.dtype.kind == "O" else {"align": "right"}
         _write_cell(sheet, top, place, title, book.add_format(HEADER | side))
         style = book.add_format({"num_format": _number_format(name, column)})
@@ -50,6 +53,7 @@ def _write_sheet(book: Workbook, sheet: Worksheet, table: pd.DataFrame, lines: S
 
 
 def _number_format(name: str, column: pd.Series) -> str:
+    """Choose Excel's format for a column."""
     if column.dtype.kind == "M" or isinstance(column.iloc[0], date):
         return "yyyy-mm-dd"
     if column.dtype.kind != "f":
@@ -60,7 +64,7 @@ def _number_format(name: str, column: pd.Series) -> str:
 
 
 def _write_cell(sheet: Worksheet, row: int, place: int, cell: object, style: Format | None) -> None:
-    """By type, since XlsxWriter's own `write` would turn text into formulas and links."""
+    """Write a cell by its type, since XlsxWriter's own `write` would turn text into formulas and links."""
     if isinstance(cell, bool):
         sheet.write_boolean(row, place, cell)
     elif isinstance(cell, float | Real) and math.isfinite(cell):

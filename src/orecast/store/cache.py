@@ -8,8 +8,7 @@ from contextlib import suppress
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from orecast.evaluation.cache import Entry
-from orecast.evaluation.walk import is_fit
+from orecast.backtest.walk import CacheEntry, is_fit
 from orecast.messages import Message
 from orecast.store.database import Database
 
@@ -28,9 +27,11 @@ class StoredCache:
 
     @property
     def notes(self) -> list[Message]:
+        """A sentence on any entries that were found damaged."""
         return [Message("store.damaged_model", count=len(self._damaged))] if self._damaged else []
 
-    def get(self, key: str, /) -> Entry | None:
+    def get(self, key: str, /) -> CacheEntry | None:
+        """Read an entry. A damaged one counts as absent."""
         query = "SELECT sha256, CAST(notes AS BLOB), CAST(arrays AS BLOB) FROM cache WHERE key = ?"
         if not (found := self._database.execute(query, [key]).fetchone()):
             return None
@@ -40,12 +41,14 @@ class StoredCache:
             self._damaged.add(key)
         return entry
 
-    def __setitem__(self, key: str, entry: Entry, /) -> None:
+    def __setitem__(self, key: str, entry: CacheEntry, /) -> None:
+        """Write an entry, unless it is there already."""
         if key in self._used or not self._keeps:
             return
         self._used[key] = is_fit(entry)
         self.fitted += is_fit(entry)
-        notes, arrays = json.dumps(entry[1]), save({name: array.copy(order="C") for name, array in entry[0].items()})
+        notes = json.dumps(entry[1])
+        arrays = save({name: array.copy(order="C") for name, array in entry[0].items()})
         # With a full disk, the update fails later, at its own transaction.
         with suppress(sqlite3.OperationalError):
             self._database.execute(
@@ -65,10 +68,12 @@ class StoredCache:
 
 
 def _digest(notes: bytes, arrays: bytes) -> str:
+    """Hash an entry, to find damage later."""
     return hashlib.sha256(notes + arrays).hexdigest()
 
 
-def _decoded(digest: str, notes: bytes, arrays: bytes) -> Entry | None:
+def _decoded(digest: str, notes: bytes, arrays: bytes) -> CacheEntry | None:
+    """Decode an entry; None if it is damaged or in an unknown format."""
     try:
         return (load(arrays), json.loads(notes)) if _digest(notes, arrays) == digest else None
     except SafetensorError:

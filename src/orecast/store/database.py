@@ -14,7 +14,8 @@ from orecast.messages import InputError
 FORMAT = 2
 APPLICATION = int.from_bytes(b"OREC")
 # How long an update waits for another, and a reader for a write.
-UPDATE_WAIT_SECONDS, WRITE_WAIT_SECONDS = 900, 60
+UPDATE_WAIT_SECONDS = 900
+WRITE_WAIT_SECONDS = 60
 
 # Later than any update.
 LATEST = 2**62
@@ -25,16 +26,18 @@ Database = sqlite3.Connection
 
 
 def store_path(study: Path) -> Path:
+    """Name the store that lies beside a study file."""
     return study.with_suffix(".orecast.db")
 
 
 def lock_path(store: Path) -> Path:
+    """Name a store's lock file."""
     return store.with_suffix(".lock")
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """One update at a time. The system frees the lock of a process that is killed."""
+    """Hold the store's lock, so that one update runs at a time. The system frees a killed process's lock."""
     lock = FileLock(lock_path(path), timeout=UPDATE_WAIT_SECONDS)
     try:
         lock.acquire()
@@ -57,7 +60,8 @@ def opened(path: Path, write: bool = False) -> Iterator[Database]:
             # SQLite's default journal, unlike its write-ahead log, leaves one file to copy.
             database = stack.enter_context(_connection(place))
             if (found := _format(database, path)) < FORMAT and not write:
-                original, database = database, stack.enter_context(_connection(":memory:"))
+                original = database
+                database = stack.enter_context(_connection(":memory:"))
                 original.backup(database)
             _migrate(database, found)
             yield database
@@ -90,6 +94,7 @@ def move_store(former: Path, path: Path) -> None:
 
 
 def _connection(place: Path | str) -> closing[Database]:
+    """Connect to a database, in which transactions are begun by hand."""
     return closing(sqlite3.connect(place, timeout=WRITE_WAIT_SECONDS, isolation_level=None))
 
 
@@ -114,13 +119,14 @@ def _migrate(database: Database, found: int) -> None:
 
 @contextmanager
 def transaction(database: Database) -> Iterator[None]:
-    """All of the block's writes, or none."""
+    """Commit all of the block's writes, or none."""
     database.execute("BEGIN IMMEDIATE")
     with database:
         yield
 
 
 def select(database: Database, query: str, *values: Any) -> pd.DataFrame:
+    """Run a query, and return its rows with the dates parsed."""
     cursor = database.execute(query, values)
     table = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
     dates = {name: pd.to_datetime(table[name], format="%Y-%m-%d") for name in _DATES if name in table}
@@ -128,10 +134,12 @@ def select(database: Database, query: str, *values: Any) -> pd.DataFrame:
 
 
 def append(database: Database, name: str, table: pd.DataFrame) -> None:
+    """Add a table's rows to the table of this name."""
     dates = {column: table[column].dt.strftime("%Y-%m-%d") for column in table.select_dtypes("datetime")}
     cells = table.assign(**dates).astype(object).where(table.notna(), None)
     insert(database, name, list(table), cells.to_numpy().tolist())
 
 
 def insert(database: Database, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Add rows of values to the table of this name."""
     database.executemany(f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", rows)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
 from typing import Any, Literal, get_args
 
-from orecast.messages import Language, Message, figure, language, speaking
+from orecast.messages import Language, Message, figure, language, use_language
 from orecast.store.database import LATEST, Database, insert
 from orecast.store.vintages import Via
 
@@ -20,7 +20,7 @@ def in_each_language(put: Callable[[], str]) -> Words:
     words = {}
     # The language in use comes first, in case `put` leaves anything cached.
     for each in dict.fromkeys([language(), *get_args(Language)]):
-        with speaking(each):
+        with use_language(each):
             words[each] = put()
     return words
 

@@ -91,12 +91,13 @@ def first_origin(database: Database, subject: str) -> date:
 
 
 def remembered_start(database: Database, subject: str, until: date | None = None) -> date | None:
-    """The default start of the backtest, which would otherwise move with the data."""
+    """Read the default start that the backtest had before, which would otherwise move with the data."""
     found = _latest(database, "subject = ? AND start NOT NULL AND origin <= ?", subject, str(until or date.max))
     return found.start if found else None
 
 
 def _latest(database: Database, condition: str, *values: object) -> Issue | None:
+    """Read the latest issue that meets an SQL condition."""
     query = (
         f"SELECT id, subject, origin, start, study, provenance FROM issues WHERE {condition} ORDER BY id DESC LIMIT 1"
     )
@@ -108,10 +109,12 @@ def _latest(database: Database, condition: str, *values: object) -> Issue | None
 
 
 def changes(database: Database, number: int) -> pd.DataFrame:
+    """Read why an issue differed from the one before."""
     return select(database, "SELECT horizon, cause, series, change FROM changes WHERE issue = ? ORDER BY rowid", number)
 
 
 def add_issue(database: Database, new: Issue, forecast: pd.DataFrame, changed: pd.DataFrame) -> None:
+    """Write an issued forecast, with the causes of its change."""
     texts = [json.dumps(part, ensure_ascii=False) for part in (new.study, new.provenance)]
     row = (new.id, new.subject, str(new.origin), new.start and str(new.start), *texts)
     insert(database, "issues", ["id", "subject", "origin", "start", "study", "provenance"], [row])
@@ -121,6 +124,7 @@ def add_issue(database: Database, new: Issue, forecast: pd.DataFrame, changed: p
 
 
 def add_outcomes(database: Database, update: int, outcomes: pd.DataFrame) -> None:
+    """Write the outcomes that are new or have changed."""
     append(database, "outcomes", outcomes[["issue", "horizon", "date", "actual"]].assign(update_id=update))
 
 

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from orecast.reading.frequencies import Frequency
-from orecast.reading.series import Series, identity
+from orecast.io.frequencies import Frequency
+from orecast.io.series import Series, identity
 from orecast.store.database import LATEST, Database, append, insert, select
 
 # From the study's own file; from a pandas object or a file handed in; or typed.
@@ -84,10 +84,12 @@ class StoredSeries:
 
     @cached_property
     def _saved_standing(self) -> pd.DataFrame:
+        """The values as they stood before this update."""
         return replace(self, versions=self.versions.iloc[: self.saved]).standing
 
     @cached_property
     def _unsaved_values(self) -> pd.DataFrame:
+        """The unsaved versions that bring a value."""
         old = self.unsaved[self.identity].merge(self._saved_standing, "left", on=self.identity).value.to_numpy()
         return self.unsaved.assign(old=old)[self.unsaved.status != "removed"]
 
@@ -129,6 +131,7 @@ class StoredSeries:
         return self._series(rows.assign(release_date=released).sort_values("date", kind="stable"))
 
     def _series(self, rows: pd.DataFrame) -> Series:
+        """Wrap rows as a series, without the store's bookkeeping."""
         about = self.description
         accepted = tuple(self.standing.date[self.standing.status == "accepted"].dt.date)
         rows = rows.drop(columns=BOOKKEEPING).reset_index(drop=True)

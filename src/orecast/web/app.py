@@ -19,12 +19,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.errors import ServerErrorMiddleware
 
-from orecast.api.workspace import Missing, Workspace
-from orecast.messages import InputError, say
+from orecast.messages import InputError, translate
 from orecast.web import endpoints, pages
+from orecast.web.context import refusal
 from orecast.web.guards import Guards
 from orecast.web.jobs import Jobs
-from orecast.web.showing import refusal
+from orecast.web.workspace import Missing, Workspace
 
 SHORTEST_TOKEN = 16
 # Uploads that never became a study are kept for so many days.
@@ -32,7 +32,7 @@ DRAFT_DAYS = 7
 
 
 def make_app(folder: Path, token: str | None = None) -> FastAPI:
-    """Without a token, it answers only to this machine's own names."""
+    """Build the app over a folder. Without a token, it answers only to this machine's own names."""
     app = FastAPI(title="Orecast", version=version("orecast"), docs_url=None, redoc_url=None, lifespan=_lifespan)
     app.state.workspace = Workspace.at(folder)
     app.state.jobs = Jobs(app.state.workspace)
@@ -52,6 +52,7 @@ def make_app(folder: Path, token: str | None = None) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    """Clear old uploads at the start, and stop the worker at the end."""
     for left in app.state.workspace.scratch.iterdir():
         if time.time() - left.lstat().st_mtime > DRAFT_DAYS * 86400:
             shutil.rmtree(left, ignore_errors=True)
@@ -60,16 +61,20 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def _explain(request: Request, error: Exception) -> Response:
+    """Turn an error into a refusal in the user's language."""
     if isinstance(error, InputError):
         return refusal(request, 404 if isinstance(error, Missing) else 422, str(error))
     if isinstance(error, RequestValidationError):
-        return refusal(request, 422, say("web.bad_field", name=".".join(map(str, error.errors()[0]["loc"][1:]))))
+        return refusal(request, 422, translate("web.bad_field", name=".".join(map(str, error.errors()[0]["loc"][1:]))))
     if isinstance(error, HTTPException):
-        return refusal(request, error.status_code, say("web.no_page") if error.status_code == 404 else error.detail)
-    return refusal(request, 500, say("web.crashed", why=repr(error)[:300]))
+        return refusal(
+            request, error.status_code, translate("web.no_page") if error.status_code == 404 else error.detail
+        )
+    return refusal(request, 500, translate("web.crashed", why=repr(error)[:300]))
 
 
 def check_exposure(host: str, token: str | None) -> None:
+    """Refuse a weak token, and an address that others can reach with no token at all."""
     if token is not None and (len(token) < SHORTEST_TOKEN or not token.isascii()):
         raise InputError("web.short_token", least=SHORTEST_TOKEN)
     if token is None and not _is_loopback(host):
@@ -77,6 +82,7 @@ def check_exposure(host: str, token: str | None) -> None:
 
 
 def _is_loopback(host: str) -> bool:
+    """Tell whether only this machine can reach a host."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -84,7 +90,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def serve(folder: Path, host: str, port: int, token: str | None, ready: Callable[[str], object]) -> None:
-    """`ready` is given the app's address, once a browser can connect to it. Port 0 is any that is free."""
+    """Serve the app until it is stopped. `ready` is given its address once it listens. Port 0 is any free one."""
     check_exposure(host, token)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -1,23 +1,111 @@
-"""The JSON endpoints. The pages' forms post to these same ones."""
+"""The JSON endpoints, with what they take and give. The pages' forms post to these same ones."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, File, Form, UploadFile
+from pydantic import BaseModel, Field
 
 from orecast.api import daily
-from orecast.api.drafts import Draft, Upload, save_uploads
-from orecast.api.editing import edit_study
-from orecast.api.standing import Standing, standing, standings
-from orecast.api.tasks import Undo, Update, WhatIf, new_demo
-from orecast.api.workspace import Workspace
-from orecast.messages import InputError, Message, language, say
-from orecast.report.formats import records
-from orecast.study.study import with_today
-from orecast.web import bodies
-from orecast.web.bodies import Made
+from orecast.config.base import Config
+from orecast.config.study import with_today
+from orecast.io.output import records
+from orecast.messages import InputError, Message, language, translate
 from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
-from orecast.web.jobs import Job
+from orecast.web.drafts import Draft, Upload, save_uploads
+from orecast.web.editing import edit_study
+from orecast.web.jobs import Job, State, Undo, Update, WhatIf, new_demo
+from orecast.web.workspace import StudyStatus, Workspace, study_status, study_statuses
+
+
+class Made(BaseModel):
+    """The study, draft or job that a request made or changed, and the page that shows it."""
+
+    id: str
+    page: str
+
+
+class StudyListing(BaseModel):
+    """A study, with its latest forecast and warnings."""
+
+    id: str
+    title: str
+    file: str
+    # The call in words, and its rows. Both are empty before the first update.
+    lines: list[str]
+    forecast: list[dict[str, Any]]
+    warnings: list[str]
+    trouble: str | None
+
+
+class SeriesSummary(BaseModel):
+    """One series of an uploaded file."""
+
+    id: str
+    name: str
+    frequency: str
+    unit: str | None
+    problems: list[str]
+
+
+class FileSummary(BaseModel):
+    """An uploaded file, with its series or its trouble."""
+
+    name: str
+    series: list[SeriesSummary]
+    trouble: str | None
+
+
+class JobSummary(BaseModel):
+    """A job's progress, or how it ended."""
+
+    id: str
+    state: State
+    done: int
+    total: int
+    # Progress, or why it failed, or a what-if's answer, in words.
+    text: str
+    what_if: list[dict[str, Any]] | None
+
+
+class Reading(Config):
+    """How one file is read. A key that is left out stays as it was, and null takes it back."""
+
+    file: str
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    repeated: Literal["first", "last"] | None = None
+    encoding: str | None = None
+    timezone: str | None = None
+
+
+class Drivers(Config):
+    """Series of a draft to use as drivers, by their `id`."""
+
+    drivers: list[str] | None = None
+
+
+class Choice(Drivers):
+    """Series by their `id` in the draft."""
+
+    target: str
+    title: str | None = Field(None, max_length=200)
+    timezone: str | None = None
+
+
+class ScenarioRequest(Config):
+    """The changes of a what-if."""
+
+    # By series, such as -100 or "+5%". Null is no change.
+    changes: dict[str, float | str | None]
+
+
+class StoredValue(Config):
+    """One value of one series. An empty name is the target."""
+
+    series: str = ""
+    date: str
+
 
 router = APIRouter(prefix="/api")
 
@@ -27,24 +115,29 @@ Stock = Annotated[float | None, Form(ge=0, allow_inf_nan=False)]
 
 
 def _uploads(files: list[UploadFile]) -> list[Upload]:
+    """Name the uploaded files, and refuse too many."""
     if len(files) > MOST_FILES:
         raise InputError("web.too_many_files", limit=MOST_FILES)
     return [(file.filename, file.file) for file in files if file.filename]
 
 
 def _text(message: Message | InputError | None) -> str | None:
+    """Put a message into words, if there is one."""
     return str(message) if message else None
 
 
 def _study_page(workspace: Workspace, path: Path, tab: str = "") -> Made:
+    """Point to a study's page."""
     return Made(id=workspace.key(path), page=f"/studies/{workspace.key(path)}{tab}")
 
 
 def _draft_page(draft: Draft) -> Made:
+    """Point to a draft's page."""
     return Made(id=draft.folder.name, page=f"/drafts/{draft.folder.name}")
 
 
 def _job_page(job: Job) -> Made:
+    """Point to a job's page."""
     return Made(id=job.key, page=f"/jobs/{job.key}")
 
 
@@ -66,12 +159,12 @@ def upload_more(draft: TheDraft, files: Files) -> Made:
 
 
 @router.get("/drafts/{draft}", tags=["drafts"])
-def list_series(draft: TheDraft) -> list[bodies.FileSummary]:
-    """Each file's series, with their problems."""
+def list_series(draft: TheDraft) -> list[FileSummary]:
+    """List each file's series, with their problems."""
     summaries = []
     for name, found in draft.surveys().items():
         series = [
-            bodies.SeriesSummary(
+            SeriesSummary(
                 id=f"{name}/{position}",
                 name=each.entry.name,
                 frequency=each.frequency,
@@ -80,12 +173,12 @@ def list_series(draft: TheDraft) -> list[bodies.FileSummary]:
             )
             for position, each in enumerate(found.candidates)
         ]
-        summaries.append(bodies.FileSummary(name=name, series=series, trouble=_text(found.refusal)))
+        summaries.append(FileSummary(name=name, series=series, trouble=_text(found.refusal)))
     return summaries
 
 
 @router.post("/drafts/{draft}/reading", tags=["drafts"])
-def settle_reading(draft: TheDraft, reading: bodies.Reading) -> Made:
+def settle_reading(draft: TheDraft, reading: Reading) -> Made:
     """Say how an ambiguous file is read."""
     draft.settle(reading.file, reading.model_dump(exclude={"file"}, exclude_unset=True))
     return _draft_page(draft)
@@ -93,19 +186,19 @@ def settle_reading(draft: TheDraft, reading: bodies.Reading) -> Made:
 
 @router.get("/drafts/{draft}/objections", tags=["drafts"])
 def objections(draft: TheDraft, target: str) -> dict[str, str | None]:
-    """For each other series, why it would make a poor driver of this target; or null."""
+    """Say for each other series why it would make a poor driver of this target; or null."""
     return {key: _text(why) for key, why in draft.objections(target).items()}
 
 
 @router.post("/drafts/{draft}/study", tags=["drafts"])
-def make_study(draft: TheDraft, choice: bodies.Choice) -> Made:
+def make_study(draft: TheDraft, choice: Choice) -> Made:
     """Write the study file, in a new folder with the data files that it uses."""
     path = draft.make_study(choice.target, choice.drivers or (), choice.title, choice.timezone)
     return _study_page(draft.workspace, path, "/settings")
 
 
 @router.post("/drafts/{draft}/into/{study}", tags=["drafts"])
-def add_drivers(draft: TheDraft, path: StudyFile, choice: bodies.Drivers) -> Made:
+def add_drivers(draft: TheDraft, path: StudyFile, choice: Drivers) -> Made:
     """Add some of a draft's series to a study."""
     draft.add_to(path, choice.drivers or ())
     return _study_page(draft.workspace, path, "/settings")
@@ -117,8 +210,9 @@ def demo(name: Literal["scrap", "ore", "soybean", "wti"], workspace: TheWorkspac
     return _job_page(jobs.submit(Update(new_demo(workspace, name))))
 
 
-def _summary(workspace: Workspace, found: Standing) -> bodies.StudySummary:
-    return bodies.StudySummary(
+def _summary(workspace: Workspace, found: StudyStatus) -> StudyListing:
+    """Describe a study and its latest forecast."""
+    return StudyListing(
         id=found.key,
         title=found.title,
         file=found.path.relative_to(workspace.root).as_posix(),
@@ -130,15 +224,15 @@ def _summary(workspace: Workspace, found: Standing) -> bodies.StudySummary:
 
 
 @router.get("/studies", tags=["studies"])
-def list_studies(workspace: TheWorkspace) -> list[bodies.StudySummary]:
-    """Every study in the folder, with its latest call and warnings."""
-    return [_summary(workspace, each) for each in standings(workspace)]
+def list_studies(workspace: TheWorkspace) -> list[StudyListing]:
+    """List every study in the folder, with its latest call and warnings."""
+    return [_summary(workspace, each) for each in study_statuses(workspace)]
 
 
 @router.get("/studies/{study}", tags=["studies"])
-def latest(workspace: TheWorkspace, path: StudyFile) -> bodies.StudySummary:
-    """The forecast and warnings in force. Nothing is run."""
-    return _summary(workspace, standing(workspace, path))
+def latest(workspace: TheWorkspace, path: StudyFile) -> StudyListing:
+    """Read the forecast and warnings in force. Nothing is run."""
+    return _summary(workspace, study_status(workspace, path))
 
 
 @router.patch("/studies/{study}", tags=["studies"])
@@ -154,7 +248,7 @@ def edit(
 
 @router.get("/studies/{study}/ledger", tags=["studies"])
 def ledger(workspace: TheWorkspace, path: StudyFile, everything: bool = False) -> list[dict[str, Any]]:
-    """The forecasts that were issued. `everything` adds those superseded or withdrawn."""
+    """List the forecasts that were issued. `everything` adds those superseded or withdrawn."""
     workspace.load(path)
     return records(daily.ledger(path, everything=everything))
 
@@ -177,7 +271,8 @@ def update(
     names = [*series, *[""] * len(quote)]
     quotes = {name: value.strip() for name, value in zip(names, quote, strict=False) if value.strip()}
     stocks = {name: count for name, count in (("buying", stock), ("selling", sale_stock)) if count is not None}
-    uploads, folder = _uploads(files), workspace.new_scratch()
+    uploads = _uploads(files)
+    folder = workspace.new_scratch()
     return _job_page(
         jobs.submit(Update(path, save_uploads(folder, uploads), quotes, on, stocks, accept=accept), folder)
     )
@@ -185,13 +280,13 @@ def update(
 
 @router.get("/studies/{study}/values", tags=["studies"])
 def values(workspace: TheWorkspace, path: StudyFile, series: str | None = None) -> list[dict[str, Any]]:
-    """The stored values, the newest first, with where each came from and whether it is used."""
+    """List the stored values, the newest first, with where each came from and whether it is used."""
     workspace.load(path)
     return records(daily.values(path, series=series))
 
 
 @router.post("/studies/{study}/remove", tags=["jobs"])
-def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, value: bodies.StoredValue) -> Made:
+def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, value: StoredValue) -> Made:
     """Withdraw a stored value, and the forecast that was issued from it."""
     workspace.load(path)
     return _job_page(jobs.submit(Update(path, removals=[(value.series, value.date)])))
@@ -205,8 +300,8 @@ def undo(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Made:
 
 
 @router.post("/studies/{study}/what-if", tags=["jobs"])
-def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: bodies.Scenario) -> Made:
-    """The forecast and plans with other latest values, from the stock last entered."""
+def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: ScenarioRequest) -> Made:
+    """Make the forecast and plans with other latest values, from the stock last entered."""
     if not (changes := {name: change for name, change in scenario.changes.items() if change is not None}):
         raise InputError("web.no_change")
     with_today(workspace.load(path), changes=changes)
@@ -214,21 +309,20 @@ def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: b
 
 
 def job_text(job: Job) -> str:
+    """Say how far a job has come, why it failed, or what it found."""
     if job.failure or job.answer:
         return job.answer.words[language()] if job.answer else str(job.failure)
     if job.state != "running":
-        return say(f"web.job_{job.state}")
+        return translate(f"web.job_{job.state}")
     stage = "reading" if not job.total else "fitting" if job.done < job.total else "writing"
-    return say(f"web.job_{stage}", done=job.done, total=job.total)
+    return translate(f"web.job_{stage}", done=job.done, total=job.total)
 
 
 @router.get("/jobs/{job}", tags=["jobs"])
-async def progress(job: TheJob) -> bodies.JobSummary:
-    """How far a job has come, and how it ended."""
+async def progress(job: TheJob) -> JobSummary:
+    """Tell how far a job has come, and how it ended."""
     rows = records(job.answer.forecast) if job.answer else None
-    return bodies.JobSummary(
-        id=job.key, state=job.state, done=job.done, total=job.total, text=job_text(job), what_if=rows
-    )
+    return JobSummary(id=job.key, state=job.state, done=job.done, total=job.total, text=job_text(job), what_if=rows)
 
 
 @router.post("/jobs/{job}/cancel", tags=["jobs"])

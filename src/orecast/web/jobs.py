@@ -1,4 +1,4 @@
-"""Tasks wait in a line for one worker process, which stays warm between them and is replaced when it is lost."""
+"""Long tasks, which wait in a line for one worker process. It stays warm, and is replaced if it is lost."""
 
 import logging
 import multiprocessing
@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import signal
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from multiprocessing.process import BaseProcess
@@ -13,9 +14,101 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
 
-from orecast.api.tasks import Answer, Task, Undo, Update
-from orecast.api.workspace import Missing, Workspace
-from orecast.messages import InputError, Language, Message, language, speaking
+import pandas as pd
+
+from orecast.api import daily, forecasting
+from orecast.backtest.walk import Progress
+from orecast.demos import write_demo
+from orecast.messages import InputError, Language, Message, language, use_language
+from orecast.panel.ticks import decimals
+from orecast.report.what_if import advice, what_if_table
+from orecast.runner.places import results_folder
+from orecast.store.journal import Words, in_each_language
+from orecast.web.workspace import Missing, Workspace, unused
+
+
+@dataclass(frozen=True)
+class Answer:
+    """To a what-if."""
+
+    words: Words
+    # `date`, `forecast`, `what_if`, `change`.
+    forecast: pd.DataFrame
+    # The same as the market quotes it, to so many decimal places.
+    shown: pd.DataFrame
+    places: int
+
+
+@dataclass(frozen=True)
+class Update:
+    """The first one is the study's first run."""
+
+    study: Path
+    files: Sequence[Path] = ()
+    quotes: Mapping[str, str] = field(default_factory=dict)
+    on: str | None = None
+    stocks: Mapping[str, float] = field(default_factory=dict)
+    removals: Sequence[tuple[str, str]] = ()
+    accept: Sequence[str] = ()
+
+    def run(self, workspace: Workspace, progress: Progress) -> None:
+        """Update the study, and write its report."""
+        workspace.load(self.study)
+        daily.update(
+            self.study,
+            files=self.files,
+            quote=self.quotes or None,
+            on=self.on,
+            remove=self.removals,
+            accept=self.accept,
+            stock=self.stocks.get("buying"),
+            sale_stock=self.stocks.get("selling"),
+            out=results_folder(self.study),
+            progress=progress,
+        )
+
+
+@dataclass(frozen=True)
+class Undo:
+    """Takes back the data of the study's last update."""
+
+    study: Path
+
+    def run(self, workspace: Workspace, progress: Progress) -> None:
+        """Undo the last update's data, and write the report."""
+        workspace.load(self.study)
+        daily.undo(self.study, out=results_folder(self.study), progress=progress)
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """It issues nothing, and leaves the report as it is."""
+
+    study: Path
+    changes: Mapping[str, float | str]
+
+    def run(self, workspace: Workspace, progress: Progress) -> Answer:
+        """Run the study with the changes, and word the answer in both languages."""
+        workspace.load(self.study)
+        result = forecasting.run(self.study, what_if=self.changes, progress=progress)
+        if not (scenario := result.decisions.what_if):
+            why = result.decisions.skipped[-1]
+            raise InputError(why.key, **why.values)
+        return Answer(
+            in_each_language(lambda: "\n".join(advice(result, scenario))),
+            scenario.forecast,
+            what_if_table(result, scenario),
+            decimals(result.tick),
+        )
+
+
+Task = Update | Undo | WhatIf
+
+
+def new_demo(workspace: Workspace, name: str) -> Path:
+    """Write an example study in a new folder of the workspace."""
+    return write_demo(name, unused(workspace.root, f"{name}-demo"))
+
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
 # Finished jobs that are remembered.
@@ -28,6 +121,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Job:
+    """One task, with its progress and outcome."""
+
     task: Task
     language: Language
     # A folder that is removed when the job ends.
@@ -41,17 +136,23 @@ class Job:
 
     @property
     def active(self) -> bool:
+        """Whether the job is waiting or running."""
         return self.state in ("waiting", "running")
 
 
 class Jobs:
+    """The queue of jobs, and the worker process that runs them."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._line, self._lock = workspace, ThreadPoolExecutor(1), Lock()
+        self._workspace = workspace
+        self._line = ThreadPoolExecutor(1)
+        self._lock = Lock()
         self._jobs: dict[str, Job] = {}
         self._pipe: Any = None
         self.worker: BaseProcess | None = None
 
     def submit(self, task: Task, uploads: Path | None = None) -> Job:
+        """Queue a task."""
         job = Job(task, language(), uploads)
         with self._lock:
             old = [key for key, each in self._jobs.items() if not each.active][:-KEPT]
@@ -60,16 +161,18 @@ class Jobs:
         return job
 
     def find(self, key: str) -> Job:
+        """Find a job by its key."""
         if key not in self._jobs:
             raise Missing("web.no_job")
         return self._jobs[key]
 
     def last_update(self, study: Path) -> Job | None:
+        """Find a study's latest job that changes its data."""
         updates = (job for job in reversed(self._jobs.values()) if isinstance(job.task, Update | Undo))
         return next((job for job in updates if job.task.study == study), None)
 
     def cancel(self, job: Job) -> None:
-        """An update stores its data and forecast in one transaction, so ending its process leaves none half done."""
+        """Cancel a job. An update is stored in one transaction, so killing its process leaves none half done."""
         with self._lock:
             if job.state == "running" and self.worker:
                 self.worker.kill()
@@ -77,25 +180,29 @@ class Jobs:
                 job.state = "cancelled"
 
     def close(self) -> None:
+        """Cancel every job, and stop the worker."""
         for job in self._jobs.values():
             self.cancel(job)
         self._line.shutdown()
         self._dismiss()
 
     def _see_through(self, job: Job) -> None:
+        """Run one job to its end, whatever becomes of the worker."""
         try:
             if self._begin(job):
                 self._follow(job)
         except Exception as error:  # Whatever went wrong, the page must not wait for ever.
             if job.active:
                 log.error("The worker process was lost: %r", error)
-                job.failure, job.state = Message("web.worker_lost"), "failed"
+                job.failure = Message("web.worker_lost")
+                job.state = "failed"
             self._dismiss()
         finally:
             if job.uploads:
                 shutil.rmtree(job.uploads, ignore_errors=True)
 
     def _begin(self, job: Job) -> bool:
+        """Send a job to the worker, unless it has been cancelled."""
         with self._lock:
             if not job.active:
                 return False
@@ -105,6 +212,7 @@ class Jobs:
         return True
 
     def _follow(self, job: Job) -> None:
+        """Take in a job's progress from the worker, and then its outcome."""
         while (news := self._pipe.recv())[0] == "progress":
             job.done, job.total = news[1]
         with self._lock:
@@ -114,7 +222,7 @@ class Jobs:
             job.state = news[0]
 
     def ready_worker(self) -> None:
-        """Called ahead of the first job, it lets the worker load its libraries while the user reads a page."""
+        """Start the worker if none is alive. Called early, it loads its libraries while the user reads a page."""
         if self.worker and self.worker.is_alive():
             return
         self._dismiss()
@@ -127,6 +235,7 @@ class Jobs:
         theirs.close()
 
     def _dismiss(self) -> None:
+        """Kill the worker, and close its pipe."""
         if worker := self.worker:
             self.worker = None
             worker.kill()
@@ -135,20 +244,21 @@ class Jobs:
 
 
 def _work(pipe: Any, workspace: Workspace, niceness: int) -> None:
-    """The worker's life. It ends with the server, whose end of the pipe then closes."""
+    """Run tasks in the worker process until the server's end of the pipe closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(niceness)
     try:
         while True:
             task, chosen = pipe.recv()
-            with speaking(chosen):
+            with use_language(chosen):
                 pipe.send(_outcome(task, workspace, pipe))
     except (EOFError, OSError):
         return
 
 
 def _outcome(task: Task, workspace: Workspace, pipe: Any) -> tuple[State, tuple[Answer | None, Message | None]]:
+    """Run a task, and return how it ended."""
     try:
         return "done", (task.run(workspace, lambda *counts: pipe.send(("progress", counts))), None)
     except InputError as error:

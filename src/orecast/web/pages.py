@@ -8,22 +8,19 @@ from zoneinfo import available_timezones
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
-from orecast.api import daily, editing
-from orecast.api.places import results_folder
-from orecast.api.standing import Standing, standing, standings
-from orecast.api.tasks import WhatIf
-from orecast.api.workspace import Missing, Workspace
-from orecast.daily.gate import local_now
-from orecast.evaluation.members import ALWAYS
-from orecast.evaluation.ticks import price_step
-from orecast.messages import InputError, say
-from orecast.models.registry import MODELS
-from orecast.report.daily_words import ledger_rows
-from orecast.report.folder import result_path
-from orecast.report.formats import csv_bytes
-from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
+from orecast.api import daily
+from orecast.forecasters.registry import ALWAYS, MODELS
+from orecast.io.output import csv_bytes, result_path
+from orecast.live.gate import local_now
+from orecast.messages import InputError, translate
+from orecast.panel.ticks import price_step
+from orecast.report.update_words import ledger_rows
+from orecast.runner.places import results_folder
+from orecast.web import editing
+from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace, page
 from orecast.web.endpoints import job_text
-from orecast.web.showing import page
+from orecast.web.jobs import WhatIf
+from orecast.web.workspace import Missing, StudyStatus, Workspace, study_status, study_statuses
 
 router = APIRouter(include_in_schema=False)
 
@@ -37,34 +34,40 @@ _INERT = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inli
 
 @router.get("/")
 def home(workspace: TheWorkspace, jobs: TheJobs) -> Response:
-    return page("home", studies=standings(workspace), jobs=jobs, folder=workspace.root)
+    """Show every study."""
+    return page("home", studies=study_statuses(workspace), jobs=jobs, folder=workspace.root)
 
 
 @router.get("/new")
 def new(workspace: TheWorkspace, into: str | None = None) -> Response:
-    return page("new", into=into and standing(workspace, workspace.find(into)))
+    """Show the form for uploading files."""
+    return page("new", into=into and study_status(workspace, workspace.find(into)))
 
 
 @router.get("/drafts/{draft}")
 def choose(draft: TheDraft, into: str | None = None) -> Response:
-    study = into and standing(draft.workspace, draft.workspace.find(into))
+    """Show a draft's series, to choose a target and drivers from."""
+    study = into and study_status(draft.workspace, draft.workspace.find(into))
     return page("choose", key=draft.folder.name, surveys=draft.surveys(), reading=draft.reading, into=study)
 
 
-def _opened(workspace: Workspace, path: Path) -> Standing:
-    if (found := standing(workspace, path)).trouble:
+def _opened(workspace: Workspace, path: Path) -> StudyStatus:
+    """Read a study's status, or refuse one that cannot be opened."""
+    if (found := study_status(workspace, path)).trouble:
         raise InputError("web.unopened", why=found.trouble)
     return found
 
 
-def _written(found: Standing) -> dict[str, Any]:
-    """The keys that the study states, as forms show them."""
+def _written(found: StudyStatus) -> dict[str, Any]:
+    """Give the keys that the study states, as forms show them."""
     return found.study.model_dump(mode="json", exclude_unset=True) if found.study else {}
 
 
 @router.get("/studies/{study}")
 def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Response:
-    found, study = _opened(workspace, path), workspace.load(path)
+    """Show the latest forecast, and the form for today's data."""
+    found = _opened(workspace, path)
+    study = workspace.load(path)
     return page(
         "today",
         it=found,
@@ -77,12 +80,15 @@ def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Response:
 
 @cache
 def _zones() -> list[str]:
+    """List the time zones to choose from."""
     return sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
 
 
 @router.get("/studies/{study}/settings")
 def settings(workspace: TheWorkspace, path: StudyFile) -> Response:
-    found, study = _opened(workspace, path), workspace.load(path)
+    """Show the form for timing, horizons and models."""
+    found = _opened(workspace, path)
+    study = workspace.load(path)
     usual = [name for name, model in MODELS.items() if not model.pretrained and not name.endswith("-published")]
     members = [*(name for name in usual if name not in ALWAYS), *(study.members or ())]
     return page(
@@ -92,7 +98,7 @@ def settings(workspace: TheWorkspace, path: StudyFile) -> Response:
         timings=editing.timings(study),
         target=study.target_sources,
         zones=_zones(),
-        members={name: say(f"models.{name}") if name in MODELS else "" for name in members},
+        members={name: translate(f"models.{name}") if name in MODELS else "" for name in members},
     )
 
 
@@ -100,12 +106,14 @@ def settings(workspace: TheWorkspace, path: StudyFile) -> Response:
 def plans(
     workspace: TheWorkspace, path: StudyFile, plan: Literal["buying", "selling", "hedge", "warnings"]
 ) -> Response:
+    """Show the form of one plan, or of the warnings."""
     found = _opened(workspace, path)
     return page("plans", it=found, written=_written(found), plan=plan)
 
 
 @router.get("/studies/{study}/what-if")
 def what_if(workspace: TheWorkspace, path: StudyFile) -> Response:
+    """Show the what-if form."""
     return page("what_if", it=_opened(workspace, path), answer=None, changes={})
 
 
@@ -130,16 +138,17 @@ def data(
 
 @router.get("/studies/{study}/ledger")
 def ledger(workspace: TheWorkspace, path: StudyFile) -> Response:
+    """Show the live record and the issued forecasts."""
     found = _opened(workspace, path)
     if not found.briefing:
         return page("ledger", it=found)
     rows = daily.ledger(path, everything=True)
     record = found.briefing.record.query("count > 0 or corrected > 0")
-    tick = found.glance.tick if found.glance else price_step(rows["last"].to_numpy())
+    tick = found.summary.tick if found.summary else price_step(rows["last"].to_numpy())
     return page(
         "ledger",
         it=found,
-        record=record.assign(verdict=[say(f"report.{verdict.replace(' ', '_')}") for verdict in record.verdict]),
+        record=record.assign(verdict=[translate(f"report.{verdict.replace(' ', '_')}") for verdict in record.verdict]),
         rows=ledger_rows(rows.tail(LEDGER_ROWS), tick),
         more=len(rows) > LEDGER_ROWS,
     )
@@ -147,19 +156,22 @@ def ledger(workspace: TheWorkspace, path: StudyFile) -> Response:
 
 @router.get("/studies/{study}/ledger.csv")
 def ledger_file(workspace: TheWorkspace, path: StudyFile) -> Response:
+    """Send the ledger as CSV."""
     workspace.load(path)
     return Response(csv_bytes(daily.ledger(path)), media_type="text/csv")
 
 
 @router.get("/studies/{study}/chart.svg")
 def chart(workspace: TheWorkspace, path: StudyFile) -> Response:
-    if not (words := standing(workspace, path).words):
+    """Send the latest forecast's chart."""
+    if not (words := study_status(workspace, path).words):
         raise Missing("web.no_result")
     return Response(words.chart, headers=_INERT, media_type="image/svg+xml")
 
 
 @router.get("/studies/{study}/files/{name}")
 def result_file(workspace: TheWorkspace, path: StudyFile, name: str) -> Response:
+    """Send one of the files that the last update wrote."""
     if name not in DOWNLOADS or not (file := workspace.inside(result_path(results_folder(path), name))).is_file():
         raise Missing("web.no_result")
     # Read whole: on Windows a file that is held open cannot be replaced by an update.
@@ -169,7 +181,8 @@ def result_file(workspace: TheWorkspace, path: StudyFile, name: str) -> Response
 
 @router.get("/jobs/{job}")
 def progress(workspace: TheWorkspace, job: TheJob) -> Response:
-    found = standing(workspace, job.task.study)
+    """Show a job's progress, or what it found."""
+    found = study_status(workspace, job.task.study)
     if job.state != "done":
         return page("job", it=found, job=job, text=job_text(job))
     if isinstance(job.task, WhatIf):
@@ -179,5 +192,5 @@ def progress(workspace: TheWorkspace, job: TheJob) -> Response:
 
 @router.get("/docs")
 def docs(request: Request) -> Response:
-    """FastAPI's own page would load its scripts from another site."""
+    """Show the JSON endpoints. FastAPI's own page would load its scripts from another site."""
     return page("docs", paths=request.app.openapi()["paths"])

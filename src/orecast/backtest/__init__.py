@@ -1,0 +1,1 @@
+"""The walk over the panel, the ensemble, its predictive distribution, scores and explanations."""

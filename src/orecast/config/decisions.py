@@ -1,0 +1,228 @@
+"""The tables that turn a forecast into advice: the plans, the call, the hedge, the tests and the warnings."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from datetime import date, timedelta
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from orecast.config.base import Config
+from orecast.config.text import nearest
+from orecast.messages import InputError, Message
+
+LARGEST = 1e12
+Amount = Annotated[float, Field(ge=0, le=LARGEST)]
+Size = Annotated[float, Field(ge=1e-6, le=LARGEST)]
+
+
+class DateOverride(Config):
+    """Days, both ends included, on which other limits hold. Where overrides overlap, the one written later wins."""
+
+    start: date
+    end: date
+    min_stock: Amount | None = None
+    max_stock: Amount | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        """Refuse days that end before they start."""
+        if self.end < self.start:
+            raise InputError("plans.end_before_start", start=self.start, end=self.end)
+        return self
+
+
+class BuyingOverride(DateOverride):
+    """One of a buying plan's `exceptions`."""
+
+    use: Amount | None = None
+    max_purchase: Amount | None = None
+
+
+class SellingOverride(DateOverride):
+    """One of a selling plan's `exceptions`."""
+
+    arrivals: Amount | None = None
+    max_sale: Amount | None = None
+
+
+class Delivery(Config):
+    """An order in transit."""
+
+    date: date
+    quantity: Amount
+
+
+class InventoryConfig(Config):
+    """What buying and selling share. Stock flows one way by itself, and the plan's orders move it the other way."""
+
+    # The keys for that flow and for the largest order, and what an order does to the stock.
+    flow_key: ClassVar[str]
+    order_key: ClassVar[str]
+    sign: ClassVar[int]
+
+    stock: Amount
+    # For today's plan only, so that a new count changes no past order.
+    stock_today: Amount | None = None
+    min_stock: Amount
+    max_stock: Amount
+    holding_cost: Amount = 0.0
+    per_day: bool = False
+    lot: Size | None = None
+    premium: float = Field(0.0, ge=-LARGEST, le=LARGEST)
+    tax: float = Field(0.0, gt=-1, lt=1)
+    risk_aversion: float = Field(0.0, ge=0, le=1)
+    exceptions: tuple[DateOverride, ...] = ()
+
+    @property
+    def flow(self) -> float:
+        """What is used, or arrives, in each step."""
+        return getattr(self, self.flow_key)
+
+    @property
+    def largest_order(self) -> float:
+        """The most that can be ordered in a step, in whole lots."""
+        most = getattr(self, self.order_key)
+        return math.floor(most / self.lot + 1e-9) * self.lot if self.lot else most
+
+    def check_flow(self, flow: float) -> None:
+        """Refuse an average step's flow that the largest order cannot keep up with."""
+        if flow > self.largest_order * (1 + 1e-9):
+            keys = {"flow_key": self.flow_key, "order_key": self.order_key}
+            note = Message("plans.in_whole_lots", lot=self.lot) if self.lot else ""
+            raise InputError("plans.flow_above_orders", flow=flow, most=self.largest_order, lots=note, **keys)
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        """Refuse limits that contradict each other on any day."""
+        self.check_flow(self.flow)
+        for when, least, most in self._stock_limits():
+            if least > most:
+                raise InputError("plans.safety_above_space", when=when, least=least, most=most)
+            if self.lot and self.lot > most - least:
+                raise InputError("plans.lot_above_room", when=when, lot=self.lot, room=most - least)
+        return self
+
+    def _stock_limits(self) -> Iterator[tuple[Message | str, float, float]]:
+        """Yield the least and most stock from each day on which they change."""
+        yield "", self.min_stock, self.max_stock
+        after = {override.end + timedelta(1) for override in self.exceptions if override.end < date.max}
+        for day in sorted(after | {override.start for override in self.exceptions}):
+            yield Message("plans.from_day", date=day), self._on(day, "min_stock"), self._on(day, "max_stock")
+
+    def _on(self, day: date, key: str) -> float:
+        """Give a setting's value on one day, with its exceptions."""
+        tables = [self, *(override for override in self.exceptions if override.start <= day <= override.end)]
+        return [value for table in tables if (value := getattr(table, key)) is not None][-1]
+
+
+class BuyingConfig(InventoryConfig):
+    """The `[buying]` table."""
+
+    flow_key = "use"
+    order_key = "max_purchase"
+    sign = 1
+
+    use: Size
+    max_purchase: Size
+    # Steps from paying for an order to its delivery.
+    delay: int = Field(0, ge=0, le=260)
+    in_transit: tuple[Delivery, ...] = ()
+    exceptions: tuple[BuyingOverride, ...] = Field((), max_length=500)
+
+
+class SellingConfig(InventoryConfig):
+    """The `[selling]` table."""
+
+    flow_key = "arrivals"
+    order_key = "max_sale"
+    sign = -1
+
+    arrivals: Size
+    max_sale: Size
+    exceptions: tuple[SellingOverride, ...] = Field((), max_length=500)
+
+
+class CallConfig(Config):
+    """The `[call]` table."""
+
+    tick: Size | None = None
+
+
+class FutureConfig(Config):
+    """One future's size of lot, and its margin as a share of a lot's value."""
+
+    lot: Size
+    margin: float = Field(0.1, ge=0, le=1)
+
+
+class HedgeConfig(Config):
+    """The `[hedge]` table."""
+
+    # What will be done with `quantity` of the target, at the price that it has `horizon` steps from now.
+    side: Literal["buy", "sell"]
+    quantity: Size
+    futures: dict[str, FutureConfig] = Field(min_length=1)
+    horizon: int | None = Field(None, ge=1)
+    confidence: float = Field(0.95, ge=0.8, le=0.99)
+
+
+class TradingConfig(Config):
+    """The `[trading]` table."""
+
+    # Each in money for a unit traded, one way.
+    fee: Amount
+    slippage: Amount
+
+
+def _as_change(value: Any) -> Any:
+    """Read a number, or a percentage that stays text, however the keyboard writes signs and thousands."""
+    if not isinstance(value, str):
+        return value
+    text = "".join(unicodedata.normalize("NFKC", value).replace("−", "-").split())
+    if not re.fullmatch(r"[+-]?(\d{1,12}|[1-9]\d{0,2}(,\d{3}){1,3})(\.\d+)?%?", text):
+        raise InputError("what_if.not_a_change", found=value)
+    return text.replace(",", "") if text.endswith("%") else float(text.replace(",", ""))
+
+
+Change = Annotated[Annotated[float, Field(ge=-LARGEST, le=LARGEST)] | str, BeforeValidator(_as_change)]
+
+
+class WhatIfConfig(Config):
+    """The `[what_if]` table."""
+
+    changes: dict[str, Change] = Field(min_length=1)
+
+
+def check_names(key: str, names: Collection[str], known: Collection[str]) -> None:
+    """Refuse a name under `key` that is no series of the study."""
+    for name in names:
+        if name not in known:
+            raise InputError("plans.no_series", key=key, name=name, nearest=nearest(name, known, 3))
+
+
+WarningKind = Literal["level", "move", "volatility", "outside", "stale", "suspect", "unreadable", "model"]
+
+
+def _listed(value: Any) -> Any:
+    """Take a single value for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Levels = Annotated[tuple[float, ...], BeforeValidator(_listed), Field(max_length=20)]
+
+
+class WarningsConfig(Config):
+    """The `[warnings]` table."""
+
+    # Prices, in the target's unit.
+    above: Levels = ()
+    below: Levels = ()
+    # The size of a large move, in the target's unit.
+    move: float | None = Field(default=None, gt=0)
+    # Steps ahead. By default the longest horizon for a level, and the shortest for a move.
+    within: int | None = Field(default=None, ge=1)
+    chance: float = Field(default=0.3, gt=0, lt=1)
+    off: Annotated[tuple[WarningKind, ...], BeforeValidator(_listed)] = ()

@@ -1,0 +1,1 @@
+"""Buying and selling within the limits of a yard."""

@@ -1,1 +1,0 @@
-"""Walk-forward forecasts, their ensemble, ranges, scores and verdicts."""

@@ -1,0 +1,210 @@
+"""What the networks trained by Adam share: their settings, their two forms, and the way from a window to a forecast.
+
+JAX is imported by the first fit or forecast, so that reading a model's settings stays quick.
+"""
+
+import math
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from orecast.features.encoding import EMPTY, MinMax, channels, every_step, placed, spaced_steps, with_lead_in
+from orecast.features.graph import Graph
+from orecast.features.signals import Features
+from orecast.features.window import Window
+from orecast.forecasters.base import Arrays, Fitted, Model
+
+if TYPE_CHECKING:
+    from orecast.forecasters.nn.layers import Network
+    from orecast.forecasters.nn.training import Trained, TrainingSettings
+
+# In `Features.sigma`. One jump must not outweigh a year of ordinary moves.
+LARGEST_MOVE = 4.0
+# Rows that a network may read. Explanations forecast from the latest 300, and attention over time adds up to 40.
+LONGEST_WINDOW = 256
+
+
+class Neural(Model):
+    """A model that is a network trained by Adam. A subclass supplies only its equations."""
+
+    # "signals" and "changes" read those parts of `Features` and forecast moves; "levels" reads and forecasts min-max
+    # scaled levels.
+    form: Literal["signals", "changes", "levels"] = "signals"
+    screen: bool = True
+    max_drivers: int = Field(default=5, ge=0, le=500)
+    # The latest origins that a fit learns from.
+    history: int = Field(default=3000, ge=20, le=100_000)
+    # Steps ahead with an output of their own. Those between them are interpolated.
+    outputs: int = Field(default=5, ge=2, le=1000)
+    epochs: int = Field(default=30, ge=1, le=10_000)
+    batch_size: int = Field(default=32, ge=1, le=4096)
+    # The most batches in an epoch; 0 is no limit.
+    batches: int = Field(default=40, ge=0, le=10_000)
+    learning_rate: float = Field(default=0.005, gt=0, le=1)
+    weight_decay: float = Field(default=0.5, ge=0, le=10)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    starts: int = Field(default=8, ge=1, le=64)
+    combine: Literal["mean", "best"] = "mean"
+    # The share of the window that each start holds out, to stop early and to shrink moves towards no-change.
+    validation: float = Field(default=0.125, ge=0, le=0.5)
+
+    @abstractmethod
+    def network(self, features: Features, outputs: int) -> "Network":
+        """Build the network. Its shape may follow from the study's columns, and never from their values."""
+
+    def choose(self, window: Window, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Choose the series for each of the network's places, the target first, with its closeness to the target."""
+        series = placed([0, *self.screened(window)], self.max_drivers + 1)
+        return series, np.ones(len(series))
+
+    def screened(self, window: Window) -> tuple[int, ...]:
+        """List the drivers to read, the strongest first."""
+        return window.screen.kept if self.screen else window.screen.tested
+
+    def encode(self, features: Features, arrays: Arrays) -> np.ndarray:
+        """Lay the chosen series out as the network's [channels, n] input."""
+        return channels(self.values(features, arrays), arrays["series"])
+
+    def values(self, features: Features, arrays: Arrays) -> np.ndarray:
+        """Select the [n, k, f] values that this form reads: signals, changes or scaled levels."""
+        if self.form == "levels":
+            return _scaler(arrays).scaled(features.level)[..., None]
+        return features.signals if self.form == "signals" else features.changes[..., None]
+
+    def values_per_series(self, features: Features) -> int:
+        """Count the values that this form reads of each series."""
+        return features.signals.shape[2] if self.form == "signals" else 1
+
+    def prior_votes(self, step: int) -> float:
+        """Give a forecast of levels, which can be far out, only the weight that it earns."""
+        return float(self.form != "levels")
+
+    def fit(self, window: Window, seed: int) -> Fitted:
+        """Train several starts on the window's latest rows, and keep those that work."""
+        from orecast.forecasters.nn.training import TrainingSet, train_starts
+
+        series, closeness = self.choose(window, seed)
+        ahead = spaced_steps(window.steps, self.outputs)
+        recent = window.features[-self.history :]
+        scaler = MinMax.of(recent.level)
+        prior = np.where(series == EMPTY, -1.0, closeness)
+        arrays = {"series": series, "prior": prior, "ahead": ahead, "low": scaler.low, "span": scaler.span}
+        network = self.network(recent, len(ahead))
+        moves = window.moves[-self.history :]
+        y = scaler.levels_after(moves, recent) if self.form == "levels" else moves.clip(-LARGEST_MOVE, LARGEST_MOVE)
+        # Overlapping moves hold less news, so later steps count for less.
+        shares = np.ones(len(ahead)) if self.form == "levels" else 1 / np.sqrt(ahead)
+        x = self._stretch(window.features, arrays, len(recent), network)
+        task = TrainingSet(x, prior, y[:, ahead - 1].T, ahead, shares / shares.sum())
+        # Starts that compete must be judged on the same rows.
+        folds = np.arange(self.starts) if self.combine == "mean" else np.zeros(self.starts, int)
+        trained = train_starts(network, task, self.plan(), folds, self.validation, seed)
+        drivers = tuple(result.driver for result in window.screen.results if result.driver in series)
+        notes = {"epoch": str(trained.epoch), "dead_starts": str(np.sum(~trained.alive))}
+        return Fitted(self, drivers, arrays | self._kept(trained), notes)
+
+    def forecast(self, fitted: Fitted, features: Features, first: int) -> np.ndarray:
+        """Run the network, shrink its outputs as validation showed, and interpolate between their steps."""
+        arrays = fitted.arrays
+        outputs = every_step(self.respond(fitted, features, first)[0] * arrays["trust"][:, None], arrays["ahead"])
+        return _scaler(arrays).moves_to(outputs, features[first:]) if self.form == "levels" else outputs
+
+    def respond(self, fitted: Fitted, features: Features, first: int) -> tuple[np.ndarray, Arrays]:
+        """Compute the network's outputs and attention from row `first` on, as the mean over the kept starts."""
+        from orecast.forecasters.nn.training import apply
+
+        arrays = fitted.arrays
+        network = self.network(features, len(arrays["ahead"]))
+        kept = arrays["kept"]
+        x = self._stretch(features, arrays, len(features) - first, network)
+        each = np.broadcast_to(x, (self.starts, *x.shape))
+        outputs, attention = apply(network, arrays["weights"], each, arrays["prior"])
+        return outputs[kept].mean(axis=0), {level: weights[kept].mean(axis=0) for level, weights in attention.items()}
+
+    def plan(self) -> "TrainingSettings":
+        """Gather the settings that the Adam loop needs."""
+        from orecast.forecasters.nn.training import TrainingSettings
+
+        batches = self.batches or math.ceil(self.history / self.batch_size)
+        rates = self.learning_rate, self.weight_decay, self.dropout
+        return TrainingSettings(self.epochs, self.batch_size, batches, self.history, *rates)
+
+    def _stretch(self, features: Features, arrays: Arrays, origins: int, network: "Network") -> np.ndarray:
+        """Encode just the rows that the last `origins` origins read."""
+        return with_lead_in(self.encode(features[-origins - network.window :], arrays), origins, network.window)
+
+    def _kept(self, trained: "Trained") -> Arrays:
+        """Choose the starts to keep, and pack what a forecast needs of them."""
+        kept = np.flatnonzero(trained.alive) if trained.alive.any() else np.arange(self.starts)
+        if self.combine == "best":
+            kept = kept[np.argsort(trained.errors[kept])[:1]]
+        trust = trained.trust if self.validation and self.form != "levels" else np.ones_like(trained.trust)
+        return {"weights": trained.weights, "kept": kept, "trust": trust, "loss": trained.loss[:, kept].mean(axis=1)}
+
+
+def _scaler(arrays: Arrays) -> MinMax:
+    """Rebuild the min-max scaler that a fit stored."""
+    return MinMax(arrays["low"], arrays["span"])
+
+
+def published(model: Neural, **settings: object) -> Neural:
+    """Make the preset that trains a network as the studies did: plain Adam on scaled levels, and the best start."""
+    plain = {
+        "form": "levels",
+        "history": 1000,
+        "epochs": 60,
+        "batches": 0,
+        "learning_rate": 0.001,
+        "weight_decay": 0,
+        "combine": "best",
+        "validation": 0,
+    }
+    return model.model_validate(model.model_dump() | plain | settings)
+
+
+class Attentive(Neural):
+    """A network with attention, whose prior comes from the driver graph."""
+
+    # "none" and "shuffled" are controls for the study's graph.
+    graph: Literal["given", "none", "shuffled"] = "given"
+
+    @abstractmethod
+    def labels(self, fitted: Fitted, features: Features) -> dict[str, list[str | None]]:
+        """Name each choice of the "variable" and "market" levels; None for an empty place."""
+
+    def graph_for(self, window: Window, seed: int) -> Graph | None:
+        """Choose the graph that the `graph` setting asks for: the study's, a shuffled one or none."""
+        if window.graph is None or self.graph == "none":
+            return None
+        return window.graph.shuffled(seed) if self.graph == "shuffled" else window.graph
+
+    def closeness(self, window: Window, seed: int) -> np.ndarray:
+        """Look up each series' closeness to the target. Without a graph they are all alike."""
+        graph = self.graph_for(window, seed)
+        return np.array([graph.place(column.name).closeness if graph else 1.0 for column in window.features.columns])
+
+    def attention(self, fitted: Fitted, features: Features, first: int) -> dict[str, pd.DataFrame]:
+        """Average the attention weights over the origins from row `first`, by level. Columns add up to 1.
+
+        "variable" and "market" have a row for each series or market, and a column for each lag. "time" has a row for
+        each lag, and a column for each step ahead that has its own attention. Lag 0 is the origin.
+        """
+        labels = self.labels(fitted, features)
+        tables = {}
+        for level, weights in self.respond(fitted, features, first)[1].items():
+            mean = weights.mean(axis=-1, dtype=float)
+            if level == "time":
+                steps = fitted.arrays["ahead"][: mean.shape[1]]
+                tables[level] = pd.DataFrame(mean[::-1], columns=steps).rename_axis(index="lag", columns="step")
+            else:
+                table = pd.DataFrame(mean[:, ::-1], labels[level]).rename_axis(index=level, columns="lag")
+                tables[level] = table[table.index.notna()]
+        return tables
+
+
+def series_names(features: Features, series: np.ndarray) -> list[str | None]:
+    """Name the series in each place; None for an empty one."""
+    return [features.columns[place].name if place >= 0 else None for place in series]

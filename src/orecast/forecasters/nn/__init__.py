@@ -1,0 +1,1 @@
+"""The networks' equations and their optimisers. The models' settings, one level up, import no JAX."""

@@ -1,0 +1,145 @@
+"""An LSTM encoder and decoder with local, global and temporal attention, and fusion of external factors.
+
+X[j,k,:] is variable k of market j over the window, Y[j,:] = X[j,0,:] is its price, market 0 is the target's, and
+q = [h; s] is the encoder's previous state.
+
+    local     a_t = softmax_k( v_l . tanh(W_l q + U_l X[0,k,:] + b_l) + p_k )
+    global    g_j = v_g . tanh(W_g q + U_g Y[j,:] + W'_g X[j] u_g + b_g) + p_j
+              b_t = softmax_j( (1 - lambda) g_j + lambda P_j )
+    encoder   h_t, s_t = LSTM([K a_t * X[0,:,t]; M b_t * Y[:,t]])
+    temporal  c_r = sum_o softmax_o( v_d . tanh(W'_d [d; s'] + W_d h_o + b_d) + p_o ) h_o
+    decoder   d_r, s'_r = LSTM([y_(r-1); fuse(E, r); c_r]),   y_r = W_y [c_r; d_r] + b_y
+
+Departures from GeoMAN (Liang et al., IJCAI 2018): each choice has a learned preference p; the counts K and M keep
+evenly attended inputs at their size; the output's two linear layers are written as one; and the decoder starts from
+zero, so that all it learns of the window passes through c_r.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from orecast.forecasters.nn.layers import (
+    Attention,
+    Network,
+    Tensor,
+    Weights,
+    attend,
+    glorot_uniform,
+    linear,
+    linear_tensors,
+    preference,
+    recency,
+    score,
+    scorer_tensors,
+    windows,
+)
+from orecast.forecasters.nn.recurrent import State, lstm, lstm_tensors
+
+# From an LSTM's state to weights, [choices, origins].
+Attender = Callable[[State], Array]
+
+
+@dataclass(frozen=True)
+class MultiLevel(Network):
+    """The channels of x are X, market by market, and then E."""
+
+    markets: int
+    variables: int
+    factors: int
+    outputs: int
+    rows: int
+    units: int
+    # Of the attention scores' hidden layer, and of the fused factors.
+    size: int
+    prior_weight: float
+    # Those of "variable", "market" and "time" that are on.
+    levels: tuple[str, ...]
+
+    @property
+    def window(self) -> int:
+        """The rows that one forecast reads."""
+        return self.rows
+
+    def dropout_shape(self, origins: int) -> tuple[int, ...]:
+        """Give the mask's shape: it covers the context and the decoder's state."""
+        return 2 * self.units, origins
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Describe the weights of the encoder, the decoder, and each part that is on."""
+        tensors = lstm_tensors("encoder", self.variables + self.markets, self.units)
+        tensors |= lstm_tensors("decoder", 1 + self.size * bool(self.factors) + self.units, self.units)
+        tensors |= linear_tensors("dense", glorot_uniform(1, 2 * self.units))
+        scorers = {
+            "variable": (self.rows, (0.0,) * self.variables),
+            "market": (2 * self.rows, (0.0,) * self.markets),
+            "time": (self.units, recency(self.rows)),
+        }
+        for level in self.levels:
+            tensors |= scorer_tensors(level, scorers[level][0], self.size, scorers[level][1])
+            tensors[f"{level}.query"] = glorot_uniform(self.size, 2 * self.units)
+        if "market" in self.levels:
+            tensors["market.u"] = glorot_uniform(self.variables, 1)
+        if self.factors:
+            # From zero, so that a factor counts only once the data have spoken for it.
+            tensors |= {"fuse": Tensor((self.size, self.factors)), "fuse.step": Tensor((self.outputs, self.size, 1))}
+        return tensors
+
+    def __call__(self, w: Weights, x: Array, prior: Array, keep: Array) -> tuple[Array, Attention]:
+        """Encode the markets, fuse the factors, and decode each step ahead."""
+        count = self.markets * self.variables
+        series = windows(x[:count], self.rows).reshape(self.rows, self.markets, self.variables, -1)
+        states, inputs_seen = self._encode(w, series, prior[:count].reshape(self.markets, self.variables))
+        fused = jnp.tanh(w["fuse"] @ x[count:, self.rows - 1 :] + w["fuse.step"]) if self.factors else None
+        outputs, time = self._decode(w, states, series[-1, 0, :1], fused, keep)
+        return outputs, {level: weights.swapaxes(0, 1) for level, weights in (inputs_seen | time).items()}
+
+    def _encode(self, w: Weights, series: Array, prior: Array) -> tuple[Array, Attention]:
+        """Run the encoder over X, [rows, markets, variables, origins]. Return its states and attention."""
+        attenders = {level: self._attender(w, level, series, prior) for level in self.levels if level != "time"}
+        counts = {"variable": jnp.sum(prior[0] >= 0), "market": jnp.sum(prior[:, 0] >= 0)}
+
+        def step(state: State, row: dict[str, Array]) -> tuple[State, tuple[Array, Attention]]:
+            seen = {level: attender(state) for level, attender in attenders.items()}
+            parts = [row[level] * seen[level] * counts[level] if level in seen else row[level] for level in counts]
+            state = lstm(w, "encoder", state, *parts)
+            return state, (state[0], seen)
+
+        zero = jnp.zeros((self.units, series.shape[-1]), series.dtype)
+        return lax.scan(step, (zero, zero), {"variable": series[:, 0], "market": series[:, :, 0]})[1]
+
+    def _attender(self, w: Weights, level: str, series: Array, prior: Array) -> Attender:
+        """Make the function that gives local or global attention from the encoder's state."""
+        if level == "variable":
+            local = _scorer(w, level, series[:, 0].swapaxes(0, 1))
+            return lambda state: attend(local(state), prior[0])
+        mixed = jnp.sum(series * w["market.u"], axis=2)
+        wide = _scorer(w, level, jnp.concatenate([series[:, :, 0], mixed]).swapaxes(0, 1))
+        share = self.prior_weight
+        return lambda state: attend((1 - share) * wide(state) + share * prior[:, :1], prior[:, 0])
+
+    def _decode(
+        self, w: Weights, states: Array, latest: Array, fused: Array | None, keep: Array
+    ) -> tuple[Array, Attention]:
+        """Run the decoder over the steps ahead, with temporal attention over the encoder's states."""
+        temporal = _scorer(w, "time", states) if "time" in self.levels else None
+
+        def step(carried: tuple[State, Array], factors: Array | None) -> tuple[tuple, tuple[Array, Attention]]:
+            state, y = carried
+            seen = {"time": jax.nn.softmax(temporal(state), axis=0)} if temporal else {}
+            context = jnp.sum(seen["time"][:, None] * states, axis=0) if temporal else states[-1]
+            state = lstm(w, "decoder", state, y, *([] if factors is None else [factors]), context)
+            y = linear(w, "dense", jnp.concatenate([context, state[0]]) * keep)
+            return (state, y), (y[0], seen)
+
+        zero = jnp.zeros_like(states[0])
+        return lax.scan(step, ((zero, zero), latest), fused, self.outputs)[1]
+
+
+def _scorer(w: Weights, level: str, content: Array) -> Attender:
+    """Make a function that scores `content`, [choices, features, origins], with keys found outside the time loop."""
+    keys = linear(w, level, content)
+    return lambda state: score(w, level, keys + w[f"{level}.query"] @ jnp.concatenate(state)) + preference(w, level)

@@ -1,0 +1,1 @@
+"""From a file to a grid of cells to named, dated series; and writing files safely."""

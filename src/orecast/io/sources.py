@@ -1,0 +1,170 @@
+"""The series that a study names: from a file, from a pile of exports that match a pattern, or from a table."""
+
+import glob
+import hashlib
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from orecast.config.series import Source
+from orecast.io.extraction import extract
+from orecast.io.frequencies import frequency_of
+from orecast.io.grid import Grid
+from orecast.io.opening import FRAME, file_grids, frame_grid
+from orecast.io.parsed_file import ParsedFile, SeriesCandidate
+from orecast.io.series import Finding, NoValuesError, Series, identity
+from orecast.io.timestamps import Zones
+from orecast.messages import InputError
+
+Data: TypeAlias = Mapping[str, pd.Series | pd.DataFrame] | pd.DataFrame
+
+
+class Sources:
+    """Opens each file once, however many series use it.
+
+    An object in `data` stands in for a file: under the series' name, under the file's name, or as one frame whose
+    columns are the series.
+    """
+
+    def __init__(self, data: Data | None = None) -> None:
+        self._shared = isinstance(data, pd.DataFrame)
+        self._objects = {FRAME: data} if isinstance(data, pd.DataFrame) else dict(data or {})
+        self._grids: dict[Hashable, list[Grid]] = {}
+        self._parsed_files: dict[Hashable, ParsedFile] = {}
+
+    def series(self, name: str, source: Source, already_read: str | None = None) -> Series:
+        """Read one series. Where `file` is a pattern, `already_read` is the fingerprint of exports to pass over."""
+        if source.file and is_pattern(source.file) and not self.gives(name, source):
+            return merge_exports(
+                name,
+                source.file,
+                lambda path: self.series(name, source.model_copy(update={"file": path})),
+                already_read,
+            )
+        return extract(name, self._find(name, source), source)
+
+    def gives(self, name: str, source: Source) -> bool:
+        """Tell whether a pandas object stands in for this series' file."""
+        if self._shared and self._held(name, source):
+            return True
+        return name in self._objects or (source.file is not None and source.file.name in self._objects)
+
+    def _held(self, name: str, source: Source) -> str | None:
+        """Find the header under which the shared frame has this series, if it does."""
+        return next(
+            (one for one in (_header(source), name) if one and self._parsed_file(FRAME, source).matches(one)), None
+        )
+
+    def _find(self, name: str, source: Source) -> SeriesCandidate:
+        """Find a series in the object or file that holds it."""
+        header = _header(source)
+        if self._shared and ((held := self._held(name, source)) or source.file is None):
+            return self._parsed_file(FRAME, source).find(held or header or name)
+        if name in self._objects:
+            header = None if isinstance(self._objects[name], pd.Series) else header
+            parsed = self._parsed_file(name, source)
+        elif source.file is None:
+            raise InputError("reading.no_source", name=name)
+        else:
+            parsed = self._parsed_file(source.file.name if source.file.name in self._objects else source.file, source)
+        return parsed.find(header or name, or_only=header is None)
+
+    def _parsed_file(self, origin: str | Path, source: Source) -> ParsedFile:
+        """Parse a file or object, once for each way of reading it."""
+        opened = (origin, source.encoding)
+        if opened not in self._grids:
+            self._grids[opened] = (
+                file_grids(origin, source.encoding)
+                if isinstance(origin, Path)
+                else [frame_grid(self._objects[origin], origin)]
+            )
+        key = (*opened, source.sheet, source.date_column, source.date_format, source.kind, Zones.of(source))
+        if key not in self._parsed_files:
+            self._parsed_files[key] = ParsedFile.of(
+                origin.name if isinstance(origin, Path) else origin, self._grids[opened], source
+            )
+        return self._parsed_files[key]
+
+
+def _header(source: Source) -> str | None:
+    """Give the header that a series is found by."""
+    return next(iter(source.delivery_months.values())) if source.delivery_months else source.column
+
+
+def is_pattern(path: Path) -> bool:
+    """Tell whether a path has wildcards, and is no real file's name."""
+    return any(mark in str(path) for mark in "*?") and not path.exists()
+
+
+def fits(name: str, pattern: str) -> bool:
+    """Tell whether a file's name matches a pattern."""
+    return fnmatch(name, _escaped(pattern))
+
+
+def _escaped(pattern: str) -> str:
+    """Make a pattern's brackets stand for themselves, since they are common in names."""
+    return pattern.replace("[", "[[]")
+
+
+def exports(pattern: Path) -> list[Path]:
+    """List the files that match a pattern, the one saved last first."""
+    found = map(Path, glob.glob(_escaped(str(pattern))))  # noqa: PTH207 - Path.glob refuses absolute patterns
+    # Excel keeps "~$name" beside an open workbook, and a browser renames a download when it is whole.
+    files = [p for p in found if p.is_file() and p.name[:2] != "~$" and p.suffix not in (".crdownload", ".part")]
+    if not files:
+        raise InputError("daily.no_export", pattern=pattern)
+    return sorted(files, key=lambda path: (path.stat().st_mtime, path.name), reverse=True)
+
+
+def fingerprint(pattern: Path) -> str:
+    """Identify the exports that now match, so that a later reading can pass over them."""
+    return _fingerprint(exports(pattern))
+
+
+def _fingerprint(files: list[Path]) -> str:
+    """Hash the files' names, sizes and times, after their count."""
+    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return f"{len(files)} {hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
+
+
+def _unread(files: list[Path], already_read: str | None) -> list[Path]:
+    """Leave out the older exports if they are just those that were read before. The newest is always read."""
+    count = int(already_read.split()[0]) if already_read else 0
+    if count and _fingerprint(files[-count:]) == already_read:
+        return files[:-count] or files[:1]
+    return files
+
+
+def merge_exports(name: str, pattern: Path, read: Callable[[Path], Series], already_read: str | None) -> Series:
+    """Merge the exports that match a pattern: older ones give the rows that newer ones lack.
+
+    `already_read` is the `fingerprint` of the exports whose rows the caller has.
+    """
+    series: Series | None = None
+    errors: list[tuple[Path, InputError]] = []
+    for path in _unread(exports(pattern), already_read):
+        try:
+            series = _filled(series, read(path)) if series else read(path)
+        except InputError as error:
+            # The newest must be readable, but a slow series is often blank in an export of recent rows.
+            if not errors and not series and not isinstance(error, NoValuesError):
+                raise
+            errors.append((path, error))
+    if not series:
+        raise errors[0][1]
+    skipped = (Finding(name, "skipped", path.name, None, None, error.message) for path, error in errors)
+    return replace(series, findings=(*series.findings, *skipped))
+
+
+def _filled(newer: Series, older: Series) -> Series:
+    """Add to a newer export the rows that only an older one has."""
+    rows = pd.concat([newer.rows, older.rows]).drop_duplicates(identity(newer.rows))
+    # A few rows say little about their frequency.
+    longer = max(newer, older, key=lambda series: len(series.rows))
+    rows = rows.sort_values(identity(newer.rows), ignore_index=True)
+    frequency = longer.frequency if len(longer.rows) > 2 else frequency_of(rows.date.to_numpy("datetime64[D]"))
+    return replace(newer, rows=rows, frequency=frequency, unit=newer.unit or older.unit)

@@ -1,0 +1,1 @@
+"""Release times, calendars, rolls and data quality: from series to the as-of panel."""

@@ -1,0 +1,242 @@
+"""From a series' rows to its point-in-time form: releases, the held contract, outliers, rolls and flows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from orecast.config.series import SeriesSpec
+from orecast.io.frequencies import SPECS, Frequency
+from orecast.io.series import Series
+from orecast.messages import InputError
+from orecast.panel.futures import (
+    contract_numbers,
+    count_passed,
+    held_rows,
+    legs,
+    marks_rolls,
+    name_delivery_months,
+    roll_gaps,
+)
+from orecast.panel.outliers import flag_outliers
+from orecast.panel.panel import Column
+from orecast.panel.periods import DAY, changes, days, month_number, month_start, period_end
+from orecast.panel.point_in_time import PointInTimeSeries, Prepared, Vintages, combined
+from orecast.panel.releases import ReleaseSchedule
+
+# The instant at which the target's value for each date came out.
+OriginReleases = Callable[[np.ndarray], np.ndarray]
+
+
+def prepare(
+    name: str, spec: SeriesSpec, series: Series, schedule: ReleaseSchedule, origins: OriginReleases
+) -> Prepared:
+    """Time and clean one series: its releases, held contract, outliers, rolls, flows and breaks."""
+    if spec.year_to_date and not SPECS[series.frequency].months:
+        raise InputError("timeline.not_monthly", name=name)
+    rows = timed(spec, series.rows, schedule, origins)
+    every = name_delivery_months(rows) if "delivery_month" in rows else rows
+    rows, table = _held(name, spec, every)
+    # A release that comes after a later date's can revise history, but is never the latest value.
+    leads = days(rows["date"]) == np.maximum.accumulate(days(rows["date"]))
+    latest = _judged(spec, series, rows[leads])
+    late = rows[~leads]
+    sound = latest[latest["fault"].to_numpy() == ""]
+    gaps = roll_gaps(sound, table)
+    point_in_time = _with_flows(_point_in_time(spec, sound, late, gaps), spec, series.frequency)
+    unit = spec.unit or (f"{series.unit}/d" if series.unit and spec.per_day else series.unit)
+    column = Column(name, series.frequency, unit, spec.market, marks_rolls(spec), spec.kind == "category")
+    left_out = _left_out(every, latest, late)
+    rolls = _roll_table(sound, gaps)
+    open_days = np.unique(days(latest["date"]))
+    return Prepared(
+        column, with_breaks(point_in_time, spec), open_days, left_out, rolls, table is not None, days(spec.breaks)
+    )
+
+
+def timed(spec: SeriesSpec, rows: pd.DataFrame, schedule: ReleaseSchedule, origins: OriginReleases) -> pd.DataFrame:
+    """Sort the rows by release, and add its instant `at`. Of two with the same instant, the later stands."""
+    if "release_date" in rows:
+        rows = rows.sort_values(["date", "release_date"], na_position="first", kind="stable")
+    dates = days(rows["date"])
+    frequencies = schedule.frequencies(dates)
+    at = schedule.scheduled(dates, frequencies)
+    if "release_date" in rows:
+        stated = days(rows["release_date"])
+        has = ~np.isnat(stated)
+        # Release dates that the study does not name are the store's: each is the origin at which a revision was seen.
+        at[has] = schedule.on(stated[has]) if spec.release_date else np.maximum(at[has], origins(stated[has]))
+    rows = rows.assign(at=at, pace=frequencies).iloc[np.argsort(at, kind="stable")]
+    if "release_date" not in rows:
+        return rows
+    return rows.drop_duplicates(
+        [key for key in ("date", "at", "contract", "delivery_month") if key in rows], keep="last"
+    )
+
+
+def _held(name: str, spec: SeriesSpec, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Select the held contract's rows and, if there were others, every contract's sound first prices."""
+    if "contract" not in rows:
+        return rows, None
+    table = rows.dropna(subset="contract").drop_duplicates(["date", "contract"]).sort_values("date", kind="stable")
+    if not (spec.delivery_months or table.duplicated(["date", "at"]).any()):
+        return rows.assign(contract=rows["contract"].ffill()), None
+    held = table.iloc[held_rows(name, spec, table)][["date", "contract"]]
+    values = table["value"].to_numpy(float)
+    sound = np.ones(len(table), bool)
+    for own in table.groupby(contract_numbers(table)).indices.values():
+        sound[own] = flag_outliers(values[own]).kind == ""
+    return rows.merge(held), table[sound]
+
+
+def _judged(spec: SeriesSpec, series: Series, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add to the rows their `leg`, the `factor` of their unit, and the `fault` for which any is left out.
+
+    A value that needed the next one to confirm it is released with that one, and `arrived` is its own release.
+    """
+    dates = days(rows["date"])
+    kept = np.flatnonzero(~np.isin(dates, days(spec.drop)))
+    fault = np.full(len(rows), "dropped", object)
+    fault[kept] = ""
+    factor = np.ones(len(rows))
+    at = rows["at"].to_numpy(copy=True)
+    leg = legs(spec, rows)
+    if spec.kind == "number":
+        months = months_into_year(dates, series.frequency) if spec.year_to_date else 1
+        found = flag_outliers(
+            (rows["value"].to_numpy(float) / months)[kept],
+            breaks=changes(count_passed(spec.breaks, dates[kept])),
+            rolls=changes(leg[kept]),
+            accepted=np.isin(dates[kept], days(series.accepted)),
+        )
+        fault[kept] = found.kind
+        factor[kept] = found.factor
+        at[kept] = at[kept[found.confirmed_by]]
+    return rows.assign(fault=pd.Series(fault, rows.index, object), leg=leg, factor=factor, arrived=rows["at"], at=at)
+
+
+def _point_in_time(spec: SeriesSpec, sound: pd.DataFrame, late: pd.DataFrame, gaps: np.ndarray) -> PointInTimeSeries:
+    """Build the point-in-time series from the sound rows and their late releases."""
+    dates, firsts = np.unique(days(sound["date"]), return_index=True)
+    first = sound.iloc[firsts]
+    releases = (
+        pd.concat([sound, _revisions(spec, first, late)]).sort_values("at", kind="stable") if len(late) else sound
+    )
+    value = releases["value"].to_numpy()
+    categories = []
+    if spec.kind == "category":
+        value, categories = pd.factorize(value)
+    position = np.searchsorted(dates, days(releases["date"]))
+    factors = first["factor"].to_numpy()
+    return PointInTimeSeries(
+        dates=dates,
+        released=first["at"].to_numpy(),
+        frequencies=first["pace"].to_numpy(),
+        rows=first["row"].to_numpy(),
+        offset=np.cumsum(gaps / sound["factor"].to_numpy())[firsts],
+        values=Vintages.of(position, releases["at"].to_numpy(), value.astype(float) / factors[position]),
+        factors=factors,
+        contracts=first["contract"].to_numpy(object) if "contract" in first else None,
+        categories=tuple(categories),
+    )
+
+
+def _revisions(spec: SeriesSpec, first: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame:
+    """Keep the late releases of rows in use, less those that turn a value into zero or move its decimal point."""
+    late = late[late["date"].isin(first["date"])]
+    if spec.kind == "category":
+        return late
+    before = first.set_index("date")["value"].reindex(late["date"]).to_numpy()
+    ratio = late["value"] / before
+    positive = first["value"].cummin().to_numpy()[np.searchsorted(first["date"], late["date"])] > 0
+    return late[~positive | (ratio < 0) | ratio.between(1 / 8, 8)]
+
+
+def _with_flows(point_in_time: PointInTimeSeries, spec: SeriesSpec, frequency: Frequency) -> PointInTimeSeries:
+    """Turn totals into flows, where the study asks for that."""
+    if spec.year_to_date:
+        return from_year_to_date(point_in_time, frequency, spec.per_day)
+    return as_daily_rate(point_in_time, frequency) if spec.per_day else point_in_time
+
+
+def with_breaks(point_in_time: PointInTimeSeries, spec: SeriesSpec) -> PointInTimeSeries:
+    """Take each declared break out of the level, measured against the row before as that stood then."""
+    broken = np.flatnonzero(changes(count_passed(spec.breaks, point_in_time.dates)))
+    gaps = np.zeros(len(point_in_time.dates))
+    gaps[broken] = point_in_time.level(broken, point_in_time.released[broken]) - point_in_time.level(
+        broken - 1, point_in_time.released[broken]
+    )
+    return replace(point_in_time, offset=point_in_time.offset + np.cumsum(gaps))
+
+
+def _left_out(every: pd.DataFrame, latest: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame:
+    """List the rows that are not used, each with its reason."""
+    waited = latest["at"] > latest["arrived"]
+    latest = latest.assign(
+        fault=latest["fault"].mask(waited, "slip"), at=latest["arrived"], confirmed=latest["at"].where(waited)
+    )
+    faulty = latest[latest["fault"].to_numpy() != ""]
+    if len(every) == len(latest):
+        return faulty
+    unused = every[~every["date"].isin(latest["date"])].drop_duplicates("date")
+    return pd.concat([faulty, unused.assign(fault=np.where(unused["date"].isin(late["date"]), "late", "unheld"))])
+
+
+def _roll_table(sound: pd.DataFrame, gaps: np.ndarray) -> pd.DataFrame | None:
+    """List the rolls, with their contracts and gaps."""
+    rolls = np.flatnonzero(changes(sound["leg"].to_numpy()))
+    if not len(rolls):
+        return None
+    codes = sound["contract"].to_numpy(object) if "contract" in sound else np.full(len(sound), None)
+    table = sound.iloc[rolls][["date", "at"]]
+    return table.assign(**{"from": codes[rolls - 1], "to": codes[rolls], "gap": gaps[rolls]})
+
+
+def months_into_year(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
+    """Count the months from the start of the year to the end of each row's period."""
+    return month_number(period_end(dates, frequency)) % 12 + 1
+
+
+def from_year_to_date(point_in_time: PointInTimeSeries, frequency: Frequency, per_day: bool) -> PointInTimeSeries:
+    """Turn totals since January into each period's flow. A row that covers several gets their mean."""
+    months = months_into_year(point_in_time.dates, frequency)
+    last = month_number(period_end(point_in_time.dates, frequency))
+    follows = np.append(False, np.diff(last // 12) == 0)[: len(last)]
+    covered = np.where(follows, np.diff(last, prepend=0), months)
+    # The series' first row is a total of many periods, unless it is early in the year.
+    kept = np.flatnonzero((covered > 0) & (follows | (months <= 2 * SPECS[frequency].months)))
+    length = (month_start(last + 1) - month_start(last + 1 - covered)) / DAY
+    divisor = (length if per_day else covered / SPECS[frequency].months)[kept]
+    parts = [(point_in_time.values, kept), (point_in_time.values, kept - 1)]
+
+    def flow(rows: np.ndarray, total: np.ndarray, before: np.ndarray) -> np.ndarray:
+        return (total - np.where(follows[kept][rows], before, 0)) / divisor[rows]
+
+    values = combined(parts, point_in_time.released[kept], flow)
+    per_row = (
+        point_in_time.dates,
+        point_in_time.released,
+        point_in_time.frequencies,
+        point_in_time.rows,
+        point_in_time.offset,
+    )
+    dates, released, frequencies, rows, offset = (array[kept] for array in per_row)
+    return PointInTimeSeries(dates, released, frequencies, rows, offset, values, point_in_time.factors[kept])
+
+
+def as_daily_rate(point_in_time: PointInTimeSeries, frequency: Frequency) -> PointInTimeSeries:
+    """Divide each period's total by its days."""
+    length = _period_days(point_in_time.dates, frequency)[point_in_time.values.position]
+    return replace(point_in_time, values=replace(point_in_time.values, value=point_in_time.values.value / length))
+
+
+def _period_days(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
+    """Count the calendar days of each row's period."""
+    end = period_end(dates, frequency)
+    if months := SPECS[frequency].months:
+        return (end - month_start(month_number(end) + 1 - months)) / DAY + 1
+    if frequency == "ten-day":
+        day = (end - month_start(month_number(end))) / DAY + 1
+        return np.where(day > 20, day - 20, 10)
+    return np.full(len(dates), 1 if frequency == "daily" else 364 / SPECS[frequency].per_year)

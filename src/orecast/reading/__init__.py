@@ -1,1 +1,0 @@
-"""From a file to a grid of cells to named, dated series."""

@@ -1,0 +1,36 @@
+"""Which files are studies, and where their results go."""
+
+import warnings
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+
+def is_toml(path: Path) -> bool:
+    """Tell whether a file is named as a study file is."""
+    return path.suffix.lower() == ".toml"
+
+
+def results_folder(study: Path) -> Path:
+    """Name the default folder for a study's results."""
+    return study.parent / f"{study.stem}-forecast"
+
+
+def result_file(folder: Path, name: str = "report.html") -> Path:
+    """Find a result that was written to this folder. It has another name if a file of the user's had its own."""
+    from orecast.io.output import result_path
+
+    return result_path(folder, name)
+
+
+def write_results(folder: str | PathLike[str], files: Mapping[str, bytes | None]) -> None:
+    """Write results to a folder. A file that cannot be replaced, as when Excel has it open, is a warning."""
+    from orecast.io.output import replace_results
+
+    for note in replace_results(Path(folder), files):
+        warnings.warn(str(note), stacklevel=3)
+
+
+def demo_folder(name: str) -> Path:
+    """Name the folder that a demo is written to by default."""
+    return Path(f"orecast-demo-{name}")

@@ -1,0 +1,180 @@
+"""From the forms in which users give a study to a validated one, with its sources."""
+
+import tomllib
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+
+from orecast.config.base import validate
+from orecast.config.series import Source
+from orecast.config.study import Study, file_name, for_target, load_study, make_study
+from orecast.config.text import resolve_name
+from orecast.io.draft import draft_keys, draft_study
+from orecast.io.listing import find_listed_series, series_keys
+from orecast.io.opening import as_pandas, data_as_pandas, only_long_series
+from orecast.io.sources import Data, Sources
+from orecast.messages import InputError, translate
+from orecast.panel.markets import propose_timing
+from orecast.runner.places import is_toml
+from orecast.store.database import opened, store_path
+
+if TYPE_CHECKING:
+    from orecast.backtest.result import Result
+
+Accept: TypeAlias = bool | str | Sequence[str]
+StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Study | pd.DataFrame | pd.Series
+Models: TypeAlias = str | Sequence[str] | Mapping[str, Any]
+
+
+def open_study(
+    given: StudyLike,
+    data: Data | None = None,
+    target: str | None = None,
+    models: Models | None = None,
+    tune: bool = False,
+    reading: Mapping[str, str] | None = None,
+) -> tuple[Study, Sources]:
+    """Make a validated study of one target, with its sources, from any of the forms in which users give one."""
+    data = data_as_pandas(data)
+    if not isinstance(given, str | PathLike | Mapping | Study):
+        given, data = _drafted(as_pandas(given), data, target or only_long_series(given))
+        target = None
+    if isinstance(given, Study):
+        given = given.model_dump(exclude_unset=True)
+    if isinstance(given, Mapping):
+        study = make_study(given, Path.cwd(), "study")
+    elif is_toml(path := Path(given)):
+        if reading:
+            raise InputError("cli.set_in_study", file=path.name)
+        study = load_study(path)
+    else:
+        path = path.resolve()
+        drafted = draft_study([path], target, path.parent, reading_keys(reading or {}), propose_timing)
+        study = make_study(tomllib.loads(drafted), path.parent, path.name)
+        target = None
+    known = {*study.series, *(spec.file.name for spec in study.series.values() if spec.file)}
+    if isinstance(data, Mapping) and (unused := [name for name in data if name not in known]):
+        warnings.warn(translate("api.unused_data", names=unused), stacklevel=4)
+    study = _overridden(study, target, None if isinstance(models, Mapping) else models)
+    return study.model_copy(update={"tune": tune or study.tune}), Sources(data)
+
+
+def _drafted(table: pd.DataFrame | pd.Series, data: Data | None, target: str | None) -> tuple[dict[str, Any], Data]:
+    """Draft a study of a table's series, with those of `data` as further drivers."""
+    frame = table.to_frame(table.name or "price") if isinstance(table, pd.Series) else table
+    keys = draft_keys(frame, target, propose_timing)
+    if data is None:
+        return keys, frame
+    objects = dict.fromkeys(keys["series"], frame)
+    for label, each in data.items() if isinstance(data, Mapping) else [("", data)]:
+        entries = [] if isinstance(each, pd.Series) else find_listed_series(each, Source(), {})
+        tables = {entry.name: series_keys(entry) for entry in entries}
+        for name, spec in (
+            tables if len(tables) > 1 or not label else {label: next(iter(tables.values()), {})}
+        ).items():
+            if name in objects:
+                raise InputError("api.data_twice", name=name)
+            keys["series"][name] = spec
+            objects[name] = each
+    return keys, objects
+
+
+def reading_keys(keys: Mapping[str, str]) -> Source:
+    """Validate the keys that say how a file is read."""
+    return validate(Source, keys, "--set")
+
+
+def _overridden(study: Study, target: str | None, models: str | Sequence[str] | None) -> Study:
+    """Give a study the target and the members that the call asks for."""
+    if len(study.targets) > 1 and not target:
+        raise InputError("desk.which_target", count=len(study.targets))
+    study = for_target(study, target or study.target)
+    if models is not None:
+        names = models.replace("，", ",").split(",") if isinstance(models, str) else models
+        study = study.model_copy(update={"members": tuple(filter(str.strip, names))})
+    return study
+
+
+def store_of(file: Path, study: Study) -> Path:
+    """Name a study's store. Each of its `targets` has one of its own."""
+    return store_path(file.with_stem(f"{file.stem}.{file_name(study.target)}") if study.targets else file)
+
+
+def existing_store(given: StudyLike, study: Study) -> Path | None:
+    """Find the store of a study file, under its own name or the one that the study had before."""
+    if not (isinstance(given, str | PathLike) and is_toml(Path(given))):
+        return None
+    path = store_of(Path(given), study)
+    return path if path.exists() else _store_left_behind(Path(given), study)
+
+
+def _store_left_behind(file: Path, study: Study) -> Path | None:
+    """Find the one store in the folder whose study file is gone, and that forecast this target from the same column."""
+    from orecast.store import ledger
+
+    def identity(keys: Study) -> object:
+        specs = [keys.series[name] for name in keys.target_sources]
+        return keys.target, [(spec.file and spec.file.name, spec.column) for spec in specs]
+
+    stems = tuple(f"{path.stem}." for path in file.parent.iterdir() if is_toml(path))
+    found = []
+    for path in file.parent.glob(store_path(Path("*")).name):
+        if path.name.startswith(stems) or path.is_symlink():
+            continue
+        with suppress(InputError), opened(path) as database:
+            issue = ledger.issue_in_force(database)
+            if issue and identity(make_study(issue.study, file.parent, path.name)) == identity(study):
+                found.append(path)
+    return found[0] if len(found) == 1 else None
+
+
+def prepared_run(
+    study: Study,
+    sources: Sources,
+    store: Path | None,
+    as_of: date | None,
+    accept: Accept = False,
+    models: Models | None = None,
+) -> "Callable[..., Result]":
+    """Make a run that takes only `progress`. With no store it holds its series, so it can go to another process."""
+    from orecast.forecasters.registry import own_members
+    from orecast.live.ingest import Arrivals
+    from orecast.live.replay import run_with_store, screened_series
+    from orecast.pipeline import forecast_study
+
+    own = own_members(models, study) if isinstance(models, Mapping) else None
+    arrivals = Arrivals(sources, accept=accepted_series(study, accept))
+    if store:
+        return partial(run_with_store, store, study, arrivals, as_of, own_models=own)
+    return partial(forecast_study, study, screened_series(study, arrivals), as_of, own_models=own)
+
+
+def accepted_series(study: Study, accept: Accept) -> list[str]:
+    """Name the series whose implausible data is to be taken in."""
+    if isinstance(accept, bool):
+        return study.sources if accept else []
+    return [source_named(study, name) for name in ([accept] if isinstance(accept, str) else accept)]
+
+
+def source_named(study: Study, name: str) -> str:
+    """Find the series that a typed name means. No name means the target."""
+    if (found := resolve_name(name or study.target, study.series)) not in study.sources:
+        raise InputError("daily.unknown_series", name=name or study.target, known=study.sources)
+    return str(found)
+
+
+def as_date(given: str | date | None) -> date | None:
+    """Read a date given as text, a date or a datetime."""
+    if isinstance(given, str):
+        try:
+            return datetime.strptime(given.replace("/", "-"), "%Y-%m-%d").date()
+        except ValueError:
+            raise InputError("cli.bad_date", text=given) from None
+    return given.date() if isinstance(given, datetime) else given

@@ -1,0 +1,1 @@
+"""Statistics that know nothing of prices: averages, online regression, tests and metrics."""

@@ -1,1 +1,0 @@
-"""The study file as frozen, validated objects."""

@@ -1,1 +1,0 @@
-"""Release times, calendars, rolls and averages: from series to the as-of panel."""

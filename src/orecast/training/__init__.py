@@ -1,1 +1,0 @@
-"""The optimisers: one Adam loop, and Levenberg-Marquardt."""

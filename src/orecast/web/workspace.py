@@ -1,0 +1,214 @@
+"""A folder of studies, outside which nothing is read or written, and each study's status without running it."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import mkdtemp
+
+from orecast.api.daily import latest
+from orecast.config.study import MAX_STUDY_MB, Study, load_study
+from orecast.config.text import DEVICE, read_bytes
+from orecast.io.sources import fits
+from orecast.live.briefing import Briefing
+from orecast.messages import InputError, language
+from orecast.report.summary import SUMMARY_FILE, Summary, SummaryText, read_summary
+from orecast.runner.places import is_toml, results_folder
+from orecast.store.database import lock_path, store_path
+
+# Studies are sought in the folder and so many levels below it.
+DEPTH = 2
+_STUDY_KEY = re.compile(rb"(?m)^[^\w\n]*targets?\s*=")
+
+
+class Missing(InputError):
+    """What was asked for is not there, or no longer."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The folder that holds the app's studies."""
+
+    root: Path
+
+    @classmethod
+    def at(cls, folder: Path) -> "Workspace":
+        """Open a folder as a workspace, and make it if need be."""
+        workspace = cls(folder.expanduser().resolve())
+        try:
+            workspace.scratch.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError("output.unwritable", folder=folder, why=error.strerror) from error
+        return workspace
+
+    @property
+    def scratch(self) -> Path:
+        """For uploads that belong to no study yet."""
+        return self.inside(self.root / ".uploads")
+
+    def new_scratch(self) -> Path:
+        """Make an empty folder for some uploads."""
+        self.scratch.mkdir(exist_ok=True)
+        return Path(mkdtemp(prefix="", dir=self.scratch))
+
+    def holds(self, path: Path) -> bool:
+        """Tell whether a path lies inside the workspace, as written and with its links followed."""
+        # As written first: on Windows, merely resolving \\host\share would call on that host.
+        written = Path(os.path.normpath(path))
+        return written.is_relative_to(self.root) and Path(os.path.realpath(path)).is_relative_to(self.root)
+
+    def inside(self, path: Path) -> Path:
+        """Return a path, or refuse one that leads outside."""
+        if not self.holds(path):
+            raise InputError("web.outside", path=path, folder=self.root)
+        return path
+
+    def study_files(self) -> dict[str, Path]:
+        """Find the TOML files, each by a key that stands for its path, so that no request holds a path."""
+        return {self.key(path): path for path in self._tomls(self.root, DEPTH)}
+
+    def key(self, path: Path) -> str:
+        """Hash a study's path into its key."""
+        return hashlib.sha256(os.fsencode(path.relative_to(self.root).as_posix())).hexdigest()[:12]
+
+    def find(self, key: str) -> Path:
+        """Find a study's file by its key."""
+        if not (path := self.study_files().get(key)):
+            raise Missing("web.no_study")
+        return path
+
+    def load(self, path: Path) -> Study:
+        """Load a study, once it is known that running it touches nothing outside."""
+        return self.checked(path, load_study(self.inside(path)))
+
+    def checked(self, path: Path, study: Study) -> Study:
+        """Return a study, or refuse one whose files, store or results lie outside."""
+        if study.targets:
+            raise InputError("web.many_targets", file=path.name)
+        store = store_path(path)
+        beside = [store.with_name(store.name + ending) for ending in ("", "-journal", "-wal", "-shm")]
+        graph = [study.graph] if isinstance(study.graph, Path) else []
+        for each in (*beside, lock_path(store), results_folder(path), *graph):
+            self.inside(each)
+        for file in {spec.file for spec in study.series.values() if spec.file}:
+            self._check_pattern(file)
+        self._check_pretrained(study)
+        return study
+
+    def _check_pattern(self, pattern: Path) -> None:
+        """Refuse a path or pattern that leads outside, step by step so that no folder there is listed."""
+        places = [self.root]
+        if not self.inside(pattern).is_relative_to(self.root):
+            raise InputError("web.outside", path=pattern, folder=self.root)
+        for part in pattern.relative_to(self.root).parts:
+            if re.search(r"[*?]", part):
+                places = [each for place in places for each in _children(place) if fits(each.name, part)]
+            else:
+                places = [place / part for place in places]
+            places = list({Path(os.path.realpath(self.inside(place))) for place in places})
+
+    def _check_pretrained(self, study: Study) -> None:
+        """Refuse a pretrained model that is no folder here, since it would be fetched."""
+        named = {name.strip().lower() for name in study.members or ()}
+        if "chronos" in named:
+            source = Path(str(study.models.get("chronos", {}).get("source", "")))
+            if not (self.holds(source) and source.is_dir()):
+                raise InputError("web.model_source", folder=self.root)
+            for file in source.rglob("*"):
+                self.inside(file)
+
+    def _tomls(self, folder: Path, depth: int) -> Iterator[Path]:
+        """Yield the TOML files in a folder and so many levels below it."""
+        for path in _children(folder):
+            if path.name.startswith(".") or (path.is_symlink() and not self.holds(path)):
+                continue
+            if is_toml(path) and path.is_file():
+                yield path
+            elif depth and path.is_dir() and self.holds(path):
+                yield from self._tomls(path, depth - 1)
+
+
+def _children(folder: Path) -> list[Path]:
+    """List a folder, or nothing if it cannot be read."""
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def is_study(path: Path) -> bool:
+    """Tell whether a file is a study, even a broken one, and not a driver graph or another program's settings."""
+    return is_toml(path) and bool(_STUDY_KEY.search(read_bytes(path, MAX_STUDY_MB).replace(b"\0", b"")))
+
+
+def plain_name(name: str) -> str:
+    """Make a file name that any system accepts, that is no pattern, and that cannot pass for a study's store."""
+    last = unicodedata.normalize("NFC", name).replace("\\", "/").rpartition("/")[2]
+    printable = "".join(char if char.isprintable() else " " for char in last)
+    plain = re.sub(r'(?i)[<>:"|?*]|\.(?=orecast\.)', "_", printable).lstrip(". ~").rstrip(". ")
+    stem = Path(plain).stem[:60].rstrip(". ") or "data"
+    suffix = Path(plain).suffix[:10].rstrip()
+    return "_" * bool(DEVICE.fullmatch(stem)) + stem + suffix
+
+
+def unused(folder: Path, name: str, promised: Iterable[Path] = ()) -> Path:
+    """Find a name in a folder that overwrites nothing, even on a system that ignores case."""
+    taken = {path.name.casefold() for path in (*_children(folder), *promised)}
+    stem = Path(name).stem
+    suffix = Path(name).suffix
+    tried = (name if number == 1 else f"{stem} ({number}){suffix}" for number in count(1))
+    return folder / next(each for each in tried if each.casefold() not in taken)
+
+
+@dataclass(frozen=True)
+class StudyStatus:
+    """A study's settings and latest update, or why they cannot be read."""
+
+    key: str
+    path: Path
+    study: Study | None = None
+    briefing: Briefing | None = None
+    summary: Summary | None = None
+    # Why the study or its store cannot be opened.
+    trouble: str | None = None
+
+    @property
+    def title(self) -> str:
+        """The study's title, or else its target or its file's name."""
+        return (self.study.title or self.study.target) if self.study else self.path.name
+
+    @property
+    def words(self) -> SummaryText | None:
+        """The last update's first screen, in the language in use."""
+        return self.summary.words.get(language()) if self.summary else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """The newest first."""
+        alerts = self.briefing.warnings if self.briefing else []
+        return [str(alert) for alert in sorted(alerts, key=lambda alert: -alert.update)]
+
+
+def study_status(workspace: Workspace, path: Path) -> StudyStatus:
+    """Read a study's settings and latest update."""
+    try:
+        study = workspace.load(path)
+        briefing = latest(path)
+        summary = read_summary(workspace.inside(results_folder(path) / SUMMARY_FILE), briefing) if briefing else None
+        return StudyStatus(workspace.key(path), path, study, briefing, summary)
+    except InputError as error:
+        return StudyStatus(workspace.key(path), path, trouble=str(error))
+
+
+def study_statuses(workspace: Workspace) -> list[StudyStatus]:
+    """Read every study in the folder. A broken one is listed with its fault."""
+    found = []
+    for path in workspace.study_files().values():
+        with suppress(InputError):
+            found += [study_status(workspace, path)] if is_study(path) else []
+    return found
