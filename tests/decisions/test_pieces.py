@@ -14,7 +14,7 @@ from orecast import InputError
 from orecast.backtest.calibration import LEVELS
 from orecast.cli import app
 from orecast.decisions.hedging import Moves, hedge_ratios
-from orecast.report import hedging
+from orecast.report import hedging, trading
 from orecast.report.what_if import what_if_table
 from orecast.report.words import all_forecasts
 
@@ -77,6 +77,32 @@ def test_a_simulated_pair_gives_back_its_hedge_ratio_and_risk(pair):
     assert (poor.poor, poor.unmarked) == (True, ("other",))
     tiny = orecast.hedge(result, **HEDGE | {"quantity": 1})
     assert tiny.risk.value_at_risk[1] == pytest.approx(tiny.risk.value_at_risk[0])
+
+
+def test_a_hedge_that_lowered_no_risk_is_not_recommended(pair):
+    result = run_pair(pair)
+    hedge = orecast.hedge(result, **HEDGE | {"quantity": 1e6, "futures": {"other": {"lot": 10}}})
+    assert abs(hedge.legs.ratio[0]) * 1e6 > 10
+    assert (hedge.recommended, hedge.legs.lots[0], hedge.initial_margin) == (False, 0, 0)
+    assert hedging.advice(result, hedge)[0].startswith("Do not hedge with other")
+    assert "With these lots" not in hedging.part(result, hedge).sections[0].body
+    assert orecast.hedge(result, **HEDGE).recommended
+
+
+def test_a_spread_pays_each_legs_costs_and_rolls(pair):
+    prices = pair.assign(month=[f"M{n // 60}" for n in range(len(pair))])
+    series = {"future": {"contract": "code"}, "other": {"contract": "month"}}
+    series["margin"] = {"sum": {"future": 1, "other": -1.5}, "constant": -300}
+    result = orecast.run({"target": "margin", "series": series, "horizons": [1, 3]}, data=prices, models="ridge")
+    assert result.forecast["last"][0] == pytest.approx(prices.future.iloc[-1] - 1.5 * prices.other.iloc[-1] - 300)
+    free = orecast.trading_test(result, fee=0, slippage=0)
+    test = orecast.trading_test(result, fee=1, slippage=2, legs={"other": {"slippage": 5}})
+    rolls = (prices.loc[test.backtest.date.iloc[0] :, ["code", "month"]].nunique() - 1).to_numpy()
+    assert test.legs[["units", "cost", "rolls"]].to_numpy().T.tolist() == [[1, -1.5], [3, 9], rolls.tolist()]
+    assert free.summary.profit[1] - test.summary.profit[1] == pytest.approx((1 + 2 * rolls) @ [3, 9])
+    assert "short 1.5 of other" in trading.part(result, replace(test, position=1)).sections[0].body
+    with pytest.raises(InputError, match="othre"):
+        orecast.trading_test(result, fee=1, slippage=2, legs={"othre": {"fee": 1}})
 
 
 def test_a_contract_that_reaches_delivery_within_the_horizon_is_named(pair):

@@ -161,6 +161,7 @@ def trading_test(
     *,
     fee: float | None = None,
     slippage: float | None = None,
+    legs: Mapping[str, Mapping[str, float]] | None = None,
 ) -> "TradingTest":
     """Test what positions taken on the forecast would have made, after costs.
 
@@ -168,6 +169,7 @@ def trading_test(
         result: What `run` returned.
         fee: Money for each unit traded, one way.
         slippage: The same, lost against the quoted price.
+        legs: For a spread, by series, the `fee` and `slippage` of a leg that has its own.
 
     Example:
         print(orecast.trading_test(result, fee=1, slippage=2).summary)

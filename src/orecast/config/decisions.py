@@ -169,12 +169,25 @@ class HedgeConfig(Config):
     confidence: float = Field(0.95, ge=0.8, le=0.99)
 
 
+class LegConfig(Config):
+    """The costs of one leg of a spread, where they differ from those of `[trading]`."""
+
+    fee: Amount | None = None
+    slippage: Amount | None = None
+
+
 class TradingConfig(Config):
     """The `[trading]` table."""
 
-    # Each in money for a unit traded, one way.
+    # Each in money for a unit traded, one way. A spread pays them on each of its legs.
     fee: Amount
     slippage: Amount
+    legs: dict[str, LegConfig] = Field(default_factory=dict)
+
+    def cost(self, leg: str) -> float:
+        """Add up what it costs to trade one unit of a leg, one way."""
+        own = self.legs.get(leg, LegConfig())
+        return (self.fee if own.fee is None else own.fee) + (self.slippage if own.slippage is None else own.slippage)
 
 
 def _as_change(value: Any) -> Any:

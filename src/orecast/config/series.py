@@ -83,7 +83,7 @@ _FLOWS = ("per_day", "year_to_date")
 _ROLL_RULE = ("roll_months_before", "roll_day")
 _FUTURES = ("contract", "open_interest", "delivery_months", "roll_dates", *_ROLL_RULE)
 # All that a derived series may say besides its formula: the rest belongs to its parts.
-_OF_DERIVED = ("rate", "scale", "market", "unit", "breaks", "drop")
+_OF_DERIVED = ("rate", "constant", "scale", "market", "unit", "breaks", "drop")
 
 
 def _as_typed(value: Any) -> Any:
@@ -129,6 +129,8 @@ class SeriesSpec(Source):
     convert: str | None = None
     rate: str | None = None
     scale: float = Field(1.0, gt=0)
+    # Added to a `sum` after its `scale`, such as a conversion cost.
+    constant: float = 0.0
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -157,6 +159,7 @@ class SeriesSpec(Source):
         self._needs(("convert",), ("rate",))
         self._needs(("rate",), ("convert",))
         self._needs(("scale",), _FORMULAS)
+        self._needs(("constant",), ("sum",))
         self._needs(_ROLL_RULE, ("contract", "delivery_months"))
         self._excludes(("roll_dates",), ("contract", "delivery_months"))
         self._excludes(_FLOWS, _FUTURES)

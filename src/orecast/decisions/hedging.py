@@ -27,6 +27,8 @@ FEWEST_MOVES = 8
 SCENARIOS = 1500
 # A hedge that takes off less of the variance than this is poor.
 POOR = 0.5
+# One that takes off less than this has not lowered the risk: an unrelated future does as much by chance.
+USELESS = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class HedgePlan:
     origin: np.datetime64
     date: pd.Timestamp
     # By `series`: `contract`, `price`, `ratio` (units of it for a unit of the target), and `lots`, negative to sell.
+    # A hedge that is not `recommended` has no lots.
     legs: pd.DataFrame
     # Over the backtest, by `hedge` ("none", "one_for_one", "least_variance"): the `spread` of what is left of a unit's
     # move, and `effectiveness`, the share of variance taken off. Empty if the backtest is too short.
@@ -53,7 +56,12 @@ class HedgePlan:
     @property
     def effectiveness(self) -> float:
         """The share of variance that the hedge took off in the backtest."""
-        return float(self.record["effectiveness"].iloc[-1]) if len(self.record) else np.nan
+        return _effectiveness(self.record)
+
+    @property
+    def recommended(self) -> bool:
+        """Tell whether the hedge may be opened: not if it failed to lower the risk in the backtest."""
+        return not self.effectiveness < USELESS
 
     @property
     def expiring(self) -> list[str]:
@@ -96,7 +104,10 @@ def make_hedge(evaluation: Evaluation, keys: HedgeConfig) -> HedgePlan:
     # Whoever will buy loses by a rise, and so buys futures.
     exposure = keys.quantity * (1 if keys.side == "buy" else -1)
     sizes = np.array([f.lot for f in keys.futures.values()])
+    record = _record(moves, left, evaluation.schedule.scored, horizon)
     lots = np.round(exposure * ratios[-1] / sizes).astype(int)
+    if _effectiveness(record) < USELESS:
+        lots[:] = 0
     prices = panel.quoted[-1, series]
     held = lots * sizes / exposure
     # With no lots at all, today's ratios are beside the point.
@@ -108,7 +119,7 @@ def make_hedge(evaluation: Evaluation, keys: HedgeConfig) -> HedgePlan:
         origin=panel.origins[-1],
         date=pd.Timestamp(evaluation.ensemble.dates[-1, horizon - 1]),
         legs=pd.DataFrame({**legs, "price": prices, "ratio": ratios[-1], "lots": lots}),
-        record=_record(moves, left, evaluation.schedule.scored, horizon),
+        record=record,
         risk=_risk(exposure * _scenarios(evaluation, moves, in_lots, horizon), keys.confidence),
         initial_margin=float(np.abs(lots * sizes * prices) @ [future.margin for future in keys.futures.values()]),
         margin_calls=_margin_calls(
@@ -161,6 +172,11 @@ def _record(moves: Moves, left: np.ndarray, scored: range, horizon: int) -> pd.D
     table = pd.DataFrame({"spread": spread, "effectiveness": 1 - (spread / spread["none"]) ** 2})
     table = table.rename_axis("hedge").reset_index()
     return table if enough(len(outcomes), horizon) and spread["none"] > 0 else table.iloc[:0]
+
+
+def _effectiveness(record: pd.DataFrame) -> float:
+    """Read the share of variance that the minimum-variance hedge took off. NaN if the backtest is too short."""
+    return float(record["effectiveness"].iloc[-1]) if len(record) else np.nan
 
 
 def _scenarios(evaluation: Evaluation, moves: Moves, hedged: np.ndarray, horizon: int) -> pd.DataFrame:

@@ -61,7 +61,7 @@ DECISIONS = {
             "trading",
             compute=lambda given, settings: make_trading_test(given.study, given.evaluation, settings, given.drift),
             report="trading",
-            check=lambda settings, study, timeline: check_tradable(study, timeline),
+            check=lambda settings, study, timeline: check_tradable(study, timeline, settings),
             file="trading.csv",
         ),
         Decision("what_if", lambda given, settings: make_scenario(given.study, given.evaluation, settings), "what_if"),

@@ -63,7 +63,8 @@ def _left_out(point_in_time: PointInTimeSeries, dates: np.ndarray, dropped: np.n
 def formula(spec: SeriesSpec, *values: np.ndarray) -> np.ndarray:
     """Apply a derived series' sum, ratio or conversion to its parts' values."""
     if spec.sum:
-        return spec.scale * np.sum([w * value for w, value in zip(spec.sum.values(), values, strict=True)], axis=0)
+        terms = [weight * value for weight, value in zip(spec.sum.values(), values, strict=True)]
+        return spec.scale * np.sum(terms, axis=0) + spec.constant
     if spec.ratio:
         return spec.scale * values[0] / np.where(values[1] == 0, np.nan, values[1])
     return spec.scale * values[0] * values[1]

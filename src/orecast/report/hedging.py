@@ -12,6 +12,8 @@ from orecast.report.text import day, percent
 
 def advice(result: Result, hedge: HedgePlan) -> list[str]:
     """Say which lots to hold, and how well such a hedge worked."""
+    if not hedge.recommended:
+        return [translate("hedge.useless", names=list(hedge.keys.futures))]
     legs = [
         translate("hedge.long" if lots > 0 else "hedge.short", lots=f"{abs(lots):,}", name=f"{series} {code}".strip())
         for series, code, lots in hedge.legs[["series", "contract", "lots"]].fillna("").itertuples(index=False)
@@ -23,7 +25,7 @@ def advice(result: Result, hedge: HedgePlan) -> list[str]:
         "legs": legs or translate("hedge.no_lots"),
     }
     share = hedge.effectiveness
-    quality = "untested" if np.isnan(share) else "useless" if share < 0.005 else "poor" if hedge.poor else "good"
+    quality = "untested" if np.isnan(share) else "poor" if hedge.poor else "good"
     expiry = [translate("hedge.expiring", names=hedge.expiring)] if hedge.expiring else []
     return [
         translate(f"hedge.to_{hedge.keys.side}", **what),
@@ -41,7 +43,7 @@ def part(result: Result, hedge: HedgePlan) -> Part:
         sections=[decision_section("hedge", translate("hedge.title"), "hedge", advice(result, hedge), **values)],
         sheets={
             translate("hedge.title"): hedge.legs,
-            translate("hedge.risk_title"): risk,
+            translate("hedge.risk_title"): risk if hedge.recommended else risk[:1],
             translate("hedge.record_title"): record,
         },
     )

@@ -20,7 +20,7 @@ def part(result: Result, test: TradingTest) -> Part:
     """Build the trading test's section and sheet."""
     summary = with_words(test.summary, "strategy", "trading")
     chart = running_profit(test.backtest) if len(test.backtest) else None
-    values = {"figures": _down_the_page(summary), "chart": chart, "rolled": test.rolled}
+    values = {"figures": _down_the_page(summary), "chart": chart, "legs": test.legs}
     section = decision_section("trading", translate("trading.title"), "trading", trading_lines(test), **values)
     return Part(sections=[section], sheets={translate("trading.title"): summary})
 
@@ -28,7 +28,15 @@ def part(result: Result, test: TradingTest) -> Part:
 def trading_lines(test: TradingTest) -> list[str]:
     """Say whether trading on the forecast paid, and what position it calls for now."""
     position = translate(f"trading.{('short', 'no_position', 'long')[test.position + 1]}")
-    return [translate(f"trading.{test.verdict.replace(' ', '_')}"), translate("trading.position", position=position)]
+    lines = [translate(f"trading.{test.verdict.replace(' ', '_')}"), translate("trading.position", position=position)]
+    if test.position and len(test.legs) > 1:
+        held = zip(test.legs["series"], test.position * test.legs["units"], strict=True)
+        legs = [
+            translate("trading.leg_long" if units > 0 else "trading.leg_short", units=f"{abs(units):g}", name=name)
+            for name, units in held
+        ]
+        lines.append(translate("trading.in_legs", legs=legs))
+    return lines
 
 
 def _down_the_page(summary: pd.DataFrame) -> pd.DataFrame:
