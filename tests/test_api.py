@@ -30,7 +30,7 @@ REFERENCE = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "make_refere
 class Follower(orecast.Model):
     votes: float = 1.0
 
-    def prior_votes(self, step):
+    def prior_votes(self):
         return self.votes
 
     def fit(self, window, seed):

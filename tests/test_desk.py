@@ -46,7 +46,7 @@ def test_each_target_gets_its_own_forecast_from_one_reading_of_the_file(monkeypa
     assert len(opened) == 1
     assert table.verdict.to_dict() == {"north": "skill", "<b>south</b>": "no evidence"}
     alone = orecast.run("desk.toml", target="North")
-    assert alone.drivers.driver.tolist() == ["leader"]
+    assert set(alone.drivers.driver) == {"leader", "<b>south</b>"}
     assert table.forecast["north"] == alone.forecast.forecast[0]
 
 

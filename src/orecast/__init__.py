@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from orecast.forecasters.chronos import Chronos
     from orecast.forecasters.mla import Mla
     from orecast.forecasters.pca_bp import PcaBp
+    from orecast.forecasters.pooled import Pooled
     from orecast.forecasters.recurrent import Recurrent
     from orecast.forecasters.regressor import Regressor
     from orecast.forecasters.ridge import Ridge
@@ -35,6 +36,7 @@ _CLASSES = {
     "Model": "orecast.forecasters.base",
     "NoChange": "orecast.forecasters.base",
     "PcaBp": "orecast.forecasters.pca_bp",
+    "Pooled": "orecast.forecasters.pooled",
     "Recurrent": "orecast.forecasters.recurrent",
     "Regressor": "orecast.forecasters.regressor",
     "Result": "orecast.backtest.result",
@@ -57,6 +59,7 @@ __all__ = [
     "Model",
     "NoChange",
     "PcaBp",
+    "Pooled",
     "Recurrent",
     "Regressor",
     "Result",

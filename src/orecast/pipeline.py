@@ -2,25 +2,27 @@
 
 import hashlib
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 
 import pandas as pd
 
-from orecast.backtest.ensemble import evaluate
+from orecast.backtest.ensemble import TargetPlan, evaluate
 from orecast.backtest.result import Provenance, Result
-from orecast.backtest.splits import make_schedule
+from orecast.backtest.splits import default_start, first_scored_cutoff, make_schedule
 from orecast.backtest.tuning import tune
 from orecast.backtest.walk import Cache, Dataset, Progress
-from orecast.config.study import Study
+from orecast.config.study import Study, for_target
 from orecast.decisions.registry import Decisions, check_decisions
 from orecast.features.graph import load_graph
 from orecast.features.signals import make_features
-from orecast.forecasters.base import Model
+from orecast.forecasters.base import JointModel, Model
 from orecast.forecasters.registry import choose_members
 from orecast.io.series import Series
 from orecast.io.sources import Sources
+from orecast.messages import InputError
 from orecast.panel.build import build_timeline
 from orecast.panel.panel import Timeline
 
@@ -47,23 +49,114 @@ def forecast_study(
     usual_start: date | None = None,
     own_models: Mapping[str, Model] | None = None,
 ) -> Result:
-    """Backtest a study on these series, and forecast from the latest origin.
+    """Backtest a study's `target`, fitted together with its other `targets`, and forecast from the latest origin.
 
-    `usual_start` stands in for the default start of the backtest, which moves with the data. `own_models` are the
-    user's own members, in place of those that the study names.
+    The arguments are those of `forecast_targets`, for one target.
     """
-    timeline = build_timeline(study, series, as_of)
-    check_decisions(study, timeline)
-    members = dict(own_models) if own_models else choose_members(study, timeline.panel)
-    schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons), usual_start)
-    dataset = make_dataset(study, timeline)
-    if study.tune:
-        before = schedule.scored.start
-        members = {name: tune(m, dataset, before, study.seed, cache, progress).model for name, m in members.items()}
-    evaluation = evaluate(timeline, dataset, schedule, members, study.seed, cache, progress)
+    starts = {study.target: usual_start} if usual_start else {}
+    found = forecast_targets([study], series, as_of, cache, progress, starts, own_models)[study.target]
+    if isinstance(found, InputError):
+        raise found
+    return found
+
+
+def forecast_targets(
+    studies: Sequence[Study],
+    series: Mapping[str, Series],
+    as_of: date | None = None,
+    cache: Cache | None = None,
+    progress: Progress | None = None,
+    usual_starts: Mapping[str, date] | None = None,
+    own_models: Mapping[str, Model] | None = None,
+) -> dict[str, Result | InputError]:
+    """Backtest and forecast some of a study's targets. A bad one stops no other.
+
+    All its `targets` of one frequency are a pool and are fitted together, whichever of them are asked for.
+
+    Args:
+        studies: The study, turned to each target that is asked for. They may differ in their decisions.
+        series: Its series that are not derived.
+        as_of: Use only what was known on this date.
+        cache: Where finished fits are kept.
+        progress: Called with the fits done and their total.
+        usual_starts: By target, what stands in for the default start of the backtest, which moves with the data.
+        own_models: The user's own members, in place of those that the study names.
+
+    Returns:
+        For each target asked for, its result or why it has none.
+    """
+    study = studies[0]
+    wanted = {each.target: each for each in studies}
+    pools, refused = _plan_pools(study, series, as_of, usual_starts or {}, own_models)
+    found: dict[str, Result | InputError] = {**refused}
     versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
-    provenance = Provenance(study.seed, _data_hash(timeline), versions)
-    return Result(study, evaluation, provenance, Decisions(study, evaluation), as_of)
+    for pool in pools:
+        for name in pool.keys() & wanted:
+            try:
+                check_decisions(wanted[name], pool[name].timeline)
+            except InputError as error:
+                found[name] = error
+        if not (asked := pool.keys() & wanted - found.keys()):
+            continue
+        plans = _tuned(list(pool.values()), study.seed, cache, progress) if study.tune else list(pool.values())
+        evaluations = dict(zip(pool, evaluate(plans, study.seed, cache, progress), strict=True))
+        for name in asked:
+            evaluation = evaluations[name]
+            provenance = Provenance(study.seed, _data_hash(evaluation.timeline), versions)
+            found[name] = Result(wanted[name], evaluation, provenance, Decisions(wanted[name], evaluation), as_of)
+    return {name: found[name] for name in wanted}
+
+
+def _plan_pools(
+    study: Study,
+    series: Mapping[str, Series],
+    as_of: date | None,
+    usual_starts: Mapping[str, date],
+    own_models: Mapping[str, Model] | None,
+) -> tuple[list[dict[str, TargetPlan]], dict[str, InputError]]:
+    """Plan the walk of every target, in one pool for each frequency, and say why any target cannot be walked."""
+    timelines = {}
+    refused = {}
+    # A pool's backtests start together, so that one date, kept with any of its forecasts, is enough to repeat it.
+    starts: dict[str, date] = {}
+    for name in study.targets or (study.target,):
+        try:
+            timeline = build_timeline(for_target(study, name), series, as_of)
+            step = timeline.panel.step
+            starts[step] = min(
+                default_start(timeline.panel), usual_starts.get(name, date.max), starts.get(step, date.max)
+            )
+            timelines[name] = timeline
+        except InputError as error:
+            refused[name] = error
+    pools: dict[str, dict[str, TargetPlan]] = {step: {} for step in starts}
+    for name, timeline in timelines.items():
+        step = timeline.panel.step
+        try:
+            members = own_models or choose_members(study)
+            schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons), starts[step])
+            pools[step][name] = TargetPlan(timeline, make_dataset(for_target(study, name), timeline), schedule, members)
+        except InputError as error:
+            refused[name] = error
+    return list(pools.values()), refused
+
+
+def _tuned(plans: Sequence[TargetPlan], seed: int, cache: Cache | None, progress: Progress | None) -> list[TargetPlan]:
+    """Tune the members on the rows before any of the pool's backtests. A joint model takes the longest such history."""
+    panels = [plan.timeline.panel for plan in plans]
+    cutoff = first_scored_cutoff(panels, [plan.schedule for plan in plans])
+    rows = [int(panel.cutoffs.searchsorted(cutoff)) for panel in panels]
+    longest = rows.index(max(rows))
+
+    def tuned(model: Model, target: int) -> Model:
+        return tune(model, plans[target].dataset, rows[target], seed, cache, progress).model
+
+    members = plans[0].members
+    joint = {name: tuned(model, longest) for name, model in members.items() if isinstance(model, JointModel)}
+    return [
+        replace(plan, members={name: joint.get(name) or tuned(model, target) for name, model in members.items()})
+        for target, plan in enumerate(plans)
+    ]
 
 
 def _data_hash(timeline: Timeline) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import expit, logit, stdtrit
 
 from orecast.backtest.walk import Dataset
-from orecast.features.signals import SWING, WEEKDAYS, Features
+from orecast.features.composites import SWING
+from orecast.features.signals import WEEKDAYS, Features
 from orecast.features.window import SETTLING_ROWS
 from orecast.stats import online_regression
 from orecast.stats.online_regression import ewma

@@ -1,10 +1,9 @@
-"""From a timeline and its members to every model's forecasts, the ensemble's among them.
+"""From a pool of targets and its members to every model's forecasts, the ensemble's among them.
 
-The members' weights, learned only from errors already observed.
-
-For each step, the outcomes are regressed on the members' past forecasts, with weights that are not negative and add up
-to 1 at most. What they leave goes to no-change. Shares among near-equal forecasts are hard to learn, so they are held
-close to a prior; their total is easy to learn, and its prior rises from next to nothing as the members prove useful.
+The members' weights are shared by the targets, and learned only from errors already observed. For each step, all
+targets' outcomes are regressed on the members' past forecasts, with weights that are not negative and add up to 1 at
+most. What they leave goes to no-change. The weights are held close to a prior, in which a member that starts from
+nothing has next to no weight until such members prove useful, and the pooled model has all the rest.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,10 +14,11 @@ import pandas as pd
 from scipy.special import expit
 
 from orecast.backtest.distribution import PredictiveDistribution, predictive_distribution, target_ticks, this_period
-from orecast.backtest.splits import Schedule
-from orecast.backtest.walk import Cache, Dataset, Fold, Progress, stack_folds, walk
+from orecast.backtest.splits import FEWEST_TRAINING_ROWS, FEWEST_VALUES, Schedule, joint_splits
+from orecast.backtest.walk import Cache, Dataset, Fold, Progress, Refit, stack_folds, walk_targets
 from orecast.features.signals import CLIP, Features
-from orecast.forecasters.base import Fitted, Model
+from orecast.forecasters.base import Fitted, JointModel, Model
+from orecast.forecasters.pooled import REDUNDANCY
 from orecast.messages import Message
 from orecast.panel.panel import Timeline
 from orecast.stats import online_regression
@@ -103,66 +103,138 @@ class Evaluation:
         return pd.concat([distribution.table(name, horizons) for name, distribution in self.distributions.items()])
 
 
+@dataclass(frozen=True)
+class TargetPlan:
+    """One target, ready to be walked."""
+
+    timeline: Timeline
+    dataset: Dataset
+    schedule: Schedule
+    # The same names for every target. Tuning may give each its own settings, except in a joint model.
+    members: Mapping[str, Model]
+
+
 def evaluate(
-    timeline: Timeline,
-    dataset: Dataset,
-    schedule: Schedule,
-    members: Mapping[str, Model],
-    seed: int,
-    cache: Cache | None = None,
-    progress: Progress | None = None,
-) -> Evaluation:
-    """Walk the members over the schedule, blend them, and put a range around every forecast."""
-    folds = walk(members, dataset, schedule.splits, seed, cache, progress)
-    moves = np.array([stack_folds(folds[name]) for name in members]).reshape(-1, *dataset.moves.shape)
-    weights = learn_weights(list(members.values()), moves, dataset)
-    first = min(schedule.scored.start, len(dataset.features) - 1)
+    plans: Sequence[TargetPlan], seed: int, cache: Cache | None = None, progress: Progress | None = None
+) -> list[Evaluation]:
+    """Walk and blend the members, and put a range around every forecast.
+
+    The targets have the same frequency and horizons. One target is the smallest pool.
+    """
+    folds = walk_targets(_refits(plans), [plan.dataset for plan in plans], seed, cache, progress)
+    moves = [_member_moves(plan, own) for plan, own in zip(plans, folds, strict=True)]
+    weights = learn_weights(plans, moves)
+    return [_blended(*parts) for parts in zip(plans, folds, moves, weights, strict=True)]
+
+
+def _refits(plans: Sequence[TargetPlan]) -> list[Refit]:
+    """List the fits of the joint members, and those of the others on each target that has the rows for them."""
+    joint = {name: model for name, model in plans[0].members.items() if isinstance(model, JointModel)}
+    refits = [
+        Refit(name, model, dict(enumerate(splits)))
+        for splits in joint_splits([plan.timeline.panel for plan in plans], [plan.schedule for plan in plans])
+        for name, model in joint.items()
+    ]
+    for target, plan in enumerate(plans):
+        if len(plan.dataset.features) > FEWEST_TRAINING_ROWS + plan.dataset.steps:
+            own = {name: model for name, model in plan.members.items() if name not in joint}
+            refits += [Refit(name, own[name], {target: split}) for split in plan.schedule.splits for name in own]
+    return [refit for refit in refits if refit.served]
+
+
+def _member_moves(plan: TargetPlan, folds: Mapping[str, list[Fold]]) -> np.ndarray:
+    """Stack the [members, n, steps] forecasts. A member that has too few rows to begin says no change."""
+    shape = plan.dataset.moves.shape
+    moves = [stack_folds(folds[name]) if name in folds else np.zeros(shape) for name in plan.members]
+    return np.array(moves).reshape(-1, *shape)
+
+
+def _blended(plan: TargetPlan, folds: Mapping[str, list[Fold]], moves: np.ndarray, weights: np.ndarray) -> Evaluation:
+    """Blend one target's members, and give the blend and each member its predictive distribution."""
+    timeline = plan.timeline
+    dataset = plan.dataset
+    walked = {name: place for place, name in enumerate(plan.members) if name in folds}
+    first = min(plan.schedule.scored.start, len(dataset.features) - 1)
     blend = np.sum(weights * np.nan_to_num(moves), axis=0)
     shown = sorted({1, *timeline.horizons})
     ticks = target_ticks(timeline.panel)
     distributions = {
         "ensemble": predictive_distribution(timeline, dataset, blend, range(1, dataset.steps + 1), first, ticks)
     }
-    for name, scaled in {"no-change": np.zeros_like(blend), **dict(zip(members, moves, strict=True))}.items():
+    for name, scaled in {"no-change": np.zeros_like(blend), **{name: moves[walked[name]] for name in walked}}.items():
         distributions[name] = predictive_distribution(timeline, dataset, scaled, shown, first, ticks)
     return Evaluation(
-        timeline, dataset, schedule, folds, dict(zip(members, weights, strict=True)), blend, distributions
+        timeline=timeline,
+        dataset=dataset,
+        schedule=plan.schedule,
+        folds={name: folds[name] for name in walked},
+        weights={name: weights[place] for name, place in walked.items()},
+        blend=blend,
+        distributions=distributions,
     )
 
 
+# These were tuned on steel quotes of 2016 to 2021, US gasoline, and monthly prices outside the scored ones.
 HALF_LIFE_YEARS = 4
-# How many separate outcomes of a typical size the prior is worth: for the shares, and for their total.
-SHARE_PENALTY = 15.0
-TOTAL_PENALTY = 6.0
+# How many separate outcomes of a typical size the prior weights are worth.
+PENALTY = 15.0
 
 
-def prior_shares(models: Sequence[Model], step: int) -> np.ndarray:
-    """Divide the ensemble among its members by their votes."""
-    votes = np.array([model.prior_votes(step) for model in models])
-    return safe_divide(votes, votes.sum())
-
-
-def learn_weights(models: Sequence[Model], forecasts: np.ndarray, dataset: Dataset) -> np.ndarray:
-    """Learn the [members, n, steps] weights from forecasts of that shape, which are NaN where a member failed."""
+def learn_weights(plans: Sequence[TargetPlan], forecasts: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Learn each target's [members, n, steps] weights from forecasts of that shape, which are NaN after a failure."""
+    models = list(plans[0].members.values())
     if not models:
-        return forecasts
-    relative_volatility = dataset.features.scale / dataset.features.size
-    counts = safe_divide(relative_volatility, ewma(relative_volatility, 1000))
-    steps = [_step_weights(models, forecasts[..., h - 1].T, dataset, counts, h) for h in range(1, dataset.steps + 1)]
-    return np.stack(steps).T * np.isfinite(forecasts)
+        return list(forecasts)
+    cutoffs = [plan.timeline.panel.cutoffs for plan in plans]
+    renewals = np.unique(np.concatenate([each[:: online_regression.STRIDE] for each in cutoffs]))
+    steps = range(1, plans[0].dataset.steps + 1)
+    shared = np.stack([_solve(models, *_pooled_moments(plans, forecasts, renewals, step)) for step in steps]).T
+    return [
+        shared[:, renewals.searchsorted(own, "right") - 1] * np.isfinite(moves)
+        for moves, own in zip(forecasts, cutoffs, strict=True)
+    ]
 
 
-def _step_weights(
-    models: Sequence[Model], forecasts: np.ndarray, dataset: Dataset, counts: np.ndarray, step: int
-) -> np.ndarray:
-    """Learn the members' weights for one step, by an online non-negative regression around their prior."""
-    moves = dataset.moves[:, step - 1].clip(-CLIP, CLIP)
-    shares = prior_shares(models, step)
-    xtx, xty = online_regression.moments(
-        np.nan_to_num(forecasts), moves, counts, step, HALF_LIFE_YEARS * dataset.features.per_year
-    )
+def _pooled_moments(
+    plans: Sequence[TargetPlan], forecasts: Sequence[np.ndarray], renewals: np.ndarray, step: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sum X'WX and X'Wy over the targets, each as it stood at each instant in `renewals`."""
+    members = len(forecasts[0])
+    xtx = np.zeros((len(renewals), members, members))
+    xty = np.zeros((len(renewals), members))
+    begun = np.zeros(len(renewals))
+    for moves, plan in zip(forecasts, plans, strict=True):
+        features = plan.dataset.features
+        relative_volatility = features.scale / features.size
+        own_xtx, own_xty = online_regression.moments(
+            np.nan_to_num(moves[..., step - 1].T),
+            plan.dataset.moves[:, step - 1].clip(-CLIP, CLIP),
+            safe_divide(relative_volatility, ewma(relative_volatility, 1000)),
+            step,
+            HALF_LIFE_YEARS * features.per_year,
+        )
+        latest = plan.timeline.panel.cutoffs[:: online_regression.STRIDE].searchsorted(renewals, "right") - 1
+        known = latest * online_regression.STRIDE >= FEWEST_VALUES - 1
+        xtx[known] += own_xtx[latest[known]]
+        xty[known] += own_xty[latest[known]]
+        begun += known
+    redundancy = begun.clip(1)[:, None] ** REDUNDANCY
+    return xtx / redundancy[..., None], xty / redundancy
+
+
+def _solve(models: Sequence[Model], xtx: np.ndarray, xty: np.ndarray) -> np.ndarray:
+    """Find the [renewals, members] weights, by a non-negative regression around their prior."""
+    prior = _prior_weights(models, xtx, xty)
+    found = online_regression.solve_non_negative(xtx, xty, prior, PENALTY * np.eye(len(models)))
+    return found / np.maximum(found.sum(axis=1, keepdims=True), 1)
+
+
+def _prior_weights(models: Sequence[Model], xtx: np.ndarray, xty: np.ndarray) -> np.ndarray:
+    """Give the members that start from nothing their votes' share as they prove useful, and the others the rest."""
+    votes = np.array([model.prior_votes() for model in models])
+    informed = votes * [model.has_prior for model in models]
+    shares = safe_divide(votes - informed, votes.sum())
     t_statistic = safe_divide(xty @ shares, np.sqrt(np.maximum(xtx @ shares @ shares, 0)))
-    prior = expit(1.5 * (t_statistic - 1))[:, None] * shares
-    penalty = SHARE_PENALTY * np.eye(len(models)) - (SHARE_PENALTY - TOTAL_PENALTY) / len(models)
-    found = online_regression.solve_non_negative(xtx, xty, prior, penalty)
-    return online_regression.by_row(found / np.maximum(found.sum(axis=1, keepdims=True), 1), len(moves))
+    has_record = np.diagonal(xtx, axis1=1, axis2=2) > 0
+    earned = expit(1.5 * (t_statistic - 1))[:, None] * shares * has_record
+    return earned + safe_divide(informed, informed.sum()) * (1 - earned.sum(axis=1, keepdims=True))

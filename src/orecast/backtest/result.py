@@ -51,7 +51,7 @@ class Result:
     @property
     def title(self) -> str:
         """The study's title, or else its target."""
-        return self.study.title or self.study.target
+        return self.study.heading
 
     @property
     def unit(self) -> str:

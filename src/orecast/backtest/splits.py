@@ -1,5 +1,6 @@
 """Which origins are scored, and where the models are refitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
@@ -14,6 +15,8 @@ from orecast.panel.panel import Panel
 # The fewest origins, each with all its outcomes known, that a model is fitted on.
 FEWEST_TRAINING_ROWS = 40
 WARM_UP_REFITS = 6
+# The fewest values that a forecast is made from. Until a model can be fitted on them, it comes from the prior.
+FEWEST_VALUES = 20
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,14 @@ class Schedule:
 
     scored: range
     refit_every: int
+    # For the models that are fitted on this target alone.
     splits: tuple[Split, ...]
+    # Where the study states no start: the one that all the pool's targets were given.
+    usual_start: date | None
 
     @property
     def begin(self) -> int:
-        """The first row that the walk forecasts from."""
+        """The first row from which every model forecasts."""
         return self.splits[0].first
 
 
@@ -45,21 +51,78 @@ def make_schedule(panel: Panel, backtest: BacktestConfig, steps: int, usual_star
     pace = SPECS[panel.step]
     count = len(panel.origins)
     every = pace.refit_every if backtest.refit_every is None else backtest.refit_every
-    earliest = FEWEST_TRAINING_ROWS + steps
-    if count <= earliest:
-        raise InputError("evaluation.too_short", name=panel.names[0], count=count, needed=earliest + 1, steps=steps)
-    scored = _scored(panel, backtest, earliest, usual_start)
-    refits = _refits(scored.start, count, every, pace, earliest)
+    scored = _scored(panel, backtest, usual_start)
+    refits = _refits(scored.start, count, every, pace, min(FEWEST_TRAINING_ROWS + steps, count - 1))
     splits = [part for refit, stop in pairwise([*refits, count]) for part in _splits(panel, refit, stop)]
-    return Schedule(scored, every, tuple(splits))
+    return Schedule(scored, every, tuple(splits), None if backtest.start else usual_start)
 
 
-def _scored(panel: Panel, backtest: BacktestConfig, earliest: int, usual_start: date | None) -> range:
+def default_start(panel: Panel) -> date:
+    """Find the origin from which a backtest is scored by default. It moves as the history grows."""
+    return panel.origins[_default_row(panel)].item()
+
+
+def _default_row(panel: Panel) -> int:
+    """Find the row of `default_start`, and refuse a history that is too short for any forecast."""
+    pace = SPECS[panel.step]
+    count = len(panel.origins)
+    if count < FEWEST_VALUES:
+        raise InputError("evaluation.too_short", name=panel.names[0], count=count, needed=FEWEST_VALUES)
+    recent = max(count - pace.scored, count // 2)
+    return max(recent - recent % pace.refit_every, FEWEST_VALUES - 1)
+
+
+def joint_splits(panels: Sequence[Panel], schedules: Sequence[Schedule]) -> list[tuple[Split, ...]]:
+    """Split the walk of a model that is fitted on all targets at once, as [refits][targets].
+
+    Targets may start, pause and be released at different times, so a joint refit is an instant, not a row: it sees each
+    target's rows whose cutoff is no later, and forecasts those whose cutoff is no earlier. A split may hold no rows.
+    """
+    instants = _refit_instants(panels, schedules)
+    by_target = []
+    for panel in panels:
+        seen = panel.cutoffs.searchsorted(instants, "right")
+        # A target joins the pool with the value that first gives it a forecast of its own.
+        refits = np.where(seen < FEWEST_VALUES, -1, seen - 1).tolist()
+        edges = pairwise([0, *panel.cutoffs.searchsorted(instants[1:]).tolist(), len(panel.cutoffs)])
+        by_target.append(
+            [Split(row, *rows, known_drivers(panel.level, row)) for row, rows in zip(refits, edges, strict=True)]
+        )
+    return list(zip(*by_target, strict=True))
+
+
+def known_drivers(level: np.ndarray, row: int) -> tuple[int, ...]:
+    """List the drivers that have a level at this row. Before the first row there are none."""
+    return tuple((np.flatnonzero(np.isfinite(level[row, 1:])) + 1).tolist()) if row >= 0 else ()
+
+
+def first_scored_cutoff(panels: Sequence[Panel], schedules: Sequence[Schedule]) -> np.datetime64:
+    """Find the instant at which the earliest of the targets' backtests begins."""
+    return min(
+        panel.cutoffs[min(schedule.scored.start, len(panel.cutoffs) - 1)]
+        for panel, schedule in zip(panels, schedules, strict=True)
+    )
+
+
+def _refit_instants(panels: Sequence[Panel], schedules: Sequence[Schedule]) -> np.ndarray:
+    """Place the refits as for one target that has a row on every day on which any target in the pool has.
+
+    The first is at the very first row, where a fit is its prior, so that every row of every target has a forecast.
+    """
+    eldest = min(panels, key=lambda panel: panel.cutoffs[FEWEST_VALUES - 1])
+    cutoffs = np.sort(np.concatenate([eldest.cutoffs, *(panel.cutoffs[FEWEST_VALUES - 1 :] for panel in panels)]))
+    instants = cutoffs[np.unique(cutoffs.astype("datetime64[D]"), return_index=True)[1]]
+    start = int(instants.searchsorted(first_scored_cutoff(panels, schedules), "right")) - 1
+    rows = _refits(start, len(instants), schedules[0].refit_every, SPECS[eldest.step], 0)
+    return instants[sorted({0, *rows})]
+
+
+def _scored(panel: Panel, backtest: BacktestConfig, usual_start: date | None) -> range:
     """Find the range of scored origins, from the study's dates or by default."""
     origins = panel.origins
     pace = SPECS[panel.step]
-    recent = max(len(origins) - pace.scored, len(origins) // 2)
-    start = max(recent - recent % pace.refit_every, earliest)
+    earliest = FEWEST_VALUES - 1
+    start = _default_row(panel)
     if usual_start:
         # It stays on the grid of refits when rows are added or removed before it, and moves back with a longer history.
         usual = round(int(origins.searchsorted(np.datetime64(usual_start))) / pace.refit_every) * pace.refit_every

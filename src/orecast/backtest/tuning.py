@@ -6,7 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 import pandas as pd
 
-from orecast.backtest.splits import FEWEST_TRAINING_ROWS, Split
+from orecast.backtest.splits import FEWEST_TRAINING_ROWS, Split, known_drivers
 from orecast.backtest.walk import Cache, Dataset, Fold, Progress, walk
 from orecast.forecasters.base import Model
 
@@ -59,12 +59,8 @@ def gapped_folds(dataset: Dataset) -> list[Split]:
     if stop - begin < FOLDS * FEWEST_FOLD_ROWS:
         return []
     edges = np.linspace(begin, stop, FOLDS + 1, dtype=int).tolist()
-    return [Split(first - gap, first, last, known_drivers(dataset, first - gap)) for first, last in pairwise(edges)]
-
-
-def known_drivers(dataset: Dataset, row: int) -> tuple[int, ...]:
-    """List the drivers that have a value at this row."""
-    return tuple((np.flatnonzero(np.isfinite(dataset.features.level[row, 1:])) + 1).tolist())
+    level = dataset.features.level
+    return [Split(first - gap, first, last, known_drivers(level, first - gap)) for first, last in pairwise(edges)]
 
 
 def _score(folds: list[Fold], dataset: Dataset) -> float:

@@ -15,7 +15,7 @@ from orecast.backtest.splits import Split
 from orecast.features.graph import Graph
 from orecast.features.signals import Features
 from orecast.features.window import Window, scaled_moves
-from orecast.forecasters.base import Arrays, Fitted, Model
+from orecast.forecasters.base import Arrays, Fitted, JointModel, Model
 from orecast.messages import InputError, Message
 
 # Arrays, and notes about them.
@@ -76,15 +76,38 @@ class Dataset:
         features = self.features[: refit + 1]
         return Window(features, scaled_moves(features, self.outcome[: refit + 1], self.steps), usable, self.graph)
 
+    def digests(self, stops: Iterable[int]) -> dict[int, str]:
+        """Hash all that a model can see of the rows before each stop."""
+        features = self.features
+        series = [(column.name, column.market, column.categorical) for column in features.columns]
+        common = cache_key(features.step, self.steps, self.graph, series)
+        rows = prefix_digests([*features.arrays.values(), self.outcome], stops)
+        return {stop: cache_key(common, digest) for stop, digest in rows.items()}
+
 
 @dataclass(frozen=True)
 class Fold:
-    """One model over one segment. If it failed, `moves` is NaN and `failure` says why."""
+    """One model over one split. If it failed, `moves` is NaN and `failure` says why."""
 
     split: Split
     fitted: Fitted | None
     moves: np.ndarray
     failure: Message | None = None
+
+
+@dataclass(frozen=True)
+class Refit:
+    """One fit of one member: on one target, or for a `JointModel` on many at once."""
+
+    name: str
+    model: Model
+    # By the target's position among the walk's datasets.
+    splits: Mapping[int, Split]
+
+    @property
+    def served(self) -> dict[int, Split]:
+        """The splits that hold rows to forecast."""
+        return {target: split for target, split in self.splits.items() if split.first < split.stop}
 
 
 def walk(
@@ -95,27 +118,53 @@ def walk(
     cache: Cache | None = None,
     progress: Progress | None = None,
 ) -> dict[str, list[Fold]]:
-    """Fit and forecast each model over each split, in parallel. Work found in `cache` is not done again."""
-    fit_cache = FitCache({} if cache is None else cache, dataset, splits, seed)
-    folds = {(name, split): fit_cache.fold(model, split) for split in splits for name, model in models.items()}
-    todo = [place for place, fold in folds.items() if fold is None]
-    # Models share a segment's window, so that its screen is run once.
-    windows = {split: dataset.window(split.refit, split.usable) for split in {s for _, s in todo}}
+    """Fit and forecast each model over each split of one target."""
+    refits = [Refit(name, model, {0: split}) for split in splits for name, model in models.items()]
+    return walk_targets(refits, [dataset], seed, cache, progress)[0]
+
+
+def walk_targets(
+    refits: Sequence[Refit],
+    datasets: Sequence[Dataset],
+    seed: int,
+    cache: Cache | None = None,
+    progress: Progress | None = None,
+) -> list[dict[str, list[Fold]]]:
+    """Make each refit and its forecasts, in parallel. Work found in `cache` is not done again.
+
+    Returns:
+        For each target, each member's folds in the order of `refits`.
+    """
+    fit_cache = FitCache({} if cache is None else cache, datasets, refits, seed)
+    results = [fit_cache.folds(refit) for refit in refits]
+    todo = {place: refit for place, refit in enumerate(refits) if not results[place]}
+    # Models share a split's window, so that its screen is run once.
+    needed = {each for refit in todo.values() for each in refit.splits.items()}
+    windows = {(target, split): datasets[target].window(split.refit, split.usable) for target, split in needed}
     jobs = [
         delayed(_run)(
-            name, models[name], fit_cache.fit(models[name], s), windows[s], dataset.features[: s.stop], s, seed
+            place,
+            refit,
+            fit_cache.fits(refit),
+            [windows[each] for each in refit.splits.items()],
+            {target: datasets[target].features[: split.stop] for target, split in refit.served.items()},
+            seed,
         )
-        for name, s in todo
+        for place, refit in todo.items()
     ]
     # One thread for each fit keeps both cores busy, and gives the same sums however many fits run at once.
     with threadpool_limits(1):
         finished = Parallel(n_jobs=-1, prefer="threads", return_as="generator_unordered", batch_size=1)(jobs)
-        for done, (name, fold) in enumerate(finished, 1):
-            folds[name, fold.split] = fold
-            fit_cache.keep(fold)
+        for done, (place, folds) in enumerate(finished, 1):
+            results[place] = folds
+            fit_cache.keep(refits[place], folds)
             if progress:
                 progress(done, len(todo))
-    return {name: [fold for split in splits if (fold := folds[name, split])] for name in models}
+    by_target: list[dict[str, list[Fold]]] = [{} for _ in datasets]
+    for refit, folds in zip(refits, results, strict=True):
+        for target, fold in folds.items():
+            by_target[target].setdefault(refit.name, []).append(fold)
+    return by_target
 
 
 def stack_folds(folds: Sequence[Fold]) -> np.ndarray:
@@ -125,61 +174,83 @@ def stack_folds(folds: Sequence[Fold]) -> np.ndarray:
 
 
 def _run(
-    name: str, model: Model, fitted: Fitted | None, window: Window, features: Features, split: Split, seed: int
-) -> tuple[str, Fold]:
-    """Fit one model on one split, unless its fit is given, and forecast. A failure becomes a fold that says why."""
-    unknown = np.full((split.stop - split.first, window.steps), np.nan)
+    place: int,
+    refit: Refit,
+    fits: Mapping[int, Fitted],
+    windows: Sequence[Window],
+    features: Mapping[int, Features],
+    seed: int,
+) -> tuple[int, dict[int, Fold]]:
+    """Make one refit, unless its fits are given, and forecast. A failure becomes folds that say why."""
+    model = refit.model
+    steps = windows[0].steps
     try:
-        fitted = fitted or model.fit(window, seed)
-        moves = np.asarray(fitted.predict(features, split.first), dtype=float)
+        if not fits:
+            found = model.fit_jointly(windows, seed) if isinstance(model, JointModel) else [model.fit(windows[0], seed)]
+            fits = dict(zip(refit.splits, found, strict=True))
+        return place, {t: _forecast(fits[t], features[t], split, steps) for t, split in refit.served.items()}
     except InputError as error:
-        return name, Fold(split, None, unknown, error.message)
+        failure = error.message
     except Exception as error:  # Whatever goes wrong in one model must not cost the user the others.
-        return name, Fold(split, None, unknown, Message("evaluation.raised", error=repr(error)))
-    if moves.shape != unknown.shape:
-        return name, Fold(split, None, unknown, Message("evaluation.shape", found=moves.shape, wanted=unknown.shape))
+        failure = Message("evaluation.raised", error=repr(error))
+    return place, {
+        target: Fold(split, None, np.full((split.stop - split.first, steps), np.nan), failure)
+        for target, split in refit.served.items()
+    }
+
+
+def _forecast(fitted: Fitted, features: Features, split: Split, steps: int) -> Fold:
+    """Forecast a split's rows, which are the last of `features`, and drop any forecast that has diverged."""
+    moves = np.asarray(fitted.predict(features, split.first), dtype=float)
+    if moves.shape != (wanted := (split.stop - split.first, steps)):
+        raise InputError("evaluation.shape", found=moves.shape, wanted=wanted)
     sound = (np.abs(moves) < DIVERGED).all(axis=1, keepdims=True)
     failure = None if sound.all() else Message("evaluation.diverged")
-    return name, Fold(split, fitted, np.where(sound, moves, np.nan), failure)
+    return Fold(split, fitted, np.where(sound, moves, np.nan), failure)
 
 
 class FitCache:
     """The cache, in terms of fits and folds. A key holds everything that its entry was computed from."""
 
-    def __init__(self, cache: Cache, dataset: Dataset, splits: Sequence[Split], seed: int) -> None:
-        features = dataset.features
+    def __init__(self, cache: Cache, datasets: Sequence[Dataset], refits: Sequence[Refit], seed: int) -> None:
         self.cache = cache
-        self.common = cache_key(version("orecast"), seed, features.step, dataset.steps, dataset.graph)
-        self.digests = prefix_digests(
-            [*features.arrays.values(), dataset.outcome],
-            [stop for split in splits for stop in (split.refit + 1, split.stop)],
-        )
-        self.series = [(column.name, column.market, column.categorical) for column in features.columns]
+        self.common = cache_key(version("orecast"), seed)
+        stops: list[set[int]] = [set() for _ in datasets]
+        for refit in refits:
+            for target, split in refit.splits.items():
+                stops[target] |= {split.refit + 1, split.stop}
+        self.digests = [dataset.digests(rows) for dataset, rows in zip(datasets, stops, strict=True)]
 
-    def _fit_key(self, model: Model, split: Split) -> str:
-        """Hash everything that a fit depends on."""
-        return cache_key(self.common, self.series, type(model), model, split.usable, self.digests[split.refit + 1])
+    def _keys(self, refit: Refit) -> dict[int, tuple[str, str]]:
+        """Hash, for each target served, what its fit depends on, and what its forecasts do."""
+        windows = [(split.usable, self.digests[target][split.refit + 1]) for target, split in refit.splits.items()]
+        pool = cache_key(self.common, type(refit.model), refit.model, windows)
+        fits = {target: cache_key(pool, place) for place, target in enumerate(refit.splits)}
+        return {
+            target: (fits[target], cache_key(fits[target], split.first, self.digests[target][split.stop]))
+            for target, split in refit.served.items()
+        }
 
-    def _fold_key(self, model: Model, split: Split) -> str:
-        """Hash everything that a split's forecasts depend on."""
-        return cache_key(self._fit_key(model, split), split.first, self.digests[split.stop])
+    def fits(self, refit: Refit) -> dict[int, Fitted]:
+        """Look up a refit's fits, by target: all of them, or none."""
+        keys = self._keys(refit)
+        found = {t: unpack(refit.model, entry) for t, (key, _) in keys.items() if (entry := self.cache.get(key))}
+        return found if len(found) == len(keys) else {}
 
-    def fit(self, model: Model, split: Split) -> Fitted | None:
-        """Look up a model's fit for a split."""
-        entry = self.cache.get(self._fit_key(model, split))
-        return unpack(model, entry) if entry else None
+    def folds(self, refit: Refit) -> dict[int, Fold]:
+        """Look up a refit's fits and forecasts, by target: all of them, or none."""
+        keys = self._keys(refit)
+        moves = {target: entry[0]["moves"] for target, (_, key) in keys.items() if (entry := self.cache.get(key))}
+        fits = self.fits(refit) if len(moves) == len(keys) else {}
+        return {target: Fold(refit.splits[target], fitted, moves[target]) for target, fitted in fits.items()}
 
-    def fold(self, model: Model, split: Split) -> Fold | None:
-        """Look up a model's fit and forecasts for a split."""
-        entry = self.cache.get(self._fold_key(model, split))
-        fitted = self.fit(model, split) if entry else None
-        return Fold(split, fitted, entry[0]["moves"]) if entry and fitted else None
-
-    def keep(self, fold: Fold) -> None:
-        """Store a finished fold and its fit, if it is sound and holds only numbers."""
-        if fold.fitted and not fold.failure and is_storable(fold.fitted):
-            self.cache[self._fit_key(fold.fitted.model, fold.split)] = pack(fold.fitted)
-            self.cache[self._fold_key(fold.fitted.model, fold.split)] = {"moves": fold.moves}, {}
+    def keep(self, refit: Refit, folds: Mapping[int, Fold]) -> None:
+        """Store each finished fold and its fit, if it is sound and holds only numbers."""
+        for target, (fit_key, fold_key) in self._keys(refit).items():
+            fold = folds[target]
+            if fold.fitted and not fold.failure and is_storable(fold.fitted):
+                self.cache[fit_key] = pack(fold.fitted)
+                self.cache[fold_key] = {"moves": fold.moves}, {}
 
 
 def is_storable(fitted: Fitted) -> bool:

@@ -82,6 +82,13 @@ class Study(Config):
         return found
 
     @property
+    def heading(self) -> str:
+        """The title, with the target where there are many; or else the target alone."""
+        if self.title and len(self.targets) > 1:
+            return f"{self.title} · {self.target}"
+        return self.title or self.target
+
+    @property
     def target_sources(self) -> list[str]:
         """The target, or the series read that it is derived from. The one that gives its dates is first."""
         return [name for name, spec in self.with_parts(self.target).items() if not spec.derived]
@@ -218,18 +225,14 @@ def _syntax_hint(line: str, error: str) -> str:
 
 
 def for_target(study: Study, wanted: str) -> Study:
-    """Narrow a study to one target. Its other `targets` are no drivers, which keeps the work linear in their count."""
+    """Turn a study to one target. Its other `targets` are fitted with it, and are among its drivers."""
     offered = study.targets or tuple(study.series)
     if (name := resolve_name(wanted, offered)) is None:
         raise InputError("desk.unknown_target", name=wanted, nearest=nearest(wanted, offered))
     if not study.targets:
         # The title was written for the study's own target.
         return study if name == study.target else study.model_copy(update={"target": name, "title": None})
-    decided = [*(study.hedge.futures if study.hedge else ()), *(study.what_if.changes if study.what_if else ())]
-    kept = study.with_parts(name, *decided, *(set(study.series) - set(study.targets)))
-    series = {each: spec for each, spec in study.series.items() if each in kept}
-    title = f"{study.title} · {name}" if study.title else None
-    return study.model_copy(update={"target": name, "targets": (name,), "title": title, "series": series})
+    return study.model_copy(update={"target": name})
 
 
 def file_name(name: str) -> str:

@@ -34,7 +34,7 @@ class Experiment:
     @property
     def title(self) -> str:
         """The study's title, or else its target."""
-        return self.study.title or self.study.target
+        return self.study.heading
 
 
 FEWEST_TEST_ORIGINS = 10

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from orecast.features import composites
 from orecast.io.frequencies import SPECS, Frequency
 from orecast.panel.panel import Column, Panel
 from orecast.stats.online_regression import ewma, safe_divide
@@ -37,6 +38,14 @@ class Features:
     state: np.ndarray
     # [n]: what turns a move of the target's `level` into the unit in which it was quoted at that origin.
     factor: np.ndarray
+    # [n, 3, k]: each series' weight in the composites.
+    composite_weights: np.ndarray
+    # [n, k, 2]: how far each series has run ahead of the target.
+    gaps: np.ndarray
+    # [n, t]: what kind of price the target is, and what state it is in.
+    traits: np.ndarray
+    # [n, 3]: the target's usual moves at this time of year.
+    seasonal_moves: np.ndarray
     # The distance between origins.
     step: Frequency
 
@@ -66,6 +75,7 @@ class Features:
             level=np.where(gone, np.nan, self.level),
             changes=np.where(gone, 0.0, self.changes),
             signals=np.where(gone[:, None], 0.0, self.signals),
+            gaps=np.where(gone[:, None], 0.0, self.gaps),
         )
 
     def sigma(self, steps: int) -> np.ndarray:
@@ -80,16 +90,25 @@ class Features:
 def make_features(panel: Panel) -> Features:
     """Compute the models' features from the panel."""
     paths = SeriesPaths.of(panel)
+    per_year = SPECS[panel.step].per_year
+    changes = scaled_changes(paths)
+    signals = compute_signals(paths, panel)
+    weights = composites.composite_weights(paths.level, changes, signals)
+    volatility = paths.volatility[:, 0] / paths.size[:, 0]
     return Features(
         columns=panel.columns,
         level=panel.level,
-        changes=scaled_changes(paths),
-        signals=compute_signals(paths, panel),
+        changes=changes,
+        signals=signals,
         calendar=calendar_features(panel),
         scale=paths.volatility[:, 0],
         size=paths.size[:, 0],
         state=activity_state(paths),
         factor=panel.factor[:, 0],
+        composite_weights=weights,
+        gaps=compute_gaps(paths),
+        traits=composites.traits(paths.level, changes, signals, weights, volatility, panel.origins, per_year),
+        seasonal_moves=composites.seasonal_moves(changes, panel.origins, per_year),
         step=panel.step,
     )
 
@@ -114,8 +133,9 @@ WEEK_DAYS = (5, (1, 2, 4))
 WALK_DEVIATION = 0.72
 MOMENTUM_HALF_LIVES = (1, 4, 16)
 GAP_HALF_LIVES = (20, 250)
-# Where `compute_signals` puts the momentum of half-life 4: how two series move together over a few steps.
-SWING = 2
+# Of the gaps that composites read.
+SHORT_GAP_HALF_LIFE = 5
+LONG_GAP_HALF_LIFE = 40
 # In units of volatility. Beyond this a value is as likely a slip as news.
 CLIP = 4.0
 # Prices follow a move past this size less than in proportion.
@@ -185,6 +205,15 @@ def compute_signals(paths: SeriesPaths, panel: Panel) -> np.ndarray:
     parts = [scaled_changes(paths), *momentum, *gaps, _since_target_moved(paths)]
     parts += [_excess_move_size(momentum[0], paths), *_last_days(paths, panel)]
     return np.stack([_soft_clip(part) for part in parts], axis=-1)
+
+
+def compute_gaps(paths: SeriesPaths) -> np.ndarray:
+    """Measure how far each series has run ahead of the target, over a short and a long span, as [n, k, 2]."""
+    short = paths.deviation_from_ewma(SHORT_GAP_HALF_LIFE) / paths.size
+    long = paths.deviation_from_ewma(LONG_GAP_HALF_LIFE) / paths.size
+    usual_long = paths.volatility[:, :1] / paths.size[:, :1] * np.sqrt(WALK_DEVIATION * LONG_GAP_HALF_LIFE)
+    gaps = [_standardised(short - short[:, :1]), safe_divide(long - long[:, :1], usual_long)]
+    return _soft_clip(np.stack(gaps, axis=-1))
 
 
 def _soft_clip(values: np.ndarray) -> np.ndarray:

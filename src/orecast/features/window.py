@@ -5,15 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from orecast.features.composites import SWING
 from orecast.features.graph import Graph
 from orecast.features.screen import Screen, granger_screen
-from orecast.features.signals import SWING, Features
+from orecast.features.signals import Features
 from orecast.stats.online_regression import safe_divide
 
 
 def scaled_moves(features: Features, outcome: np.ndarray, steps: int) -> np.ndarray:
     """Compute the [n, steps] move from each origin to each later outcome, in `Features.sigma`. NaN past the last."""
-    later = np.lib.stride_tricks.sliding_window_view(np.append(outcome[1:], np.full(steps, np.nan)), steps)
+    later = np.lib.stride_tricks.sliding_window_view(np.append(outcome, np.full(steps, np.nan)), steps)[1:]
     return (later - features.level[:, :1]) / features.sigma(steps)
 
 
@@ -24,7 +25,7 @@ class Window:
     features: Features
     # [n, steps]: what models learn to forecast, as `scaled_moves` gives it. Unclipped; NaN where not yet known.
     moves: np.ndarray
-    # The drivers that have begun and are not stale, as positions in `inputs.columns`.
+    # The drivers that have begun and are not stale, as positions in `features.columns`.
     usable: tuple[int, ...]
     graph: Graph | None = None
 

@@ -35,7 +35,7 @@ class Arima(Model):
     # The latest rows that it is estimated on.
     history: int = Field(default=2000, ge=40)
 
-    def prior_votes(self, step: int) -> float:
+    def prior_votes(self) -> float:
         """Give a forecast of levels, which can be far out, only the weight that it earns."""
         return float(self.form != "levels")
 

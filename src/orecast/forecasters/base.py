@@ -1,6 +1,7 @@
 """What every model is: frozen settings, a pure `fit`, and a forecast from the arrays that the fit found."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -26,12 +27,15 @@ class Model(Config, ABC):
     # It must be downloaded and is slow to ask, so it runs only when named, and drivers' worth is found without it.
     pretrained: ClassVar[bool] = False
 
+    # It forecasts well before it has seen any rows, so it starts with the ensemble's weight and need not earn it.
+    has_prior: ClassVar[bool] = False
+
     def __init__(self, **settings: Any) -> None:
         with as_input_error(type(self), settings):
             super().__init__(**settings)
 
-    def prior_votes(self, step: int) -> float:
-        """Say how many votes this model has in the ensemble so many steps ahead, until outcomes tell otherwise."""
+    def prior_votes(self) -> float:
+        """Say how many votes this model has in the ensemble, until outcomes tell otherwise."""
         return 1.0
 
     def check_installed(self) -> None:
@@ -47,6 +51,18 @@ class Model(Config, ABC):
 
         A row's forecast uses that row and earlier ones only. Any driver may be unknown in any row.
         """
+
+
+class JointModel(Model):
+    """A model that learns from all of a study's targets at once."""
+
+    @abstractmethod
+    def fit_jointly(self, windows: Sequence[Window], seed: int) -> list["Fitted"]:
+        """Fit each window's target. The windows end at one instant, and that of a target yet to begin is empty."""
+
+    def fit(self, window: Window, seed: int) -> "Fitted":
+        """Fit one target, which is the smallest pool."""
+        return self.fit_jointly([window], seed)[0]
 
 
 @dataclass(frozen=True)

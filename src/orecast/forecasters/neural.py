@@ -78,7 +78,7 @@ class Neural(Model):
         """Count the values that this form reads of each series."""
         return features.signals.shape[2] if self.form == "signals" else 1
 
-    def prior_votes(self, step: int) -> float:
+    def prior_votes(self) -> float:
         """Give a forecast of levels, which can be far out, only the weight that it earns."""
         return float(self.form != "levels")
 

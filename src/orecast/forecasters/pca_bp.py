@@ -48,7 +48,7 @@ class PcaBp(Rules, Model):
     epochs: int = Field(default=30, ge=1)
     min_gradient: float = Field(default=1e-4, ge=0)
 
-    def prior_votes(self, step: int) -> float:
+    def prior_votes(self) -> float:
         """Give a forecast of levels, which can be far out, only the weight that it earns."""
         return float(self.form != "levels")
 

@@ -13,6 +13,7 @@ from orecast.forecasters.chronos import Chronos
 from orecast.forecasters.mla import DA_RNN, SEQ2SEQ, Mla
 from orecast.forecasters.neural import published
 from orecast.forecasters.pca_bp import PcaBp
+from orecast.forecasters.pooled import Pooled
 from orecast.forecasters.recurrent import Recurrent
 from orecast.forecasters.regressor import Regressor
 from orecast.forecasters.ridge import Ridge
@@ -20,12 +21,12 @@ from orecast.forecasters.sticky import Sticky
 from orecast.forecasters.tcn import Tcn, TcnAttention
 from orecast.forecasters.trees import Trees
 from orecast.messages import InputError
-from orecast.panel.panel import Panel
 
 # The group under which a package offers a model for study files.
 ENTRY_POINTS = "orecast.models"
 MODELS: dict[str, Model] = {
     "no-change": NoChange(),
+    "pooled": Pooled(),
     "ridge": Ridge(),
     "trees": Trees(),
     "sticky": Sticky(),
@@ -83,18 +84,14 @@ def as_model(name: str, given: object) -> Model:
 
 # Written by every run, so naming them adds no member.
 ALWAYS = ("ensemble", "no-change")
+# The pooled model knows how prices usually behave. Ridge finds what is peculiar to one target and its own drivers.
+DEFAULT_MEMBERS = ("pooled", "ridge")
 
 
-def default_members(panel: Panel) -> list[str]:
-    """Name the models that suit this panel's frequency and markets."""
-    markets = {column.market for column in panel.columns} - {None}
-    return ["ridge", "trees", "sticky", "tcn"] + ["pca-bp"] * (panel.step != "daily") + ["mla"] * (len(markets) > 1)
-
-
-def choose_members(study: Study, panel: Panel) -> dict[str, Model]:
+def choose_members(study: Study) -> dict[str, Model]:
     """Build the study's members, in the table's order, so that the order of their naming changes nothing."""
     stated = {name: configured(name, study) for name in study.models}
-    named = default_members(panel) if study.members is None else _named(study.members)
+    named = DEFAULT_MEMBERS if study.members is None else _named(study.members)
     order = [*(name for name in MODELS if name in named), *sorted(set(named) - set(MODELS))]
     members = {name: stated.get(name) or model_named(name) for name in order if name not in ALWAYS}
     for model in members.values():

@@ -32,9 +32,9 @@ class Ridge(Model):
     # Steps ahead with a regression of their own. Those between them are interpolated.
     outputs: int = Field(default=6, ge=2, le=1000)
 
-    def prior_votes(self, step: int) -> float:
-        """Count for more further ahead, where the fewer separate outcomes cost flexible models more."""
-        return 3 * step**0.5
+    def prior_votes(self) -> float:
+        """Count for more than flexible models, which the few separate outcomes cost more."""
+        return 3.0
 
     def fit(self, window: Window, seed: int) -> Fitted:
         """Regress the moves of a few steps on the most relevant series' signals."""

@@ -26,7 +26,7 @@ class Sticky(Ridge):
     # The share of origins on which the price must have held.
     least_held: float = Field(default=0.15, ge=0, le=1)
 
-    def prior_votes(self, step: int) -> float:
+    def prior_votes(self) -> float:
         """Count as any other model, since much of its forecast is ridge's."""
         return 1.0
 

@@ -52,9 +52,9 @@ class Tcn(Neural):
             raise InputError("networks.long_field", rows=rows, limit=LONGEST_WINDOW)
         return self
 
-    def prior_votes(self, step: int) -> float:
+    def prior_votes(self) -> float:
         """Count twice, as the network that added most to ridge on the years before the backtests."""
-        return 2 * super().prior_votes(step)
+        return 2 * super().prior_votes()
 
     def network(self, features: Features, outputs: int) -> "Convolutions":
         """Size the convolutions for this study's features."""
@@ -72,9 +72,9 @@ class TcnAttention(Attentive, Tcn):
     lags: int = Field(default=8, ge=1, le=40)
     prior_weight: float = Field(default=1.0, ge=0, le=10)
 
-    def prior_votes(self, step: int) -> float:
+    def prior_votes(self) -> float:
         """Count as any other network, since attention has shown no gain over the plain TCN."""
-        return Neural.prior_votes(self, step)
+        return Neural.prior_votes(self)
 
     def network(self, features: Features, outputs: int) -> "Convolutions":
         """Size the convolutions, and add attention to them."""

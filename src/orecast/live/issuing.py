@@ -33,7 +33,7 @@ from orecast.store.database import Database
 from orecast.store.ledger import Issue
 
 # Keys of a study that bear on no forecast.
-_NOT_SETTINGS = {"title", "targets", "simulated", "warnings", *DECISIONS}
+_NOT_SETTINGS = {"title", "simulated", "warnings", *DECISIONS}
 
 
 def score_and_issue(database: Database, update: int, folder: Path, result: Result, intake: Intake) -> int:
@@ -76,8 +76,7 @@ def _issue(number: int, subject: str, folder: Path, result: Result) -> Issue:
     """Describe today's forecast for the ledger, with its settings and versions."""
     study = result.study
     origins = result.timeline.panel.origins
-    first = min(result.evaluation.schedule.scored.start, len(origins) - 1)
-    start = None if study.backtest.start else origins[first].item()
+    start = result.evaluation.schedule.usual_start
     return Issue(number, subject, origins[-1].item(), start, _keys(study, folder), asdict(result.provenance))
 
 

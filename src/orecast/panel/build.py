@@ -121,7 +121,17 @@ def _panel(prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -
         recent[:, index] = point_in_time.level(rows[:, None] - back, cutoffs[:, None])
     columns = tuple(each.column for each in prepared)
     return Panel(
-        columns, origins.step, dated[:, 0].copy(), quoted, level, recent, dated, stale, origins.outcome, factor
+        columns,
+        origins.step,
+        dated[:, 0].copy(),
+        origins.cutoffs,
+        quoted,
+        level,
+        recent,
+        dated,
+        stale,
+        origins.outcome,
+        factor,
     )
 
 

@@ -34,6 +34,8 @@ class Panel:
     step: Frequency
     # [n] datetime64[D]: the date of the last target value known.
     origins: np.ndarray
+    # [n] datetime64: the instant at which each row was known. It orders the rows of different targets.
+    cutoffs: np.ndarray
     # [n, k]: the latest value, as the market quoted it.
     quoted: np.ndarray
     # [n, k]: `quoted` less every roll gap and declared break so far, so that its differences are real moves.
