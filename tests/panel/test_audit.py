@@ -49,8 +49,11 @@ LEAKS = {
     "the month's mean": (lambda price, twin: (price, twin.groupby(MONTHS).transform("mean")), "repeated"),
     "interpolated": (lambda price, twin: (price, twin.where(FRIDAYS).interpolate().round(2)), "interpolated"),
     "in time": (lambda price, twin: (price, twin.where(FRIDAYS).interpolate("time").round(2)), "interpolated"),
+    "midweek": (lambda price, twin: (price, twin.groupby(DAYS.to_period("W-TUE")).transform("mean")), "repeated"),
+    "half a month": (lambda price, twin: (price, twin.groupby([MONTHS, DAYS.day > 15]).transform("mean")), "repeated"),
+    "a spline": (lambda price, twin: (price, twin.where(FRIDAYS).interpolate("cubic").round(2)), "interpolated"),
+    "filled backwards": (lambda price, twin: (price, twin.where(DAYS.day_of_week == 2).bfill()), "repeated"),
     "centred": (lambda price, twin: (price, twin.rolling(5, center=True).mean()), "unbounded"),
-    "filled backwards": (lambda price, twin: (price, twin.where(DAYS.day_of_week == 2).bfill()), "unbounded"),
     "fixed on the 1st": (lambda price, twin: (by_first_of_month(price.groupby(MONTHS).nth(0)), twin), "fixing"),
     "fixed mid-month": (lambda price, twin: (by_first_of_month(price.groupby(MONTHS).nth(10)), twin), "fixing"),
     "fixed mid-week": (lambda price, twin: (price[DAYS.day_of_week == 2].shift(4, "D"), twin), "fixing"),
@@ -64,7 +67,7 @@ HONEST = {
     "a month's close": lambda price, twin: (price.resample("MS").last(), twin),
     "a slow follower's mean": lambda price, twin: (price.ewm(halflife=10).mean().resample("MS").mean(), twin),
     "two trends": lambda price, twin: (price * 1.004 ** np.arange(len(DAYS)), twin.cumsum()),
-    "carried forward": lambda price, twin: (price, twin.where(FRIDAYS).ffill()),
+    "set on odd days": lambda price, twin: (price, twin.where(twin.round() % 5 == 0).ffill()),
     "a trailing mean": lambda price, twin: (price, twin.rolling(60).mean().round()),
 }
 
@@ -98,6 +101,24 @@ def test_later_rows_change_no_earlier_verdict(leak):
 def test_a_long_centred_average_is_found_within_a_year():
     price, twin = (each.head(250) for each in market())
     assert reasons(made(price, twin.rolling(21, center=True).mean())) == ["unbounded"]
+
+
+@pytest.mark.parametrize("leak", ["midweek", "a spline"])
+def test_a_filled_in_driver_is_found_before_the_first_forecast(leak):
+    price, driver = LEAKS[leak][0](*market())
+    assert [each.date for each in made(price[:700], driver[:700]).findings if each.kind == "leak"] == [DAYS[0].date()]
+
+
+@pytest.mark.parametrize(("days_early", "expected"), [(0, []), (1, ["ahead"])])
+def test_a_market_that_closes_later_on_the_same_date_is_a_real_lead(days_early, expected):
+    hourly = 3000 + np.random.default_rng(0).normal(0, 3, (len(DAYS), 24)).cumsum().reshape(-1, 24)
+    dalian, chicago = (pd.Series(hourly[:, hour], DAYS) for hour in (7, 22))
+    keys = {
+        "price": {"released": "15:00", "proposed": ["released"]},
+        "driver": {"released": "17:00", "timezone": "America/New_York", "proposed": ["released", "timezone"]},
+    }
+    built = made(dalian, chicago.shift(-days_early), keys, timezone="Asia/Shanghai", cutoff="08:00")
+    assert reasons(built) == expected
 
 
 def test_no_forecast_is_made_before_the_first_check():

@@ -17,7 +17,7 @@ from orecast.io.frequencies import SPECS, Frequency
 from orecast.io.series import Finding
 from orecast.messages import Message
 from orecast.panel.panel import Column
-from orecast.panel.periods import DAY, changes, period_end
+from orecast.panel.periods import DAY, changes, month_number, period_end
 from orecast.panel.point_in_time import PointInTimeSeries, Prepared, take_or_fill
 from orecast.panel.timings import Timings
 
@@ -52,10 +52,14 @@ _AVERAGED = 0.15
 _REPEATS: dict[Frequency, tuple[int, int]] = {
     "weekly": (7, 6),
     "ten-day": (11, 5),
+    "fortnightly": (14, 5),
+    "twice-monthly": (16, 4),
     "monthly": (31, 4),
     "quarterly": (92, 4),
     "yearly": (366, 3),
 }
+# In daily rows, weeks start on any weekday, and pricing months on days such as the 26th.
+_PERIOD_STARTS: dict[Frequency, int] = {"weekly": 7, "fortnightly": 14, "monthly": 28}
 # A monthly driver repeats the target's own mean if their correlation is surely above this.
 _FOLLOWS = 0.7
 # A move continues a straight line if it differs from the last by less than this share, both of itself and of twice
@@ -67,6 +71,11 @@ _NOT_INTERPOLATED = 0.35
 # A smooth series that is rounded looks straight too, but has no kinks. The mean square of the differences over their
 # squared mean is 1.6 for normal noise, and 4.7 for lines that bend at every third row.
 _KINKED = 4.0
+# The autocorrelation of the signs of second differences. It is -0.3 for a price, 0 for its moving average, and 0.5 or
+# more for a simulated spline through weekly or monthly values.
+_CURVED = 0.45
+_NOT_CURVED = 0.1
+_CURVE_ROWS = 4
 
 # A driver that is read as of this instant has no value.
 _NEVER = np.datetime64("0001-01-01T00:00:00")
@@ -122,7 +131,8 @@ def audit(timings: Timings, prepared: Sequence[Prepared], rows: np.ndarray, cuto
             for hold in _filled_in(each, target.point_in_time.dates[rows], level, cutoffs):
                 apply(hold)
     # Only what those delays leave of a leak is tested here.
-    for hold in _moving_first(target.column, level, assumed, seen):
+    overlaps = {each.column.name: _overlap(study, each, target, rows, seen[each.column.name]) for each in assumed}
+    for hold in _moving_first(target.column, level, assumed, seen, overlaps):
         apply(hold)
     return Audit(seen, tuple(findings))
 
@@ -178,10 +188,11 @@ def _filled_in(driver: Prepared, origins: np.ndarray, target: np.ndarray, cutoff
     def at_origins(verdicts: np.ndarray) -> np.ndarray:
         return _from_the_start(take_or_fill(verdicts, point_in_time.latest(cutoffs), False))
 
-    for period, (days, needed) in _REPEATS.items():
+    for period, (days, _) in _REPEATS.items():
         if SPECS[period].per_year >= SPECS[driver.column.frequency].per_year:
             continue
-        held = at_origins(_is_repeated(point_in_time.dates, level, period, days, needed))
+        starts = _PERIOD_STARTS.get(period, 1) if driver.column.frequency == "daily" else 1
+        held = at_origins(_is_repeated(point_in_time.dates, level, period, starts))
         # In monthly rows, prices that really are set once a quarter or a year are common, so more proof is needed.
         if held.any() and SPECS[driver.column.frequency].months:
             held &= _follows_means(
@@ -190,23 +201,37 @@ def _filled_in(driver: Prepared, origins: np.ndarray, target: np.ndarray, cutoff
         if held.any():
             message = Message("timeline.leak_repeated", name=name, period=Message(f"frequency.{period}"), days=days)
             yield Delay(name, cutoffs - held * days * DAY, message)
-    if (held := at_origins(is_interpolated(point_in_time))).any():
+    if (held := at_origins(is_interpolated(point_in_time) | _is_spline(point_in_time.dates, level))).any():
         yield Delay(name, np.where(held, _NEVER, cutoffs), Message("timeline.leak_interpolated", name=name))
 
 
-def _is_repeated(dates: np.ndarray, level: np.ndarray, period: Frequency, days: int, needed: int) -> np.ndarray:
-    """Tell at each row whether the series has been changing once a period, on the period's first row."""
+def _is_repeated(dates: np.ndarray, level: np.ndarray, period: Frequency, starts: int) -> np.ndarray:
+    """Tell at each row whether the series has been changing once a period, on the period's first row.
+
+    The period may begin on its usual day, or on any later one of `starts` days.
+    """
+    days, needed = _REPEATS[period]
     moved = np.flatnonzero(changes(level))
-    on_first_row = changes(period_end(dates, period))[moved]
-    if len(moved) <= needed:
-        return np.zeros(len(dates), bool)
-    share = np.convolve(on_first_row, np.ones(needed))[: len(moved)] / needed
     since = moved[(np.arange(len(moved)) - needed + 1).clip(0)]
     periods = (dates[moved] - dates[since]) / (days * DAY)
     # Rounding may make two periods equal, and a holiday may take a whole week.
     each_period = (periods > needed - 2) & (periods <= needed + 0.5)
-    several_rows = moved - since >= 2.5 * (needed - 1)
-    return _latched(len(dates), moved, (share == 1) & each_period & several_rows, share <= 0.5)
+    steady = each_period & (moved - since >= 2.5 * (needed - 1))
+    repeated = np.zeros(len(dates), bool)
+    for start in range(starts if steady.any() else 0):
+        on_first_row = changes(_period_labels(dates - start * DAY, period))[moved]
+        share = np.convolve(on_first_row, np.ones(needed))[: len(moved)] / needed
+        repeated |= _latched(len(dates), moved, (share == 1) & steady, share <= 0.5)
+    return repeated
+
+
+def _period_labels(dates: np.ndarray, period: Frequency) -> np.ndarray:
+    """Give the dates of each period a value of their own. A month's second half starts on the 16th."""
+    if period == "fortnightly":
+        return dates.astype(np.int64) // 14
+    if period == "twice-monthly":
+        return month_number(dates) + month_number(dates - 15 * DAY)
+    return period_end(dates, period)
 
 
 def _follows_means(driver: np.ndarray, target: np.ndarray, periods: np.ndarray) -> np.ndarray:
@@ -237,6 +262,22 @@ def is_interpolated(point_in_time: PointInTimeSeries) -> np.ndarray:
     return _latched(len(move), moved, enough & kinked[moved] & (share >= _INTERPOLATED), share < _NOT_INTERPOLATED)
 
 
+def _is_spline(dates: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """Tell at each row whether the series has been running in smooth curves, from row to row or through time."""
+    move = np.diff(level, prepend=np.nan)
+    gaps = np.diff(dates.astype(np.int64), prepend=np.nan)
+    by_row = np.diff(move, prepend=np.nan)
+    by_time = np.diff(move / gaps, prepend=np.nan)
+    # Rounding hides the bend of a slow curve from one row to the next, but not over several.
+    slow = pd.Series(level).diff(_CURVE_ROWS).diff(_CURVE_ROWS).diff(_CURVE_ROWS).to_numpy()
+    bends = np.column_stack([by_row, by_time, slow])
+    signs = np.where(np.abs(bends) > 1e-12 * np.abs(level)[:, None], np.sign(bends), 0)
+    before = np.hstack([_lagged(signs[:, :2], 1), _lagged(signs[:, 2:], _CURVE_ROWS)])
+    persistence = _trailing_mean(signs * before).max(axis=1)
+    rows = np.arange(len(level))
+    return _latched(len(level), rows, (rows >= FIRST_CHECK - 5) & (persistence >= _CURVED), persistence < _NOT_CURVED)
+
+
 def _trailing_mean(values: np.ndarray) -> np.ndarray:
     """Average each column over its last few rows."""
     so_far = values.cumsum(axis=0)
@@ -252,8 +293,25 @@ def _latched(count: int, rows: np.ndarray, on: np.ndarray, off: np.ndarray) -> n
 # Drivers that move before the target does.
 
 
+def _overlap(study: Study, driver: Prepared, target: Prepared, rows: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Measure at each origin the share of a daily target's next step that the driver's market has already traded.
+
+    Chicago closes half a day after Dalian, so its move of the same date really does hold half of Dalian's next one.
+    """
+    specs = [spec for each in (target, driver) for spec in study.with_parts(each.column.name).values()]
+    timed = all("released" in spec.model_fields_set for spec in specs if not spec.derived)
+    if not timed or {target.column.frequency, driver.column.frequency} != {"daily"}:
+        return np.zeros(len(rows))
+    released = take_or_fill(driver.point_in_time.released, driver.point_in_time.latest(seen), _NEVER)
+    return ((released - target.point_in_time.released[rows]) / DAY).clip(0, 1)
+
+
 def _moving_first(
-    target: Column, level: np.ndarray, drivers: list[Prepared], seen: dict[str, np.ndarray]
+    target: Column,
+    level: np.ndarray,
+    drivers: list[Prepared],
+    seen: dict[str, np.ndarray],
+    overlaps: dict[str, np.ndarray],
 ) -> list[Delay]:
     """Delay each driver by as many of the target's next moves as it holds, or leave it out if those have no end."""
     if not drivers:
@@ -262,7 +320,8 @@ def _moving_first(
     moves = _standardised_moves(levels)
     faster = np.array([_is_faster(each.column, target) for each in drivers])
     leads = _DAILY_LEADS if target.frequency == "daily" else _SLOWER_LEADS
-    leaked = _leaked_steps(moves[:, :1], moves[:, 1:], faster, leads)
+    overlap = np.column_stack([overlaps[each.column.name] for each in drivers])
+    leaked = _leaked_steps(moves[:, :1], moves[:, 1:], faster, overlap, leads)
     holds = []
     for name, steps in zip((each.column.name for each in drivers), leaked.T, strict=True):
         if np.isinf(steps[-1]):
@@ -315,13 +374,16 @@ def _exceeds(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray) -> n
     return ((excess * np.sqrt((count - 3).clip(0)) > _PROOF) & (count >= _BLOCK)).any(axis=0)
 
 
-def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, leads: int) -> np.ndarray:
+def _leaked_steps(
+    target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, overlap: np.ndarray, leads: int
+) -> np.ndarray:
     """Find how many steps of the target's future each driver holds.
 
     Args:
         target: [n, 1] standardised moves.
         drivers: [n, k] standardised moves.
         faster: [k] whether each driver has more rows than the target.
+        overlap: [n, k] the share of the target's next step that has passed when each driver comes out.
         leads: The furthest lead to test.
 
     Returns:
@@ -333,6 +395,9 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
     inertia = np.maximum(inertia, inertia[0])
     # A faster driver also shows the end of the step, which a slow target has had the least time to follow.
     allowed = _limit(inertia, np.maximum(_REAL_LEAD, faster * inertia))
+    # One random walk, read at two times of day, has this correlation with its own next step at the earlier time.
+    shared = _totals(overlap * (drivers != 0)) / _totals(drivers != 0).clip(1)
+    allowed_next = np.maximum(allowed, _limit(inertia, _REAL_LEAD + shared))
     last = _correlation(drivers, target)[0]
     sharp = np.zeros(last.shape[1:], bool)
     reach = np.zeros(sharp.shape)
@@ -340,7 +405,7 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
         ahead, count = _correlation(_lagged(drivers, lead), target)
         limit = allowed
         if lead == 1:
-            limit = np.maximum(allowed, np.minimum(last * np.sign(ahead), _limit(inertia, _REAL_LEAD_IF_LAST)))
+            limit = np.maximum(allowed_next, np.minimum(last * np.sign(ahead), _limit(inertia, _REAL_LEAD_IF_LAST)))
         sharp |= _exceeds(ahead, limit, count)
         # Once a driver is known to leak, it gets no benefit of the doubt.
         reach[_exceeds(ahead, inertia, count)] = lead
@@ -355,10 +420,10 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
         nearby = moves_so_far - _lagged(moves_so_far, span)
         count = _totals(_lagged((drivers != 0) / nearby.clip(1), span))
         momentum = np.abs(_correlation(_lagged(total, span), total)[0])
-        spread |= _exceeds(ahead, np.maximum(allowed, _limit(momentum, _REAL_LEAD)), count)
+        spread |= _exceeds(ahead, np.maximum(allowed_next, _limit(momentum, _REAL_LEAD)), count)
     quick = inertia[0] < _AVERAGED
     if leads == _DAILY_LEADS and quick.any():
-        spread |= quick & _needs_later_moves(target, drivers, leads)
+        spread |= quick & _needs_later_moves(target, drivers, shared[0] > _REAL_LEAD, leads)
 
     sharp, spread = (np.logical_or.accumulate(found) for found in (sharp, spread))
     steps = np.maximum.accumulate(np.where(sharp, reach, 0))
@@ -367,10 +432,11 @@ def _leaked_steps(target: np.ndarray, drivers: np.ndarray, faster: np.ndarray, l
     return _from_the_start(steps[checks])
 
 
-def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, leads: int) -> np.ndarray:
+def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, overlaps: np.ndarray, leads: int) -> np.ndarray:
     """Tell whether the target's later moves explain most of what its earlier ones leave of a driver's: [blocks, k].
 
     This is the two-sided regression of Sims (1972). It finds a smoothed copy of the target within months.
+    Where a driver `overlaps` the target's next move, that one counts among the earlier ones.
     """
     blocks = len(target) // _BLOCK
     # The first `leads` columns come after the driver's move.
@@ -386,7 +452,7 @@ def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, leads: int) -> n
         explained = (np.linalg.solve(xtx[:, first:, first:], xty[:, first:]) * xty[:, first:]).sum(axis=1)
         return (total - explained) / (count - design.shape[1] + first).clip(1)
 
-    one_sided = residual_variance(leads)
+    one_sided = np.where(overlaps, residual_variance(leads - 1), residual_variance(leads))
     # Of a copy of the target, nothing is left to explain but rounding.
     enough = (count >= 2 * design.shape[1]) & (one_sided * count > _LEAST_UNEXPLAINED * total)
     return enough & (residual_variance(0) < (1 - _LATER_SHARE) * one_sided)
