@@ -142,6 +142,11 @@ LAYOUTS = {
         "zinc",
         {"2010-12-31": 10.5, "2011-12-31": 11, "2012-12-31": 12},
     ),
+    "crop years of two digits": (
+        "Season,zinc\n98/99,10.5\n99/00,11\n00/01,12",
+        "zinc",
+        {"1999-12-31": 10.5, "2000-12-31": 11, "2001-12-31": 12},
+    ),
     "year by month, one below another": (
         f"tin\nYear,{TWELVE}\n2023,1,2\n2024,3\n\nzinc\nYear,{TWELVE}\n2023,,,,,,,,,,,10.5,11\n2024,12",
         "zinc",

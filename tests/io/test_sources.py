@@ -43,8 +43,8 @@ def test_one_table_reads_the_same_however_it_was_saved(tmp_path, form):
             (name, "gb18030")
             for name in ["汇率", "价格", "收盘价", "螺纹钢", "煤炭", "铜", "锌", "LME铜", "动态结算价", "Mysteel铁矿"]
         ),
-        *((name, "utf-8") for name in ["铜", "Preço", "£/t", "°C", "Цена", "Blé", "β", "휘발유"]),
-        *((name, "cp1252") for name in ["Preço", "Último", "À vista", "Cotação", "Máxima", "€/t"]),
+        *((name, "utf-8") for name in ["铜", "Preço", "£/t", "°C", "Цена", "Blé", "β", "휘발유", "Açúcar"]),
+        *((name, "cp1252") for name in ["Preço", "Último", "À vista", "Cotação", "Máxima", "€/t", "Açúcar"]),
     ],
 )
 def test_a_short_header_keeps_its_letters(tmp_path, header, encoding):

@@ -11,9 +11,9 @@ from orecast.messages import InputError
 # A detector left to choose freely takes a table of numbers under a few Chinese headers for Big5.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 # Some GBK characters are also valid UTF-8, but come out as letters of no word: 煤炭 as "ú̿", 锌 as "п".
-_NOT_UTF_8 = re.compile(r"\ufffd|(?<![a-zЀ-ӿ])(?![Ѐ-ӿ]{3})[À-ÖØ-öø-\u036fЀ-\u07ff](?![a-z])")
+_NOT_UTF_8 = re.compile(r"\ufffd|(?<![a-zÀ-\u07ff])(?![Ѐ-ӿ]{3})[À-ÖØ-öø-\u036fЀ-\u07ff]++(?![a-z])")
 # And the "çã" of Windows-1252's "Cotação" is also a GBK character, but one that stands inside a word.
-_NOT_CHINESE = re.compile(r"\ufffd|[a-z][一-鿿][a-z]")
+_NOT_CHINESE = re.compile(r"\ufffd|[A-Za-z][一-鿿][a-z]")
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:

@@ -88,9 +88,12 @@ def part_of_year(cell: Any) -> str | None:
 
 
 def crop_year(cell: Any) -> int | None:
-    """Give the first year of a crop, marketing or fiscal year such as 2000/01."""
-    match = re.fullmatch(r"(?:[mf]y ?)?((?:19|20)\d\d) ?[-/] ?(\d\d|\d{4})(?:年度|榨季)?\*?", plain(text(cell)[:30]))
-    return int(match[1]) if match and int(match[2]) % 100 == (int(match[1]) + 1) % 100 else None
+    """Give the first year of a crop, marketing or fiscal year such as 2000/01 or 98/99."""
+    match = re.fullmatch(r"(?:[mf]y ?)?((?:19|20)?\d\d) ?[-/] ?(\d\d|\d{4})(?:年度|榨季)?\*?", plain(text(cell)[:30]))
+    if not match or int(match[2]) % 100 != (int(match[1]) + 1) % 100:
+        return None
+    first = int(match[1])
+    return first if first > 99 else first + (1900 if first >= 50 else 2000)
 
 
 def lacks_year(cell: Any) -> bool:

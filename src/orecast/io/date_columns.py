@@ -105,7 +105,7 @@ def read_dates(cells: np.ndarray, date_format: str | None = None, serial_shift: 
 
 def _as_crop_years(cells: list[Any], stamps: dict[Any, DateCandidates | None]) -> dict[int, DateCandidates]:
     """Date a column of years such as 2000/01, which is not January 2000, when the second year has surely ended."""
-    if any(one and not crop_year(cell) for cell, one in stamps.items()):
+    if any((one or lacks_year(cell)) and not crop_year(cell) for cell, one in stamps.items()):
         return {}
     years = {cell: year for cell in stamps if (year := crop_year(cell))}
     ends = {cell: date_candidates(str(year + 1), numbers=True) for cell, year in years.items() if len(years) > 1}

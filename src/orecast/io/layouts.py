@@ -16,7 +16,7 @@ import numpy as np
 from orecast.config.series import Source
 from orecast.io import vocabulary
 from orecast.io.axes import HEADER_DEPTH, Axis, blocks, filled_down, find_axes, with_dates_filled
-from orecast.io.date_cells import crop_year, date_candidates, part_of_year
+from orecast.io.date_cells import crop_year, date_candidates, lacks_year, part_of_year
 from orecast.io.date_columns import read_dates
 from orecast.io.grid import Grid, amount, is_missing, letters, text
 from orecast.io.table import Heading, Table, TableColumn
@@ -192,9 +192,9 @@ def _years(grid: Grid, at: int, rows: range) -> dict[int, int]:
             years[row] = year
         elif dated and dated.period == "yearly":
             years[row] = date.fromordinal(dated.days[0]).year
-        elif dated:
+        elif dated or lacks_year(cell):
             other_dates += 1
-    # Among other months, 2000-01 is January, and the columns are delivery months.
+    # Among other months, 2000-01 is January, and the columns are delivery months. Among days, 01/02 is a day.
     return years if len(years) > other_dates else {}
 
 

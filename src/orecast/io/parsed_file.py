@@ -250,7 +250,7 @@ def _why_no_table(file: str, grids: Sequence[Grid], dated: list[Table], options:
 
 
 def companion(table: Table, name: str) -> TableColumn:
-    """Another column of the same table."""
+    """Find the table's column of this name, and refuse a name that fits none or several."""
     found = _matching(name, table.columns, lambda column: column.name, lambda column: column.heading.aliases)
     if len(found) > 1:
         names = quoted(column.name for column in found[:8])
