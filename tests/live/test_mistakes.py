@@ -144,6 +144,17 @@ def test_a_bar_is_held_until_its_release_time(desk, monkeypatch):
         assert len(desk.update().held) == held
 
 
+@pytest.mark.parametrize(("rolls", "held"), [("", 0), ("roll_dates = [2019-04-01]", 1)])
+def test_a_proposed_time_holds_back_a_futures_bar_and_no_spot_quote(desk, monkeypatch, rolls, held):
+    timing = 'released = "17:00"\ntimezone = "Asia/Shanghai"\nproposed = ["released"]'
+    desk.edit('column = "price"', f'column = "price"\n{timing}\n{rolls}')
+    morning = datetime(2019, 12, 3, 11, tzinfo=ZoneInfo("Asia/Shanghai"))
+    monkeypatch.setattr(gate, "local_now", lambda study, name: morning)
+    desk.rows = 241
+    desk.export()
+    assert len(desk.update().held) == held
+
+
 def test_a_removed_value_takes_its_forecast_along_and_undo_brings_both_back(desk):
     first = desk.ledger()
     second = desk.next_day().briefing.ledger

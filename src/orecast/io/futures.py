@@ -46,6 +46,9 @@ _FUTURES = re.compile(r"futures|期货|期价|主力|连续|=f\b", re.IGNORECASE
 _DELIVERY = re.compile(r"futures|contract|delivery|期货|合约|交割", re.IGNORECASE)
 _CLOSE = re.compile(r"clos(e|ing)|settle|\blast\b|latest|price|收盘|结算|最新|价格", re.IGNORECASE)
 _RANGE = re.compile(r"open|high|low|开盘价?|最[高低]价?")
+_BAR = re.compile(
+    r"clos(e|ing)|settle|volume|open.?interest|^(open|high|low|hold)$|[开收]盘|结算|成交量|持仓", re.IGNORECASE
+)
 _SETTLEMENT = re.compile(r"settle(ment)?(price)?|今?结算价?")
 _NO_PRICE = re.compile(
     r"vol|interest|\boi\b|stock|basis|spread|change|return|spot|cash|持仓|成交|库存|仓单|基差|价差|涨跌|现货|量|率",
@@ -182,6 +185,11 @@ def without_month(header: str) -> str:
     header = unicodedata.normalize("NFKC", header)
     month = rf"(?:{_MONTH_IN_HEADER.pattern})(交割|合约)?"
     return " ".join(re.sub(month, "", header, flags=re.IGNORECASE).replace("()", "").split()).strip(" _:-")
+
+
+def names_bar(name: str) -> bool:
+    """Tell whether a column is named as a future or a part of a day's bar, which changes until the market closes."""
+    return bool(_BAR.search(name) or _FUTURES.search(name))
 
 
 def hides_rolls(candidate: SeriesCandidate, source: Source) -> bool:

@@ -13,9 +13,11 @@ import pandas as pd
 
 from orecast.config.study import Study
 from orecast.io.frequencies import SPECS
+from orecast.io.futures import names_bar
 from orecast.io.timestamps import zone_named
 from orecast.live.corrections import is_sound, was_undone
 from orecast.panel.calendars import calendar_named, inferred_calendar
+from orecast.panel.futures import marks_rolls
 from orecast.panel.periods import DAY, days, weekday
 from orecast.store.journal import Hold, HoldReason
 from orecast.store.vintages import StoredSeries, Via
@@ -126,9 +128,10 @@ class Gate:
         return found
 
     def _is_unreleased(self, now: datetime) -> bool:
-        """Tell whether today's value is not out yet. A typed one is doubted only by a time that the user set."""
+        """Tell whether today's value is not out yet. A time that `init` proposed holds back only an exported bar."""
         spec = self.study.series[self.name]
-        timed = spec.states("released") if self.via == "typed" else "released" in spec.model_fields_set
+        is_bar = self.via != "typed" and (marks_rolls(spec) or names_bar(spec.column or self.name))
+        timed = "released" in spec.model_fields_set if is_bar else spec.states("released")
         zoned = now.astimezone(zone_named(spec.timezone or self.study.timezone))
         return timed and zoned.date() == now.date() and zoned.time() < spec.released
 
