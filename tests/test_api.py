@@ -64,6 +64,11 @@ def test_own_models_regressors_and_one_model_twice_are_walked_scored_and_reporte
     assert "Lasso(alpha=0.01)" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_a_users_model_that_fails_is_not_left_out_in_silence():
+    with pytest.warns(RuntimeWarning, match="alpha"):
+        run({"mine": Lasso(-1)})
+
+
 def test_a_random_regressor_is_seeded_and_keeps_the_contract():
     orecast.check_model(ExtraTreesRegressor(10, min_samples_leaf=5))
 
@@ -112,6 +117,7 @@ def test_data_beside_a_series_gives_its_drivers_and_unused_data_is_named():
         (lambda: orecast.run(MARKET, lang="fr"), "`lang`"),
         (lambda: orecast.run(MARKET, model="ridge"), "nearest is models"),
         (lambda: orecast.run(MARKET, data={"a": [1, 2]}), "`data`"),
+        (lambda: orecast.run(MARKET, horizons=[1]), "key of the study"),
         (lambda: orecast.update(MARKET), "needs a study file"),
         (lambda: orecast.buying(None, use=1), "`result`"),
         (lambda: orecast.hedge(), "called wrongly"),

@@ -1,5 +1,6 @@
 """Looking into files, and running studies: one, many, or as a published experiment."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
@@ -129,6 +130,8 @@ def run(
         if out is not None:
             check_writable(Path(out))
         result = ShownResult.of(work(progress=progress))
+        for failure in result.failures if isinstance(models, Mapping) else ():
+            warnings.warn(str(failure), RuntimeWarning, stacklevel=3)
         if out is not None:
             write_results(out, run_files(result))
     return result

@@ -80,7 +80,7 @@ def take_sample(window: Window, half_life_years: float, max_drivers: int) -> Sam
 
 
 def _relevance(features: Features, weights: np.ndarray, leading: tuple[int, ...]) -> np.ndarray:
-    """Score each series by how closely it moves with the target.
+    """Score each series by how closely it moves with the target, with a floor for those that lead it.
 
     A price mostly follows what it moves with, and moving together is measured far better than leading is.
     """

@@ -226,7 +226,10 @@ def _data(result: Result) -> Iterator[AlertCondition]:
 
 
 def _sudden(result: Result) -> Iterator[AlertCondition]:
-    """Point out a newest price that could be a real crash, and so is used, or two digits swapped."""
+    """Point out a newest price that could be a real crash, and so is used, or two digits swapped.
+
+    Of 455,000 real values, one in 1,700 is this far from the one before.
+    """
     panel = result.timeline.panel
     for index, column in enumerate(panel.columns):
         quoted = panel.restated[:, index]

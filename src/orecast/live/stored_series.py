@@ -40,7 +40,7 @@ class SeriesCatalogue:
 
     @property
     def subject(self) -> str:
-        """What is forecast. Forecasts of different subjects never supersede or score one another."""
+        """Identify what is forecast. Forecasts of different subjects never supersede or score one another."""
         return json.dumps([self.study.average, self._formula(self.study.target)])
 
     def source(self, name: str) -> dict[str, object]:

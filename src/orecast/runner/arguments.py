@@ -80,7 +80,11 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
         try:
             given = signature.bind(*args, **kwargs).arguments
         except TypeError as error:
+            from orecast.config.study import Study
+
             for name in set(kwargs) - set(signature.parameters):
+                if "study" in signature.parameters and name in Study.model_fields:
+                    raise InputError("api.study_key", function=function.__name__, name=name) from None
                 like = nearest(name, signature.parameters, 1)
                 raise InputError("api.unknown_argument", function=function.__name__, name=name, nearest=like) from None
             raise InputError("api.bad_call", function=function.__name__, why=error) from None

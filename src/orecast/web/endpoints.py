@@ -127,7 +127,7 @@ def _text(message: Message | InputError | None) -> str | None:
 
 
 def _study_page(workspace: Workspace, path: Path, tab: str = "") -> Made:
-    """Point to a study's page."""
+    """Build the reply that sends the browser to a study's page."""
     return Made(id=workspace.key(path), page=f"/studies/{workspace.key(path)}{tab}")
 
 
