@@ -105,7 +105,7 @@ def test_polars_arrow_and_long_tables_give_the_same_forecast():
 
 def test_data_beside_a_series_gives_its_drivers_and_unused_data_is_named():
     for data in ({"leader": MARKET.leader}, MARKET[["leader"]]):
-        assert orecast.run(MARKET.price, data=data, models="ridge").drivers.reason.tolist() == ["kept"]
+        assert orecast.run(MARKET.price, data=data, models="ridge").drivers.driver.tolist() == ["leader"]
     with pytest.warns(UserWarning, match="leeder"):
         orecast.run(study_of(MARKET[["price"]]), data={"price": MARKET.price, "leeder": MARKET.leader}, models="ridge")
 
@@ -144,7 +144,7 @@ def test_a_run_leaves_the_store_jax_s_settings_and_the_public_names_as_they_were
 
 def test_findings_are_in_the_run_s_language():
     market = MARKET.mask(np.arange(400)[:, None] == [100, -1, -1], 0)
-    assert "的值为" in orecast.run(market, target="price", models="ridge", lang="zh").quality.finding[0]
+    assert "的值为" in orecast.run(market.price, models="ridge", lang="zh").quality.finding[0]
 
 
 def test_a_missing_openmp_library_is_named_with_what_to_install(monkeypatch):

@@ -11,10 +11,10 @@ from markets import led_market, study_of
 from typer.testing import CliRunner
 
 import orecast
-from orecast.api import forecasting
 from orecast.cli import app
 from orecast.config.study import file_name
 from orecast.io import sources
+from orecast.runner import targets
 
 STUDY = """targets = ["north", "<b>south</b>"]
 members = ["ridge"]
@@ -51,11 +51,11 @@ def test_each_target_gets_its_own_forecast_from_one_reading_of_the_file(monkeypa
 
 
 def test_targets_shared_among_processes_give_the_numbers_and_language_of_one(folder, monkeypatch):
-    monkeypatch.setattr(forecasting, "FEWEST_PER_PROCESS", 1)
+    monkeypatch.setattr(targets, "FEWEST_PER_PROCESS", 1)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     (folder / "short.toml").write_text(STUDY.replace("[1]", "[1]\n[backtest]\nstart = 2000-01-01"))
     shared = orecast.run_all("desk.toml", "short.toml", out="shared", lang="zh")
-    monkeypatch.setattr(forecasting, "MOST_PROCESSES", 1)
+    monkeypatch.setattr(targets, "MOST_PROCESSES", 1)
     pd.testing.assert_frame_equal(shared, orecast.run_all("desk.toml", "short.toml", out="one", lang="zh"))
     assert shared.error.notna().tolist() == [False, False, True, True]
     for file in ("index.html", "desk/north/backtest.csv", "desk/north/summary.txt"):

@@ -19,7 +19,7 @@ def test_ranges_hold_under_changing_volatility():
     rng = np.random.default_rng(0)
     volatility = 0.01 * np.exp(np.sin(np.arange(2600) / 70))
     market = pd.DataFrame({"price": 1000 * np.exp(np.cumsum(volatility * rng.standard_t(5, 2600)))}, days(2600))
-    result = run(market, backtest={"start": market.index[600].date()})
+    result = run(market, backtest={"start": market.index[600].date()}, simulated=True)
     assert result.verdicts.coverage.between(0.77, 0.83).all()
     assert (np.diff(result.backtest[QUANTILES]) >= 0).all()
     rows = result.backtest.query("model == 'ensemble' and horizon == 1").dropna()

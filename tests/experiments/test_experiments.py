@@ -59,7 +59,10 @@ def test_later_prices_change_no_earlier_forecast(written):
 
 def test_every_table_is_written_and_a_series_name_stays_text(written):
     result, folder = written
-    assert {file.name for file in folder.iterdir()} == {"experiment.html", *(f"{name}.csv" for name in result.tables)}
+    assert {file.name for file in folder.glob("[!.]*")} == {
+        "experiment.html",
+        *(f"{name}.csv" for name in result.tables),
+    }
     page = (folder / "experiment.html").read_text(encoding="utf-8")
     assert "主成分载荷" in page
     assert "=&lt;b&gt;x&lt;/b&gt;" in page

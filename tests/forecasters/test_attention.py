@@ -19,7 +19,9 @@ def planted(leader, lag, seed, rows=1200):
     """The next return of `price` follows that of `leader`, `lag` rows before the origin."""
     market = random_walks(rows, MARKETS, seed)
     market["price"] = 1000 * (market[leader].shift(1 + lag).bfill() / 1000) ** 0.8 * (market.price / 1000) ** 0.4
-    return dataset_of(market, series={name: {"market": group} for name, group in MARKETS.items()}, horizons=[1])
+    return dataset_of(
+        market, series={name: {"market": group, "lag_days": 0} for name, group in MARKETS.items()}, horizons=[1]
+    )
 
 
 def whole(history):

@@ -61,7 +61,7 @@ def test_open_interest_beside_a_close_marks_its_rolls(tmp_path):
 
 
 def test_a_young_contract_s_jumps_in_open_interest_are_no_rolls(tmp_path):
-    interest = np.r_[2 ** np.arange(10), 1000 + 200 * np.arange(len(DAYS) - 10)]
+    interest = np.r_[2 ** np.arange(10), 1000 + np.random.default_rng(0).integers(100, 300, len(DAYS) - 10).cumsum()]
     _, timeline = set_up(tmp_path, "close", CLZ24=pd.DataFrame({"close": walk(), "open_interest": interest}))
     assert timeline.rolls.empty
     assert not timeline.findings

@@ -102,7 +102,7 @@ def test_a_warning_raised_by_a_mistake_goes_with_it(desk, monkeypatch, mend):
             )
         ]
 
-    monkeypatch.setattr(update, "health_signs", signs)
+    monkeypatch.setattr(update, "health_conditions", signs)
     assert "model" in [alert.kind for alert in desk.next_day().raised]
     assert "model" not in [alert.kind for alert in mend(desk.study).briefing.warnings]
 

@@ -103,7 +103,7 @@ def test_an_open_month_gets_its_own_forecast():
 def test_the_contract_is_named_and_dates_past_the_calendar_are_marked():
     market = in_tens()[["price"]].set_axis(pd.bdate_range("2040-01-02", periods=420, name="date"))
     market["code"] = ["rb4105"] * 300 + ["rb4110"] * 120
-    result = run(market, series={"price": {"contract": "code"}}, calendar="china-exchange")
+    result = run(market, series={"price": {"contract": "code"}}, calendar="china-exchange", simulated=True)
     assert "contract rb4110" in first_screen(page_of(result))
     assert "* Provisional date" in first_screen(page_of(result))
     assert "provisional" in words.chat_summary(result)[1]

@@ -140,7 +140,7 @@ def test_without_a_chinese_font_the_picture_has_no_chinese_and_keeps_its_unit(re
 @pytest.mark.skipif(sys.platform != "linux", reason="fonts are hidden through fontconfig")
 def test_a_machine_with_no_fonts_is_recognised(tmp_path):
     (tmp_path / "fonts.conf").write_text(f"<fontconfig><dir>{tmp_path}</dir></fontconfig>")
-    code = "from orecast.report.lettering import can_draw_chinese; assert not can_draw_chinese()"
+    code = "from orecast.report.text import can_draw_chinese; assert not can_draw_chinese()"
     subprocess.run(
         [sys.executable, "-c", code], env=os.environ | {"FONTCONFIG_FILE": str(tmp_path / "fonts.conf")}, check=True
     )

@@ -130,7 +130,9 @@ def second_day(page):
     page.fill("[name=on]", f"{MARKET.index[241]:%Y-%m-%d}")
     page.fill("[name=stock]", "640")
     run(page, "#update button")
-    expect(page.locator("#update")).to_contain_text(translate("web.stock_used", stock=640))
+    expect(page.locator("#update")).to_contain_text(
+        translate("web.stock_used", stock=640, date=MARKET.index[241].date())
+    )
     expect(page.locator(".card.action p")).to_have_count(3)
 
     go(page, "#tab-what_if")

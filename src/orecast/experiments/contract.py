@@ -40,7 +40,8 @@ def check_contract(model: Model, reads_drivers: bool) -> None:
         _require(np.array_equal(_forecast(loaded, dataset), forecast), "Storing the fit changed its forecast.")
 
     changed = _dataset("other future")
-    difference = (_forecast(_fit(model, changed), changed) - forecast)[: CUT + 1 - REFIT]
+    known = slice(CUT + 1 - REFIT)
+    difference = _forecast(_fit(model, changed), changed)[known] - forecast[known]
     _require(np.abs(difference).max() < 1e-5, "Data after an origin changed its forecast: the model looks ahead.")
     silent = fitted.predict(dataset.features.without([1]), REFIT)
     _require(np.isfinite(silent).all(), "The forecast must stay finite when a driver is unknown.")

@@ -145,9 +145,11 @@ class Timings:
 
     @cached_property
     def _lags(self) -> dict[str, list[int]]:
+        """List the days from date to release that each series read so far has shown."""
         return {name: self.schedule(name).lags(self._dates(name)) for name in self._read}
 
     def _dates(self, name: str) -> np.ndarray:
+        """Get the dates of a series' rows, as days."""
         return days(self.series[name].rows["date"])
 
     def _home(self, name: str) -> tuple:

@@ -23,6 +23,7 @@ class Member:
     """One member's settings, and how its latest fit went."""
 
     name: str
+    description: str
     settings: list[str]
     # Those that differ from the model's defaults.
     changed: list[str]
@@ -83,7 +84,10 @@ def _member(name: str, fitted: Fitted) -> Member:
     ]
     stop = [translate(f"analysis.stop_{fitted.notes['stop']}")] if "stop" in fitted.notes else []
     changed = [text for key, text in settings.items() if used[key] != defaults.get(key)]
-    return Member(name, list(settings.values()), changed, notes + stop)
+    # A user's own model is described by its docstring's first line.
+    known = preset is MODELS.get(name)
+    description = translate(f"models.{name}") if known else (type(fitted.model).__doc__ or "").partition("\n")[0]
+    return Member(name, description, list(settings.values()), changed, notes + stop)
 
 
 def _map(result: Result, model: str, level: str, weights: pd.DataFrame) -> Map:

@@ -143,7 +143,7 @@ def test_no_training_move_overlaps_a_held_out_one(origins, starts, share, ahead)
 # The folder comes from platformdirs, whose own variables differ from system to system.
 COMPILE = """
 import sys, pathlib, jax, numpy as np
-from orecast.training import compiler
+from orecast.forecasters.nn import compiler
 compiler.user_cache_path = lambda *names, **options: pathlib.Path(sys.argv[1])
 compiler.SHORTEST_CACHED_SECONDS = 0
 assert compiler.run(lambda factor, x: factor * x, 2, np.ones(1, np.float32)) == 2

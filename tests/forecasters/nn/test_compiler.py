@@ -8,7 +8,7 @@ import pytest
 
 PROGRAM = """
 import numpy
-from orecast.training import compiler
+from orecast.forecasters.nn import compiler
 compiler.SHORTEST_CACHED_SECONDS = 0
 print(compiler.run(lambda factor, values: factor * values.sum(), 2, numpy.ones(3, "float32")))
 """
