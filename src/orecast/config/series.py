@@ -21,6 +21,53 @@ def _as_text(value: Any) -> Any:
 Name = Annotated[str, BeforeValidator(_as_text)]
 
 
+def _as_typed(value: Any) -> Any:
+    """Read a clock time as people write it: 9:30, or with a Chinese keyboard's full-width colon."""
+    # pydantic would read `released = 17` as seventeen seconds past midnight, and so let a value be seen early.
+    if re.fullmatch(r"[\d.]+", str(value)):
+        raise PydanticKnownError("time_type")
+    return re.sub(r"^(?=\d:)", "0", unicodedata.normalize("NFKC", value).strip()) if isinstance(value, str) else value
+
+
+def _without_offset(value: time) -> time:
+    """Refuse a clock time that has a UTC offset."""
+    if value.tzinfo:
+        raise InputError("timeline.not_a_clock_time", found=value.isoformat("minutes"))
+    return value
+
+
+ClockTime = Annotated[time, BeforeValidator(_as_typed), AfterValidator(_without_offset)]
+
+
+BAR_PARTS = ("open", "high", "low", "settle")
+
+
+class Bar(Config):
+    """The other columns of a futures bar, beside the series' own close, and when its sessions open."""
+
+    open: Name | None = None
+    high: Name | None = None
+    low: Name | None = None
+    settle: Name | None = None
+    # In the series' zone. A time after `released` is that of a night session, on the evening before the bar's date.
+    opens: ClockTime | None = None
+    # The first date after which sessions opened at that time.
+    opens_since: date | None = None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The headers that are named, by part."""
+        return {part: header for part in BAR_PARTS if (header := getattr(self, part))}
+
+    @model_validator(mode="after")
+    def _keys_fit_together(self) -> Self:
+        """Refuse a time of opening with no column of opens, and its first date with no time."""
+        for key, needed in (("opens", "open"), ("opens_since", "opens")):
+            if getattr(self, key) and not getattr(self, needed):
+                raise InputError("timeline.key_needs", key=key, others=[needed])
+        return self
+
+
 class Source(Config):
     """The keys that say where a series' rows are, and how to read them."""
 
@@ -36,6 +83,7 @@ class Source(Config):
     where: dict[str, Name] | None = None
     contract: Name | None = None
     open_interest: Name | None = None
+    bar: Bar | None = None
     release_date: Name | None = None
     delivery_months: dict[Annotated[int, Field(ge=1, le=12)], Name] | None = None
     kind: Literal["number", "category"] = "number"
@@ -81,27 +129,9 @@ class Source(Config):
 _FORMULAS = ("sum", "ratio", "convert")
 _FLOWS = ("per_day", "year_to_date")
 _ROLL_RULE = ("roll_months_before", "roll_day")
-_FUTURES = ("contract", "open_interest", "delivery_months", "roll_dates", *_ROLL_RULE)
+_FUTURES = ("contract", "open_interest", "bar", "delivery_months", "roll_dates", *_ROLL_RULE)
 # All that a derived series may say besides its formula: the rest belongs to its parts.
 _OF_DERIVED = ("rate", "constant", "scale", "market", "unit", "breaks", "drop")
-
-
-def _as_typed(value: Any) -> Any:
-    """Read a clock time as people write it: 9:30, or with a Chinese keyboard's full-width colon."""
-    # pydantic would read `released = 17` as seventeen seconds past midnight, and so let a value be seen early.
-    if re.fullmatch(r"[\d.]+", str(value)):
-        raise PydanticKnownError("time_type")
-    return re.sub(r"^(?=\d:)", "0", unicodedata.normalize("NFKC", value).strip()) if isinstance(value, str) else value
-
-
-def _without_offset(value: time) -> time:
-    """Refuse a clock time that has a UTC offset."""
-    if value.tzinfo:
-        raise InputError("timeline.not_a_clock_time", found=value.isoformat("minutes"))
-    return value
-
-
-ClockTime = Annotated[time, BeforeValidator(_as_typed), AfterValidator(_without_offset)]
 
 
 class SeriesSpec(Source):
@@ -162,10 +192,13 @@ class SeriesSpec(Source):
         self._needs(("constant",), ("sum",))
         self._needs(_ROLL_RULE, ("contract", "delivery_months"))
         self._excludes(("roll_dates",), ("contract", "delivery_months"))
+        self._excludes(("bar",), ("delivery_months",))
         self._excludes(_FLOWS, _FUTURES)
         self._excludes(("kind",), (*_FUTURES, *_FLOWS, "breaks"))
         for formula in _FORMULAS:
             self._excludes((formula,), tuple(k for k in type(self).model_fields if k not in (formula, *_OF_DERIVED)))
+        if self.bar and self.bar.opens and "released" not in self.model_fields_set:
+            raise InputError("timeline.key_needs", key="bar.opens", others=["released"])
         if self.delivery_months and self.roll_months_before == 0:
             raise InputError("timeline.roll_in_delivery_month")
         return self

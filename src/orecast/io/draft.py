@@ -88,7 +88,7 @@ def draft_study(
             left_out = re.sub("(?m)^(?=.)", "# ", table(entry))
             parts.append(_comment(translate("reading.draft_left_out", reason=reason)) + left_out)
         else:
-            parts.append(_roll_comment(entry, names[entry]) + table(entry))
+            parts.append(_roll_comment(entry, names[entry]) + table(entry) + _night_hint(entry))
     if len(reasons) < len(names) - 1:
         parts.append(_comment(translate("reading.draft_more", limit=MAX_DRIVERS)))
     return "\n".join(parts)
@@ -187,6 +187,11 @@ def _roll_comment(entry: ListedSeries, name: str) -> str:
     return _comment(str(note)) if (note := roll_note(entry, name)) else ""
 
 
+def _night_hint(entry: ListedSeries) -> str:
+    """Write a comment on how to read a driver's night session. No file shows whether its market has one."""
+    return _comment(translate("reading.draft_night")) if "open" in series_keys(entry).get("bar", {}) else ""
+
+
 def _timing_hints(proposed: dict[str, Any]) -> str:
     """Write the comments that say how to state a series' timing."""
     hints = _comment(translate("reading.draft_proposed")) if proposed else ""
@@ -197,10 +202,10 @@ def _timing_hints(proposed: dict[str, Any]) -> str:
 def _table(name: str, keys: dict[str, Any]) -> str:
     """Write one series' table."""
     # Inline, so that the lines that follow it still belong to the series.
-    if "delivery_months" in keys:
-        months = tomlkit.inline_table()
-        months.update(keys["delivery_months"])
-        keys = keys | {"delivery_months": months}
+    for key in keys.keys() & {"delivery_months", "bar"}:
+        inline = tomlkit.inline_table()
+        inline.update(keys[key])
+        keys = keys | {key: inline}
     return as_toml({"series": {name: keys}})
 
 

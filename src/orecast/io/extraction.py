@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from orecast.config.series import Source
-from orecast.io import futures, vocabulary
+from orecast.config.series import Bar, Source
+from orecast.io import bars, futures, vocabulary
 from orecast.io.date_cells import EPOCH, date_candidates
 from orecast.io.date_order import Order, check_order, oldest_first
 from orecast.io.frequencies import SPECS, Frequency, frequency_of
@@ -25,6 +25,8 @@ _FEWEST_UNDATED = 10
 _FEWEST_ALTERNATING = 50
 # A random walk's step is 0.7 of its step over two rows, and pure noise's is 1. Interleaved prices step further.
 _ALTERNATING = 2.5
+# A table of daily bars repeats at most this share of its dates.
+_MOST_REPEATED = 0.25
 
 
 @dataclass(frozen=True)
@@ -212,7 +214,7 @@ class _Reader:
     findings: list[Finding] = field(default_factory=list)
 
     def rows(self, column: TableColumn) -> pd.DataFrame:
-        """Read a column's dated values, with their contracts, open interest and release dates."""
+        """Read a column's dated values, with their contracts, open interest, bars and release dates."""
         source = self.source
         chosen = self.chosen
         values = np.full(len(self.table.rows), np.nan, dtype=object if source.kind == "category" else float)
@@ -230,7 +232,10 @@ class _Reader:
         if source.release_date:
             dates = self.table.release_days(companion(self.table, source.release_date), source.date_format)
             rows["release_date"] = dates[chosen].astype("datetime64[ns]")
-        known = np.isin(chosen, self._screened(column, values)) & ~pd.isna(rows["value"])
+        in_order = np.isin(chosen, self._screened(column, values))
+        if source.bar:
+            rows |= self._bar(source.bar, rows, in_order)
+        known = in_order & ~pd.isna(rows["value"])
         undated = np.isnat(rows["date"])
         for index in chosen[known & undated]:
             self._note_undated(column.rows[index], values[index], text(self.table.dates.cells[index])[:60])
@@ -241,6 +246,17 @@ class _Reader:
                 self._note("skipped", row.row, row.date, Message(needs[needed], value=text(row.value)))
             frame = frame.dropna(subset=needed)
         return frame
+
+    def _bar(self, bar: Bar, rows: dict[str, np.ndarray], in_order: np.ndarray) -> dict[str, np.ndarray]:
+        """Read a bar's columns. The next open may come from a row that has no close yet, as in a morning's export."""
+        prices = {part: self._numbers(companion(self.table, header)) for part, header in bar.columns.items()}
+        if not bar.opens:
+            return prices
+        frame = pd.DataFrame(rows | {"open": np.where(in_order, prices["open"], np.nan)})
+        # The open of a day's last bar is from the end of the session, and so would be seen early.
+        if frame.dropna(subset="date").duplicated(identity(frame)).mean() > _MOST_REPEATED:
+            raise InputError("reading.intraday_opens", name=self.name)
+        return prices | {"next_open": bars.next_opens(frame)}
 
     def _screened(self, column: TableColumn, values: np.ndarray) -> np.ndarray:
         """Drop the rows that are misdated or are not a day's last bar, and note them."""

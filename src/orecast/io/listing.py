@@ -11,7 +11,7 @@ import pandas as pd
 
 from orecast.config.series import Source
 from orecast.config.text import normalised
-from orecast.io import futures, vocabulary
+from orecast.io import bars, futures, vocabulary
 from orecast.io.date_columns import read_dates
 from orecast.io.extraction import extract, first_few, frequency_in, screen, unit_in
 from orecast.io.opening import FRAME, file_grids, frame_grid
@@ -209,7 +209,10 @@ def series_keys(entry: ListedSeries) -> dict[str, Any]:
     keys = entry.keys | ({"delivery_months": months} if months else {"column": candidate.name})
     if len({table.grid.sheet for table in entry.parsed.tables}) > 1:
         keys["sheet"] = candidate.table.grid.sheet
-    return keys if months else keys | companions(candidate) | entry.keys
+    if months:
+        return keys
+    bar = bars.bar_beside(candidate)
+    return keys | companions(candidate) | ({"bar": bar} if bar else {}) | entry.keys
 
 
 def companions(candidate: SeriesCandidate) -> dict[str, str]:
@@ -247,6 +250,8 @@ def why_left_out(entry: ListedSeries, target: ListedSeries) -> Message | None:
     """Say why a series would make a poor driver of the target; None if it would not."""
     if key := objection(entry.data, target.data):
         return Message(key)
+    if close := bars.close_beside(entry.data.candidate):
+        return Message("reading.draft_in_bar", close=close)
     try:
         extract(entry.name, entry.data.candidate, Source.model_validate(series_keys(entry)))
     except InputError as error:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from orecast.config.series import BAR_PARTS
 from orecast.io.frequencies import Frequency
 from orecast.messages import InputError, Message
 
@@ -29,8 +30,9 @@ class Series:
     """One series as its file gives it.
 
     `rows` is sorted by date and has no missing value. Its columns are `date`, `value` (text for a category) and `row`
-    (as a spreadsheet counts), and where the study names them `contract`, `open_interest`, `release_date` and
-    `delivery_month`. A date repeats only with another contract, delivery month or release date.
+    (as a spreadsheet counts), and where the study names them `contract`, `open_interest`, `release_date`,
+    `delivery_month` and a bar's `open`, `high`, `low`, `settle` and `next_open`. A date repeats only with another
+    contract, delivery month or release date.
     """
 
     rows: pd.DataFrame
@@ -41,6 +43,12 @@ class Series:
     findings: tuple[Finding, ...] = ()
     # The dates of values that the user has confirmed, however unlikely they look.
     accepted: tuple[date, ...] = ()
+
+
+# The columns that a bar adds to a series' rows.
+BAR_FIELDS = (*BAR_PARTS, "next_open")
+# The numbers that a row may hold beside its value. Any of them may be missing.
+COMPANION_FIELDS = ("open_interest", *BAR_FIELDS)
 
 
 def identity(rows: pd.DataFrame) -> list[str]:

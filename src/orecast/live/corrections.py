@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.io.frequencies import SPECS
-from orecast.io.series import Series
+from orecast.io.series import COMPANION_FIELDS, Series
 from orecast.panel.outliers import flag_outliers
 from orecast.panel.periods import days, period_end
 from orecast.store.vintages import StoredSeries, Via
@@ -25,7 +25,7 @@ MOST_DELETED_SHARE = 0.1
 
 def offered_rows(stored: StoredSeries, offered: Series) -> pd.DataFrame:
     """Give an export's rows in the stored series' columns. A month is the same row whichever of its days labels it."""
-    rows = offered.rows[stored.description.fields]
+    rows = offered.rows.reindex(columns=stored.description.fields)
     frequency = stored.description.frequency
     if not SPECS[frequency].months or stored.standing.empty:
         return rows
@@ -86,7 +86,8 @@ def displaced(stored: StoredSeries, rows: pd.DataFrame, via: Via) -> pd.DataFram
 def overridden(stored: StoredSeries, rows: pd.DataFrame) -> pd.DataFrame:
     """Find the file's rows that are passed over for a value typed or handed in, which is in `old`."""
     theirs = _matched(rows, stored.standing[stored.standing.via != "file"], stored.identity)
-    return rows.assign(old=theirs.value.to_numpy())[theirs.via.notna().to_numpy() & ~_same_values(rows, theirs)]
+    differs = ~_same_values(rows[["value"]], theirs)
+    return rows.assign(old=theirs.value.to_numpy())[theirs.via.notna().to_numpy() & differs]
 
 
 def as_removed(rows: pd.DataFrame, via: Via) -> pd.DataFrame:
@@ -131,9 +132,9 @@ def _matched(rows: pd.DataFrame, others: pd.DataFrame, identity: list[str]) -> p
 
 
 def _same_values(rows: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
-    """Mark the rows whose value and open interest equal the others'."""
+    """Mark the rows whose value, open interest and bar equal the others'."""
     same = np.ones(len(rows), bool)
-    for name in {"value", "open_interest"} & set(rows):
+    for name in {"value", *COMPANION_FIELDS} & set(rows):
         ours = rows[name].to_numpy()
         stored = theirs[name].to_numpy()
         same &= np.isclose(ours, stored.astype(float), 1e-12, 0, True) if ours.dtype.kind == "f" else ours == stored

@@ -14,6 +14,7 @@ import pandas as pd
 from orecast.config.study import Study
 from orecast.io.frequencies import SPECS
 from orecast.io.futures import names_bar
+from orecast.io.series import COMPANION_FIELDS
 from orecast.io.timestamps import zone_named
 from orecast.live.corrections import is_sound, was_undone
 from orecast.panel.calendars import calendar_named, inferred_calendar
@@ -182,7 +183,7 @@ def held_rows(hold: Hold) -> pd.DataFrame:
     """Give back the rows of a hold, as they were offered."""
     rows = pd.DataFrame(hold.rows)
     dates = {name: "datetime64[ns]" for name in ("date", "release_date") if name in rows}
-    return rows.astype(dates | ({"open_interest": float} if "open_interest" in rows else {})).sort_values("date")
+    return rows.astype(dates | {name: float for name in COMPANION_FIELDS if name in rows}).sort_values("date")
 
 
 def is_another_series(stored: StoredSeries, rows: pd.DataFrame, prices: bool = True) -> bool:

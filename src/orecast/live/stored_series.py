@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from orecast.config.series import Source
+from orecast.config.series import Bar, Source
 from orecast.config.study import Study
 from orecast.io.grid import amount
-from orecast.io.series import Series
+from orecast.io.series import BAR_FIELDS, Series
 from orecast.io.sources import Sources, fits
 from orecast.live.gate import is_another_series
 from orecast.messages import InputError
@@ -34,7 +34,7 @@ class SeriesCatalogue:
         self._undone = undone
         self._known = vintages.descriptions(database)
         named = {about.name: about for about in self._known.values()}
-        loaded = {name: vintages.load(database, named[name], undone) for name in study.sources if name in named}
+        loaded = {name: self._load(named[name], name) for name in study.sources if name in named}
         self._earlier = {name: each for name, each in loaded.items() if self._reshaped(each) or each.standing.empty}
         self.series = {name: each for name, each in loaded.items() if name not in self._earlier}
 
@@ -66,6 +66,13 @@ class SeriesCatalogue:
         about = replace(about, frequency=frequency, unit=offered.unit or about.unit, source=self.source(about.name))
         return replace(stored, description=replace(about, file=offered.file, column=offered.column))
 
+    def _load(self, about: Description, name: str) -> StoredSeries:
+        """Load a series with the parts of a bar that the study now names, so that naming others loses no history."""
+        bar = self.study.series[name].bar or Bar()
+        fields = [field for field in about.fields if field not in BAR_FIELDS]
+        fields += [*bar.columns, "next_open"] if bar.opens else bar.columns
+        return vintages.load(self._database, replace(about, fields=fields), self._undone)
+
     def _reshaped(self, stored: StoredSeries) -> bool:
         """Tell whether the study now asks for other columns than the stored rows have."""
         sources = stored.description.source, self.source(stored.description.name)
@@ -76,7 +83,7 @@ class SeriesCatalogue:
         taken = {stored.description.id for stored in self.series.values()}
         for about in reversed(self._known.values()):
             if about.name not in self.study.series and about.id not in taken and about.source == self.source(name):
-                stored = vintages.load(self._database, about, self._undone)
+                stored = self._load(about, name)
                 if not is_another_series(stored, offered.rows):
                     return stored
         return None
@@ -112,11 +119,13 @@ def typed_series(name: str, quote: float | str, day: date, series: StoredSeries)
         raise InputError("daily.future_quote", date=day)
     if day < stored.date.iloc[0].date():
         raise InputError("daily.early_quote", date=day, first=stored.date.iloc[0])
-    # The contract and its open interest are taken to be those of the row before.
+    # The contract and its open interest are taken to be those of the row before. Its bar is not.
     row = stored[stored.date <= pd.Timestamp(day)].tail(1)
     earlier = stored.value[stored.date <= pd.Timestamp(day)].tail(5)
     value = _number(quote, earlier.median()) if earlier.dtype.kind == "f" else str(quote).strip()
     rows = row.assign(date=np.datetime64(day, "ns"), value=value, row=0)[about.fields]
+    if row.date.iloc[0].date() != day:
+        rows = rows.assign(**{field: np.nan for field in BAR_FIELDS if field in rows})
     return Series(rows, "", about.column, about.frequency)
 
 

@@ -12,6 +12,7 @@ from orecast.io.series import Finding, Series
 from orecast.io.timestamps import zone_named
 from orecast.messages import InputError, Message
 from orecast.panel.audit import audit, is_interpolated
+from orecast.panel.bars import BAR_MOVES
 from orecast.panel.derived import derive, parts_first
 from orecast.panel.futures import by_date_rule, marks_rolls
 from orecast.panel.origins import Origins, make_origins
@@ -109,6 +110,7 @@ def _panel(prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -
     dated = np.empty(shape, "datetime64[D]")
     stale = np.empty(shape, bool)
     factor = np.empty(shape)
+    bar = np.full((*shape, len(BAR_MOVES)), np.nan)
     for index, (each, cutoffs) in enumerate(zip(prepared, seen, strict=True)):
         point_in_time = each.point_in_time
         rows = point_in_time.latest(cutoffs)
@@ -119,6 +121,8 @@ def _panel(prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -
         quoted[:, index] = point_in_time.quoted(rows, cutoffs)
         level[:, index] = point_in_time.level(rows, cutoffs)
         recent[:, index] = point_in_time.level(rows[:, None] - back, cutoffs[:, None])
+        if each.bars:
+            bar[:, index] = each.bars.known(rows, cutoffs)
     columns = tuple(each.column for each in prepared)
     return Panel(
         columns,
@@ -132,6 +136,7 @@ def _panel(prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -
         stale,
         origins.outcome,
         factor,
+        bar,
     )
 
 

@@ -51,6 +51,9 @@ class Panel:
     outcome: np.ndarray
     # [n, k]: what turns a move of `level`, which stays in the series' first unit, into the unit quoted at that origin.
     factor: np.ndarray
+    # [n, k, 4]: of a futures bar that is new at this origin, the close less the settlement, less the open and less the
+    # middle of the range, and the next open less the close. They are shares of the close, and NaN where not known.
+    bar: np.ndarray
 
     @property
     def restated(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.io.frequencies import SPECS
+from orecast.panel.bars import Bars
 from orecast.panel.panel import Column
 from orecast.panel.periods import changes
 
@@ -145,3 +146,5 @@ class Prepared:
     chosen: bool = False
     # The dates of the breaks that the study declares.
     breaks: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
+    # The rest of a future's bars, where the study names their columns.
+    bars: Bars | None = None

@@ -10,6 +10,7 @@ from orecast.config.series import SeriesSpec
 from orecast.io.frequencies import SPECS, Frequency
 from orecast.io.series import Series
 from orecast.messages import InputError
+from orecast.panel.bars import make_bars, with_next_opens
 from orecast.panel.futures import (
     contract_numbers,
     count_passed,
@@ -35,7 +36,7 @@ def prepare(
     """Time and clean one series: its releases, held contract, outliers, rolls, flows and breaks."""
     if spec.year_to_date and not SPECS[series.frequency].months:
         raise InputError("timeline.not_monthly", name=name)
-    rows = timed(spec, series.rows, schedule, origins)
+    rows = timed(spec, with_next_opens(series.rows), schedule, origins)
     every = name_delivery_months(rows) if "delivery_month" in rows else rows
     rows, table = _held(name, spec, every)
     # A release that comes after a later date's can revise history, but is never the latest value.
@@ -50,9 +51,13 @@ def prepare(
     left_out = _left_out(every, latest, late)
     rolls = _roll_table(sound, gaps)
     open_days = np.unique(days(latest["date"]))
-    return Prepared(
+    prepared = Prepared(
         column, with_breaks(point_in_time, spec), open_days, left_out, rolls, table is not None, days(spec.breaks)
     )
+    if not spec.bar:
+        return prepared
+    first = sound.drop_duplicates("date")
+    return replace(prepared, bars=make_bars(spec, first, schedule))
 
 
 def timed(spec: SeriesSpec, rows: pd.DataFrame, schedule: ReleaseSchedule, origins: OriginReleases) -> pd.DataFrame:

@@ -40,6 +40,7 @@ class QualityReview:
             yield from self._stale(seen[-1:])
             yield from self._gaps(seen)
             yield from self._unit_changes(seen)
+            yield from self._faulty_bars(seen)
 
     def from_reading(self, series: Series, schedule: ReleaseSchedule) -> Iterator[Finding]:
         """Yield the reader's findings about rows that were out by the cutoff."""
@@ -112,6 +113,15 @@ class QualityReview:
                 yield self._finding(
                     "unit", point_in_time.rows[row], point_in_time.dates[row], value=value, before=before
                 )
+
+    def _faulty_bars(self, seen: np.ndarray) -> Iterator[Finding]:
+        """Yield a finding for each bar of which only the close is used."""
+        if not (bars := self.prepared.bars):
+            return
+        point_in_time = self.prepared.point_in_time
+        rows = seen[bars.faulty[seen]]
+        for row, close in zip(rows, point_in_time.quoted(rows, np.full(len(rows), self.cutoff)), strict=True):
+            yield self._finding("bar", point_in_time.rows[row], point_in_time.dates[row], value=_shown(close))
 
     def _finding(self, kind: str, row: int, day: np.datetime64, **values: Any) -> Finding:
         """Word a finding about one row."""

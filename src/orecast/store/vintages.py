@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.io.frequencies import Frequency
-from orecast.io.series import Series, identity
+from orecast.io.series import COMPANION_FIELDS, Series, identity
 from orecast.store.database import LATEST, Database, append, insert, select
 
 # From the study's own file; from a pandas object or a file handed in; or typed.
@@ -152,7 +152,7 @@ def history(database: Database, description: Description, until: int = LATEST) -
     columns = ", ".join([*description.fields, *BOOKKEEPING, "update_id"])
     query = f"SELECT {columns} FROM versions WHERE series = ? AND update_id <= ? ORDER BY rowid"
     versions = select(database, query, description.id, until)
-    return versions.astype({"open_interest": float}) if "open_interest" in versions else versions
+    return versions.astype({name: float for name in COMPANION_FIELDS if name in versions})
 
 
 def last_update(database: Database, description: Description) -> int:

@@ -5,6 +5,13 @@
 ALTER TABLE versions ADD COLUMN status TEXT NOT NULL DEFAULT 'taken';
 ALTER TABLE versions ADD COLUMN file TEXT;
 
+-- The rest of a futures bar whose close is `value`, and the open of the session after it.
+ALTER TABLE versions ADD COLUMN open REAL;
+ALTER TABLE versions ADD COLUMN high REAL;
+ALTER TABLE versions ADD COLUMN low REAL;
+ALTER TABLE versions ADD COLUMN settle REAL;
+ALTER TABLE versions ADD COLUMN next_open REAL;
+
 -- The forecast in force after the update, and the earlier update whose data it took back.
 ALTER TABLE updates ADD COLUMN issue INTEGER;
 ALTER TABLE updates ADD COLUMN undoes INTEGER;
