@@ -137,7 +137,7 @@ def learn_prior(groups: Sequence[Sequence[Panel]], step: Frequency) -> np.ndarra
             equations = pooled.normal_equations(window, ahead, None, np.inf)
             xtx += equations.xtx / np.sqrt(len(group))
             xty += equations.xty / np.sqrt(len(group))
-    shared = slice(-pooled.HARMONICS)
+    shared = slice(-pooled.HARMONICS - pooled.BAR_COLUMNS)
     coefficients = pooled.solve_ridge(np.asarray(xtx)[shared, shared], np.asarray(xty)[shared], PENALTY * ahead)
     return np.pad(coefficients, ((0, pooled.HARMONICS), (0, 0)))
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 
+import numpy as np
 import pandas as pd
 
 from orecast.backtest.ensemble import TargetPlan, evaluate
@@ -163,4 +164,5 @@ def _data_hash(timeline: Timeline) -> str:
     """Hash what the models could see, so that the same data in another file or layout has the same hash."""
     panel = timeline.panel
     rows = pd.util.hash_pandas_object(pd.DataFrame(panel.quoted, panel.origins.astype(str)))
-    return hashlib.sha256(rows.to_numpy().tobytes()).hexdigest()
+    bars = panel.bar[np.isfinite(panel.bar)]
+    return hashlib.sha256(rows.to_numpy().tobytes() + bars.tobytes()).hexdigest()

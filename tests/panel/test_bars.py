@@ -173,3 +173,24 @@ def test_a_store_takes_up_bars_and_their_corrections_and_keeps_its_history(tmp_p
     day = desk.market.index[desk.rows].date()
     typed = desk.update(quote={"price": desk.market.price.iloc[desk.rows], "leader": table.leader.iloc[-1]}, on=day)
     assert np.isnan(typed.result.timeline.panel.bar[-1]).all()
+
+
+def test_the_pooled_model_learns_that_a_quote_follows_a_late_move_and_no_later_bar_changes_a_forecast():
+    days = pd.bdate_range("2021-01-04", periods=700, name="date")
+    table = futures(days)
+    late = pd.Series(np.random.default_rng(3).normal(0, 8, len(days)), days)
+    table = table.assign(settle=table.close - late)
+
+    def run(settle):
+        bar = {"settle": "settle"}
+        series = {"spot": {"released": "17:00"}, "future": {"column": "close", "released": "15:00", "bar": bar}}
+        keys = {"target": "spot", "horizons": [1], "members": ["pooled"], "series": series}
+        data = {"spot": table.settle + 300, "future": table.assign(settle=settle)}
+        return orecast.run(keys, data=data).backtest.query("model == 'ensemble'")
+
+    with_bar = run(table.settle)
+    assert with_bar.forecast.sub(with_bar["last"]).corr(with_bar.origin.map(late)) > 0.8
+    other = run(table.settle.where(days <= days[600], table.close + late))
+    same = (other.forecast == with_bar.forecast).to_numpy()
+    assert same[with_bar.origin <= days[600]].all()
+    assert not same[with_bar.origin > days[600]].any()

@@ -42,6 +42,8 @@ class Features:
     composite_weights: np.ndarray
     # [n, k, 2]: how far each series has run ahead of the target.
     gaps: np.ndarray
+    # [n, k, 4]: `Panel.bar`, each move over its usual size.
+    bars: np.ndarray
     # [n, t]: what kind of price the target is, and what state it is in.
     traits: np.ndarray
     # [n, 3]: the target's usual moves at this time of year.
@@ -76,6 +78,7 @@ class Features:
             changes=np.where(gone, 0.0, self.changes),
             signals=np.where(gone[:, None], 0.0, self.signals),
             gaps=np.where(gone[:, None], 0.0, self.gaps),
+            bars=np.where(gone[:, None], 0.0, self.bars),
         )
 
     def sigma(self, steps: int) -> np.ndarray:
@@ -107,6 +110,7 @@ def make_features(panel: Panel) -> Features:
         factor=panel.factor[:, 0],
         composite_weights=weights,
         gaps=compute_gaps(paths),
+        bars=bar_signals(panel),
         traits=composites.traits(paths.level, changes, signals, weights, volatility, panel.origins, per_year),
         seasonal_moves=composites.seasonal_moves(changes, panel.origins, per_year),
         step=panel.step,
@@ -121,6 +125,8 @@ RECENT_HALF_LIFE = 40
 USUAL_HALF_LIFE = 500
 # Of the running means by which signals are standardised, and by which one jump is capped.
 STANDARD_HALF_LIFE = 250
+# Of the usual size of the moves within a futures bar, tuned on coil quotes.
+BAR_HALF_LIFE = 120
 # Of the deviations in the error-correction term, and of the regression that gives its slope.
 DEVIATION_HALF_LIFE = 60
 SLOPE_HALF_LIFE = 500
@@ -262,6 +268,15 @@ def _last_days(paths: SeriesPaths, panel: Panel) -> list[np.ndarray]:
     days_in_step, spans = MONTH_DAYS if SPECS[panel.step].months else WEEK_DAYS
     late = [(paths.level - panel.recent[..., :span].mean(axis=2)) * np.sqrt(2 * days_in_step / span) for span in spans]
     return [daily * safe_divide(move, paths.volatility) for move in late]
+
+
+def bar_signals(panel: Panel) -> np.ndarray:
+    """Scale the moves within each futures bar by their running root mean square."""
+    signals = np.zeros(panel.bar.shape, np.float32)
+    for series in np.flatnonzero(np.isfinite(panel.bar).any(axis=(0, 2))):
+        moves = panel.bar[:, series]
+        signals[:, series] = _soft_clip(safe_divide(moves, np.sqrt(ewma(moves**2, BAR_HALF_LIFE))))
+    return signals
 
 
 def activity_state(paths: SeriesPaths) -> np.ndarray:

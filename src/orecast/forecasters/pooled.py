@@ -25,8 +25,10 @@ from orecast.forecasters.base import Fitted, JointModel
 from orecast.io.frequencies import SPECS, Frequency
 from orecast.stats.online_regression import ewma, safe_divide
 
-# The last columns of the design. One price's time of year says nothing of another's, so the prior leaves them at 0.
+# One price's time of year says nothing of another's, so the prior leaves them at 0.
 HARMONICS = 4
+# The last columns of the design, after the harmonics: the liquid markets' bars and the target's. The prior has none.
+BAR_COLUMNS = 7
 
 # These were tuned on steel quotes of 2016 to 2021, US gasoline, and monthly prices outside the scored ones.
 # Targets share their shocks, so m of them hold the evidence of m ** (1 - this) separate ones.
@@ -101,7 +103,9 @@ def design_matrix(features: Features) -> np.ndarray:
     parts = [paths, gaps, momentum * np.abs(momentum) / 2, np.full((len(features), 1), CONSTANT_SCALE)]
     signals = np.column_stack([part.reshape(len(features), np.prod(part.shape[1:])) for part in parts])
     products = [signals * trait[:, None] for trait in features.traits.T]
-    return np.column_stack([signals, *products, features.seasonal_moves, features.calendar[:, :HARMONICS]])
+    # The target's own next open is left out: it is a later price of the very thing that is forecast.
+    bars = [(features.composite_weights[:, :1] @ features.bars)[:, 0], features.bars[:, 0, :-1]]
+    return np.column_stack([signals, *products, features.seasonal_moves, features.calendar[:, :HARMONICS], *bars])
 
 
 def normal_equations(window: Window, ahead: np.ndarray, prior: np.ndarray | None, half_life: float) -> NormalEquations:
@@ -155,7 +159,7 @@ def _prior_frequency(step: Frequency) -> Frequency:
 def _shipped_prior(step: Frequency) -> tuple[np.ndarray, np.ndarray]:
     """Read the prior's steps, and its [steps, features] coefficients."""
     prior = json.loads(files("orecast.forecasters").joinpath("prior.json").read_text(encoding="utf-8"))[step]
-    return np.array(prior["steps"]), np.array(prior["coefficients"])
+    return np.array(prior["steps"]), np.pad(prior["coefficients"], ((0, 0), (0, BAR_COLUMNS)))
 
 
 def _named_drivers(window: Window) -> tuple[int, ...]:
