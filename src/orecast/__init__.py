@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from orecast.api.daily import latest, ledger, show, undo, update, values
-from orecast.api.decisions import buying, hedge, morning_call, price_paths, selling, trading_test, what_if
+from orecast.api.decisions import buying, hedge, morning_call, outlook, price_paths, selling, trading_test, what_if
 from orecast.api.forecasting import check_model, cluster, demo, experiment, init, inspect, models, run, run_all
 from orecast.messages import InputError
 
@@ -82,6 +82,7 @@ __all__ = [
     "ledger",
     "models",
     "morning_call",
+    "outlook",
     "price_paths",
     "run",
     "run_all",

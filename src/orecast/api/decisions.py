@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from orecast.decisions.hedging import HedgePlan
     from orecast.decisions.inventory.plans import Plan
     from orecast.decisions.morning_call import MorningCall
+    from orecast.decisions.outlook import Outlook
     from orecast.decisions.scenarios import Scenario
     from orecast.decisions.trading import TradingTest
 
@@ -153,6 +154,30 @@ def hedge(
         print(orecast.hedge(result, quantity=5000).legs)
     """
     return _decide("hedge", **locals())
+
+
+@public
+def outlook(
+    result: "Result",
+    *,
+    months: int | None = None,
+    budget: float | None = None,
+    quantity: float | None = None,
+    curve: str | None = None,
+) -> "Outlook":
+    """Forecast the average price of the coming months, quarters and years, and the spend against a budget.
+
+    Args:
+        result: What `run` returned.
+        months: How many whole months ahead, up to 24. The default is 12.
+        budget: The budget's price for one unit.
+        quantity: What is bought in each month.
+        curve: The series whose futures curve is shown. The default is the first that has one.
+
+    Example:
+        print(orecast.outlook(result, budget=2300, quantity=5000).periods)
+    """
+    return _decide("outlook", **locals())
 
 
 @public

@@ -176,6 +176,17 @@ class LegConfig(Config):
     slippage: Amount | None = None
 
 
+class OutlookConfig(Config):
+    """The `[outlook]` table."""
+
+    months: int = Field(12, ge=1, le=24)
+    # A price, in the target's unit, and what is bought in each month.
+    budget: float | None = Field(None, ge=-LARGEST, le=LARGEST)
+    quantity: Size | None = None
+    # The series whose futures curve is shown. By default, the first that has one.
+    curve: str | None = None
+
+
 class TradingConfig(Config):
     """The `[trading]` table."""
 

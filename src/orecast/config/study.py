@@ -17,6 +17,7 @@ from orecast.config.decisions import (
     BuyingConfig,
     CallConfig,
     HedgeConfig,
+    OutlookConfig,
     SellingConfig,
     TradingConfig,
     WarningsConfig,
@@ -64,6 +65,7 @@ class Study(Config):
     selling: SellingConfig | None = None
     call: CallConfig | None = None
     hedge: HedgeConfig | None = None
+    outlook: OutlookConfig | None = None
     trading: TradingConfig | None = None
     what_if: WhatIfConfig | None = None
 
@@ -120,6 +122,7 @@ class Study(Config):
     @model_validator(mode="after")
     def _decisions_name_its_series(self) -> Self:
         """Refuse a hedge or what-if that names an unknown series."""
+        check_names("outlook.curve", [self.outlook.curve] if self.outlook and self.outlook.curve else (), self.series)
         check_names("hedge.futures", self.hedge.futures if self.hedge else (), self.series)
         check_names("what_if", self.what_if.changes if self.what_if else (), self.series)
         return self

@@ -12,6 +12,7 @@ from orecast.decisions.hedging import hedge_horizon, make_hedge
 from orecast.decisions.inventory.limits import check_pace
 from orecast.decisions.inventory.plans import make_plan
 from orecast.decisions.morning_call import make_call
+from orecast.decisions.outlook import check_outlook, make_outlook
 from orecast.decisions.scenarios import make_scenario
 from orecast.decisions.trading import check_tradable, make_trading_test
 from orecast.messages import InputError, Message
@@ -29,8 +30,9 @@ class Decision:
     report: str
     # Refuses, before any model runs, settings that the target's dates and horizons show to be impossible.
     check: Callable[[Any, Study, Timeline], object] = lambda settings, study, timeline: None
-    # The CSV file of its `backtest`, if it has one.
+    # Its CSV file, if it has one, and the attribute that holds that table.
     file: str | None = None
+    table: str = "backtest"
 
 
 def _plan(name: str) -> Decision:
@@ -56,6 +58,14 @@ DECISIONS = {
             compute=lambda given, settings: make_hedge(given.evaluation, settings),
             report="hedging",
             check=lambda settings, study, timeline: hedge_horizon(timeline, settings),
+        ),
+        Decision(
+            "outlook",
+            compute=lambda given, settings: make_outlook(given.study, given.evaluation, settings),
+            report="outlook",
+            check=lambda settings, study, timeline: check_outlook(study, timeline),
+            file="outlook.csv",
+            table="periods",
         ),
         Decision(
             "trading",

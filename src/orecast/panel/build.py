@@ -55,6 +55,7 @@ def build_timeline(
         calendar=origins.calendar.name,
         contracts=None if target.point_in_time.contracts is None else target.point_in_time.contracts[origins.positions],
         rolls=_rolls(prepared, origins.cutoffs[-1]),
+        contract_prices=_contract_prices(prepared),
         timings=timings.table(),
         assumptions=(
             *timings.assumptions(),
@@ -147,9 +148,14 @@ def _rolls(prepared: list[Prepared], cutoff: np.datetime64) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
 
 
+def _contract_prices(prepared: list[Prepared]) -> dict[str, pd.DataFrame]:
+    """Gather every contract's prices, for each series that has several on each day."""
+    return {each.column.name: each.contract_prices for each in prepared if each.contract_prices is not None}
+
+
 def _assumed_rolls(study: Study, prepared: list[Prepared]) -> list[Message]:
     """Say which series roll by the default date rule."""
-    specs = {each.column.name: study.series[each.column.name] for each in prepared if each.chosen}
+    specs = {name: study.series[name] for name in _contract_prices(prepared)}
     unstated = [n for n, s in specs.items() if by_date_rule(s) and s.roll_months_before is None and s.roll_day is None]
     by_jumps = [
         name for name, spec in study.series.items() if spec.open_interest and not (spec.contract or spec.roll_dates)

@@ -92,6 +92,8 @@ class Timeline:
     contracts: np.ndarray | None
     # One row for each roll of any series: `series`, `date`, `from`, `to`, `gap`.
     rolls: pd.DataFrame
+    # By series, for those with several contracts on each day: `Prepared.contract_prices`. Read with `curve_prices`.
+    contract_prices: dict[str, pd.DataFrame]
     # One row for each series: `series`, `file`, `column`, `frequency`, `released`, `timezone`, `lag_days`, `dates`.
     timings: pd.DataFrame
     # A sentence for each timing that the study left unstated.

@@ -142,8 +142,9 @@ class Prepared:
     left_out: pd.DataFrame | None = None
     # `date`, `at`, `from`, `to`, `gap`.
     rolls: pd.DataFrame | None = None
-    # Its contracts were chosen from several on each day.
-    chosen: bool = False
+    # If it has several contracts on each day, all their first prices: `date`, `at`, `contract`, `value`, and whether
+    # that value `waited` for a later one to bear it out.
+    contract_prices: pd.DataFrame | None = None
     # The dates of the breaks that the study declares.
     breaks: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
     # The rest of a future's bars, where the study names their columns.

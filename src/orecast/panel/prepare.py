@@ -51,9 +51,7 @@ def prepare(
     left_out = _left_out(every, latest, late)
     rolls = _roll_table(sound, gaps)
     open_days = np.unique(days(latest["date"]))
-    prepared = Prepared(
-        column, with_breaks(point_in_time, spec), open_days, left_out, rolls, table is not None, days(spec.breaks)
-    )
+    prepared = Prepared(column, with_breaks(point_in_time, spec), open_days, left_out, rolls, table, days(spec.breaks))
     if not spec.bar:
         return prepared
     first = sound.drop_duplicates("date")
@@ -90,9 +88,12 @@ def _held(name: str, spec: SeriesSpec, rows: pd.DataFrame) -> tuple[pd.DataFrame
     held = table.iloc[held_rows(name, spec, table)][["date", "contract"]]
     values = table["value"].to_numpy(float)
     sound = np.ones(len(table), bool)
+    waited = np.zeros(len(table), bool)
     for own in table.groupby(contract_numbers(table)).indices.values():
-        sound[own] = flag_outliers(values[own]).kind == ""
-    return rows.merge(held), table[sound]
+        found = flag_outliers(values[own])
+        sound[own] = found.kind == ""
+        waited[own] = found.confirmed_by > np.arange(len(own))
+    return rows.merge(held), table.assign(waited=waited)[sound]
 
 
 def _judged(spec: SeriesSpec, series: Series, rows: pd.DataFrame) -> pd.DataFrame:

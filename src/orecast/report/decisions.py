@@ -28,7 +28,7 @@ def decisions_part(result: Result) -> Part:
         cards=[Card("action", actions(result)), Card("trouble", [str(why) for why in result.decisions.skipped])],
         sections=[section for part in parts for section in part.sections],
         sheets={title: sheet for part in parts for title, sheet in part.sheets.items()},
-        files=files | {row.file: csv_bytes(made.backtest) for row, made in result.decisions if row.file},
+        files=files | {row.file: csv_bytes(getattr(made, row.table)) for row, made in result.decisions if row.file},
     )
 
 

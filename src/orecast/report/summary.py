@@ -5,11 +5,12 @@ from typing import get_args
 
 from pydantic import BaseModel, ValidationError
 
+from orecast.backtest.result import Result
 from orecast.io.output import write_files
 from orecast.live.briefing import Briefing
 from orecast.live.update import UpdateResult
 from orecast.messages import Language, language, use_language
-from orecast.report import charts, decisions, update_words, words
+from orecast.report import charts, decisions, outlook, update_words, words
 from orecast.report.drawing import svg, themed
 from orecast.report.text import day
 from orecast.report.words import ShownForecast, first_screen_forecasts, quoted_figures
@@ -28,6 +29,16 @@ class SummaryForecast(BaseModel):
     figures: list[str]
 
 
+class SummaryOutlook(BaseModel):
+    """The year ahead, in words and figures."""
+
+    lines: list[str]
+    notes: list[str]
+    # By title: rows of text, under a row of headings.
+    tables: dict[str, list[list[str]]]
+    chart: str
+
+
 class SummaryText(BaseModel):
     """The first screen in one language."""
 
@@ -40,6 +51,7 @@ class SummaryText(BaseModel):
     # By the report's topic.
     cards: dict[str, list[str]]
     chart: str
+    outlook: SummaryOutlook | None = None
 
 
 class Summary(BaseModel):
@@ -113,4 +125,17 @@ def _words(today: UpdateResult) -> SummaryText:
         calls=[shown(call) for call in calls],
         cards={topic: lines for topic, lines in cards.items() if lines},
         chart=str(svg(themed(charts.fan(result)))),
+        outlook=_outlook(result),
+    )
+
+
+def _outlook(result: Result) -> SummaryOutlook | None:
+    """Word the year ahead and draw its chart, if the study has an outlook."""
+    if not (made := result.decisions.outlook):
+        return None
+    return SummaryOutlook(
+        lines=outlook.advice(result, made),
+        notes=outlook.notes(result, made),
+        tables=outlook.tables(result, made),
+        chart=str(svg(themed(outlook.chart(made)))),
     )

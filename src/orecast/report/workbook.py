@@ -18,6 +18,7 @@ from orecast.report.text import width_of
 PERCENTS = {
     *("p_fall", "p_flat", "p_rise", "mape", "accuracy", "skill", "coverage", "weight", "worth", "stated", "observed"),
     *("direction", "direction_base_rate", "three_way", "three_way_base_rate"),
+    *("known_share", "change_share", "p_over_budget", "p_loss", "curve_weight"),
     *("came_true", "opposite", "base_rate", "captured", "effectiveness", "yearly_return"),
 }
 NARROWEST = 12

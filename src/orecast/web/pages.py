@@ -24,7 +24,7 @@ from orecast.web.workspace import Missing, StudyStatus, Workspace, study_status,
 
 router = APIRouter(include_in_schema=False)
 
-DOWNLOADS = ("report.html", "report.xlsx", "forecast.png", "summary.txt", "forecast.csv", "backtest.csv")
+DOWNLOADS = ("report.html", "report.xlsx", "forecast.png", "summary.txt", "forecast.csv", "backtest.csv", "outlook.csv")
 LEDGER_ROWS = 300
 VALUE_ROWS = 20
 MOST_VALUE_ROWS = 2000
@@ -109,6 +109,20 @@ def plans(
     """Show the form of one plan, or of the warnings."""
     found = _opened(workspace, path)
     return page("plans", it=found, written=_written(found), plan=plan)
+
+
+@router.get("/studies/{study}/outlook")
+def outlook(workspace: TheWorkspace, path: StudyFile) -> Response:
+    """Show the year ahead, and the form for its budget."""
+    return page("outlook", it=_opened(workspace, path))
+
+
+@router.get("/studies/{study}/outlook.svg")
+def outlook_chart(workspace: TheWorkspace, path: StudyFile) -> Response:
+    """Send the chart of the year ahead."""
+    if not (words := study_status(workspace, path).words) or not words.outlook:
+        raise Missing("web.no_result")
+    return Response(words.outlook.chart, headers=_INERT, media_type="image/svg+xml")
 
 
 @router.get("/studies/{study}/what-if")
