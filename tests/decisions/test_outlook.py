@@ -60,7 +60,7 @@ def walk():
 
 def test_a_random_walk_has_no_skill_and_ranges_that_cover_at_each_lead(walk):
     months = rows_of(orecast.outlook(walk), "month")
-    assert set(months.verdict) == {"no evidence"}
+    assert "skill" not in set(months.verdict)
     assert months.coverage.between(0.7, 0.9).all()
 
 

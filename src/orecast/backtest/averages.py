@@ -18,15 +18,16 @@ from orecast.stats import online_regression
 from orecast.stats.online_regression import ewma, safe_divide
 from orecast.stats.significance import verdict
 
-# These were tuned for pinball loss and coverage, at leads of 1 to 12 months, on the World Bank's prices before 2016.
+# These were tuned for pinball loss and coverage, at leads of 1 to 12 months: on the World Bank's prices, WTI and
+# diesel before 2016, and on hot-rolled coil, scrap and rebar before 2020.
 # Half-lives in years: of recent and usual volatility, of the recent one's share as the lead grows, and of errors.
-RECENT_YEARS = 0.25
-USUAL_YEARS = 5
-RECENT_SHARE_YEARS = 0.5
-RECENT_SHARE = 0.6
-ERROR_YEARS = 15
+RECENT_YEARS = 0.12
+USUAL_YEARS = 8
+RECENT_SHARE_YEARS = 1
+RECENT_SHARE = 0.7
+ERROR_YEARS = 3
 # How many separate errors the size of errors at a shorter lead is worth.
-SHORTER_LEAD_PRIOR = 12
+SHORTER_LEAD_PRIOR = 6
 # In units of the error that volatility alone would give.
 LARGEST_ERROR = 8.0
 # Student's t with five degrees of freedom and a mean size of 1.

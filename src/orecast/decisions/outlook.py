@@ -22,6 +22,8 @@ from orecast.backtest.distribution import QUANTILES
 from orecast.backtest.ensemble import Evaluation
 from orecast.config.decisions import OutlookConfig
 from orecast.config.study import Study
+from orecast.features.signals import CLIP
+from orecast.features.window import SETTLING_ROWS
 from orecast.io.frequencies import SPECS
 from orecast.messages import InputError
 from orecast.panel.calendars import Calendar, next_dates
@@ -313,11 +315,12 @@ def _weighed(evaluation: Evaluation, months: Months, name: str, prices: np.ndarr
     gaps = np.nan_to_num(implied - last - own[:, -1:]) @ beyond.T
     errors = actual_moves(evaluation, months.weights) - averaged(own, months.weights)
     units = np.outer(features.scale * features.factor, walk_deviations(months.weights))
+    settled = np.arange(len(gaps)) >= SETTLING_ROWS
     weights = np.empty(gaps.shape)
     for index, lead in enumerate(last_steps(months.weights)):
-        x = safe_divide(gaps[:, index], units[:, index])[:, None]
-        y = errors[:, index] / units[:, index]
-        xtx, xty = online_regression.moments(x, y, 1.0, lead, CURVE_YEARS * features.per_year)
+        x = safe_divide(gaps[:, index], units[:, index])[:, None].clip(-CLIP, CLIP)
+        y = (errors[:, index] / units[:, index]).clip(-CLIP, CLIP)
+        xtx, xty = online_regression.moments(x, y, settled, lead, CURVE_YEARS * features.per_year)
         learned = online_regression.solve(xtx, xty, CURVE_PENALTY)[:, 0].clip(0, 1)
         weights[:, index] = online_regression.by_row(learned, len(x))
     means = months.weights / months.weights.sum(axis=1, keepdims=True)
