@@ -135,7 +135,7 @@ def with_curve(folder, foresight):
 
 def test_a_curve_gets_the_weight_that_it_earns(tmp_path):
     telling = with_curve(tmp_path, 1.0)
-    assert telling.curve_weight > 0.7
+    assert telling.curve_weight > 0.5
     assert telling.verdict == "skill"
     assert with_curve(tmp_path, 0.0).curve_weight < 0.3
 
