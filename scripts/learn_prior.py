@@ -105,6 +105,7 @@ def simulated_panel(rng: np.random.Generator, step: Frequency, follows: bool, sa
         stale=np.zeros(level.shape, bool),
         outcome=(level if sampling == "last" else means)[:, 0],
         factor=np.ones(level.shape),
+        bar=np.full((*level.shape, 4), np.nan),
     )
 
 

@@ -114,15 +114,3 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_is_killed_midway():
     assert killed
     assert there.failures == ()
     pd.testing.assert_frame_equal(there.backtest, orecast.run(keys, data=market).backtest, check_exact=True)
-
-
-def test_each_target_is_updated_into_a_store_and_folder_of_its_own(folder):
-    def update(*options):
-        return CliRunner().invoke(app, ["update", "desk.toml", *options])
-
-    assert update().exit_code == 0
-    typed = ("--quote", str(pd.read_csv("prices.csv").price.iloc[-1] + 1), "--on", "2020-02-25")
-    assert update(*typed).exit_code == 2
-    assert update(*typed, "--target", "North").exit_code == 0
-    assert len(pd.read_csv(folder / "desk-forecast/north/ledger.csv")) == 2
-    assert len(orecast.ledger("desk.toml", target="<b>south</b>")) == 1

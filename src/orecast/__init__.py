@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from orecast.api.daily import latest, ledger, show, undo, update, values
+from orecast.api.daily import latest, ledger, show, undo, undo_all, update, update_all, values
 from orecast.api.decisions import buying, hedge, morning_call, outlook, price_paths, selling, trading_test, what_if
 from orecast.api.forecasting import check_model, cluster, demo, experiment, init, inspect, models, run, run_all
 from orecast.messages import InputError
@@ -90,7 +90,9 @@ __all__ = [
     "show",
     "trading_test",
     "undo",
+    "undo_all",
     "update",
+    "update_all",
     "values",
     "what_if",
 ]

@@ -23,7 +23,7 @@ from orecast.forecasters.base import JointModel, Model
 from orecast.forecasters.registry import choose_members
 from orecast.io.series import Series
 from orecast.io.sources import Sources
-from orecast.messages import InputError
+from orecast.messages import InputError, or_raise
 from orecast.panel.build import build_timeline
 from orecast.panel.panel import Timeline
 
@@ -55,10 +55,7 @@ def forecast_study(
     The arguments are those of `forecast_targets`, for one target.
     """
     starts = {study.target: usual_start} if usual_start else {}
-    found = forecast_targets([study], series, as_of, cache, progress, starts, own_models)[study.target]
-    if isinstance(found, InputError):
-        raise found
-    return found
+    return or_raise(forecast_targets([study], series, as_of, cache, progress, starts, own_models)[study.target])
 
 
 def forecast_targets(
@@ -87,7 +84,7 @@ def forecast_targets(
         For each target asked for, its result or why it has none.
     """
     study = studies[0]
-    wanted = {each.target: each for each in studies}
+    wanted = {each.target: each.with_neighbours() for each in studies}
     pools, refused = _plan_pools(study, series, as_of, usual_starts or {}, own_models)
     found: dict[str, Result | InputError] = {**refused}
     versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
@@ -116,13 +113,14 @@ def _plan_pools(
     own_models: Mapping[str, Model] | None,
 ) -> tuple[list[dict[str, TargetPlan]], dict[str, InputError]]:
     """Plan the walk of every target, in one pool for each frequency, and say why any target cannot be walked."""
+    studies = {name: for_target(study, name).with_neighbours() for name in study.targets or (study.target,)}
     timelines = {}
     refused = {}
     # A pool's backtests start together, so that one date, kept with any of its forecasts, is enough to repeat it.
     starts: dict[str, date] = {}
-    for name in study.targets or (study.target,):
+    for name, own in studies.items():
         try:
-            timeline = build_timeline(for_target(study, name), series, as_of)
+            timeline = build_timeline(own, series, as_of)
             step = timeline.panel.step
             starts[step] = min(
                 default_start(timeline.panel), usual_starts.get(name, date.max), starts.get(step, date.max)
@@ -136,7 +134,7 @@ def _plan_pools(
         try:
             members = own_models or choose_members(study)
             schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons), starts[step])
-            pools[step][name] = TargetPlan(timeline, make_dataset(for_target(study, name), timeline), schedule, members)
+            pools[step][name] = TargetPlan(timeline, make_dataset(studies[name], timeline), schedule, members)
         except InputError as error:
             refused[name] = error
     return list(pools.values()), refused

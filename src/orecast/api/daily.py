@@ -1,25 +1,32 @@
 """The daily job, and reading its store."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from datetime import date
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.messages import InputError, Language, Message, use_language
+from orecast.messages import InputError, Language, Message, or_raise, use_language
 from orecast.runner.arguments import public
 from orecast.runner.places import is_toml, write_results
+from orecast.runner.targets import jobs
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from orecast.backtest.result import Result
     from orecast.backtest.walk import Progress
     from orecast.config.study import Study
+    from orecast.io.sources import Sources
     from orecast.live.briefing import Briefing
     from orecast.live.ingest import Arrivals
     from orecast.live.replay import Replay
     from orecast.live.update import UpdateResult
     from orecast.runner.studies import Accept, Data
+    from orecast.store.journal import Words
 
 Place = str | PathLike[str]
 Quote = float | str
@@ -47,7 +54,8 @@ def update(
 
     Args:
         study: A study file. Its store lies beside it.
-        target: One of the study's `targets`, each of which has a store of its own.
+        target: One of the study's `targets`, each of which has a store of its own. The others take in what is new
+            too, since it is forecast from them, but issue nothing.
         data: Tables that stand in for files, by the name of the series or of the file.
         files: Exports under any name. Each is matched to the study's series by its columns and its stored rows.
         quote: A value of the target, or values by series.
@@ -66,23 +74,17 @@ def update(
         print(*today.briefing.lines, *today.held, sep="\\n")
     """
     from orecast.config.study import by_plan, with_today
-    from orecast.live.ingest import Arrivals
-    from orecast.runner.studies import accepted_series, open_study
+    from orecast.runner.studies import open_study
 
     with use_language(lang):
         file = _study_file(study)
         spec, sources = open_study(file, data, target)
         # This refuses a stock that no yard can have.
         with_today(spec, stock, sale_stock)
-        arrivals = Arrivals(
-            sources=sources,
-            files=[Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files],
-            quotes=_quotes(spec, quote, on),
-            removals=_removals(spec, remove),
-            accept=True if accept is True else accepted_series(spec, accept),
-            stocks=by_plan(spec, stock, sale_stock),
-        )
-        return _update(file, spec, target, arrivals, out, progress)
+        _check_target(file, spec, target)
+        arrivals = _arrivals(spec, sources, files, quote, on, remove, accept)
+        arrivals = replace(arrivals, stocks=by_plan(spec, stock, sale_stock))
+        return or_raise(_update(file, spec, {spec.target: out}, arrivals, progress)[spec.target])
 
 
 @public
@@ -113,51 +115,141 @@ def undo(
 
     with use_language(lang):
         file = _study_file(study)
-        return _update(file, open_study(file, target=target)[0], target, None, out, progress)
+        spec, _ = open_study(file, target=target)
+        _check_target(file, spec, target)
+        return or_raise(_update(file, spec, {spec.target: out}, None, progress)[spec.target])
+
+
+@public
+def update_all(
+    study: Place,
+    *,
+    data: "Data | None" = None,
+    files: Sequence[Place] = (),
+    quote: Mapping[str, Quote] | None = None,
+    on: str | date | None = None,
+    remove: Removals = (),
+    accept: "Accept" = False,
+    out: Place | None = None,
+    lang: Language | None = None,
+    progress: "Progress | None" = None,
+) -> "dict[str, UpdateResult | InputError]":
+    """Update every target of a study, fitting it once. Gives each one's update, or the error that stopped it alone.
+
+    Args:
+        study: A study file. Its targets' stores lie beside it.
+        data: As for `update`.
+        files: As for `update`.
+        quote: Values by series.
+        on: As for `update`.
+        remove: Values to withdraw, as dates by series.
+        accept: As for `update`.
+        out: A folder, within which each of the study's `targets` has one. Without it only the stores are written.
+        lang: The reports' language. The default is the system's.
+        progress: Called with the fits done and their total.
+
+    Example:
+        for target, today in orecast.update_all("scrap-demo.toml").items():
+            print(target, today if isinstance(today, orecast.InputError) else today.briefing.lines)
+    """
+    from orecast.runner.studies import open_study
+
+    with use_language(lang):
+        file = _study_file(study)
+        spec, sources = open_study(file, data, jobs([file])[0].target)
+        arrivals = _arrivals(spec, sources, files, quote, on, remove, accept, named=len(spec.targets) > 1)
+        return _update(file, spec, _folders(file, spec, out), arrivals, progress)
+
+
+@public
+def undo_all(
+    study: Place, *, out: Place | None = None, lang: Language | None = None, progress: "Progress | None" = None
+) -> "dict[str, UpdateResult | InputError]":
+    """Take back the last update that changed any target's data, and issue every target's forecast without it.
+
+    Args:
+        study: A study file. Its targets' stores lie beside it.
+        out: As for `update_all`.
+        lang: The reports' language. The default is the system's.
+        progress: Called with the fits done and their total.
+
+    Example:
+        orecast.update("scrap-demo.toml", stock=7300)
+        orecast.undo_all("scrap-demo.toml")
+    """
+    from orecast.runner.studies import open_study
+
+    with use_language(lang):
+        file = _study_file(study)
+        spec, _ = open_study(file, target=jobs([file])[0].target)
+        return _update(file, spec, _folders(file, spec, out), None, progress)
+
+
+def _folders(file: Path, study: "Study", out: Place | None) -> dict[str, Place | None]:
+    """Name each target's folder within `out`."""
+    return {job.target or study.target: None if out is None else Path(out) / job.place for job in jobs([file])}
 
 
 def _update(
     file: Path,
     study: "Study",
-    target: str | None,
+    folders: Mapping[str, Place | None],
     arrivals: "Arrivals | None",
-    out: Place | None,
     progress: "Progress | None",
-) -> "UpdateResult":
-    """Store an update, or with no arrivals an undo; then send its summary and write its report."""
-    from dataclasses import replace
+) -> "dict[str, UpdateResult | InputError]":
+    """Store an update of the targets in `folders`, or with no arrivals an undo; then tell of each."""
+    from orecast.config.study import for_target
+    from orecast.live.update import update_targets
+    from orecast.runner.studies import existing_store, store_of
+    from orecast.store.database import locked, move_store
 
-    from orecast.live import notify
-    from orecast.live.update import computed_update
+    studies = {name: for_target(study, name) for name in study.targets or (study.target,)}
+    stores = {name: store_of(file, each) for name, each in studies.items()}
+    with ExitStack() as locks:
+        for path in sorted(stores.values()):
+            locks.enter_context(locked(path))
+        notes = {}
+        for name, path in stores.items():
+            if not (former := existing_store(file, studies[name])):
+                notes[name] = [Message("daily.store_begun", file=path.name)]
+            elif former != path:
+                move_store(former, path)
+                notes[name] = [Message("daily.store_moved", file=path.name, former=former.name)]
+        found = update_targets(study, stores, arrivals, list(folders), _worded, progress)
+        for name, today in found.items():
+            if not isinstance(today, InputError):
+                today.notes.extend(notes.get(name, ()))
+                try:
+                    _tell(today, stores[name], folders[name])
+                except InputError as error:
+                    found[name] = error
+    return found
+
+
+def _worded(result: "Result") -> "tuple[Result, Words, Words]":
+    """Put a result's summary and advice into each language."""
     from orecast.report import decisions, update_words
     from orecast.report.notebook import ShownResult
-    from orecast.runner.studies import existing_store
-    from orecast.store.database import locked, move_store
     from orecast.store.journal import in_each_language
 
-    path = _store_for(file, study, target)
-    with locked(path):
-        former = existing_store(file, study)
-        if former and former != path:
-            move_store(former, path)
-        with computed_update(path, study, arrivals, progress) as pending:
-            result = ShownResult.of(pending.result)
-            words = in_each_language(lambda: "\n".join(update_words.call_lines(result)))
-            advice = in_each_language(lambda: " ".join(decisions.actions(result)))
-            today = replace(pending, result=result).commit(words, advice)
-        if not former:
-            today.notes.append(Message("daily.store_begun", file=path.name))
-        elif former != path:
-            today.notes.append(Message("daily.store_moved", file=path.name, former=former.name))
-        today.notes.extend(notify.deliver(path, today, update_words.chat_lines))
-        if out is not None:
-            from orecast.io.output import replace_results
-            from orecast.report.summary import write_summary
-            from orecast.report.update import update_files
+    shown = ShownResult.of(result)
+    words = in_each_language(lambda: "\n".join(update_words.call_lines(shown)))
+    return shown, words, in_each_language(lambda: " ".join(decisions.actions(shown)))
 
-            today.notes.extend(replace_results(Path(out), update_files(today)))
-            write_summary(Path(out), today)
-    return today
+
+def _tell(today: "UpdateResult", store: Path, out: Place | None) -> None:
+    """Send an update's summary and write its report, adding to its notes whatever goes wrong."""
+    from orecast.live import notify
+    from orecast.report import update_words
+
+    today.notes.extend(notify.deliver(store, today, update_words.chat_lines))
+    if out is not None:
+        from orecast.io.output import replace_results
+        from orecast.report.summary import write_summary
+        from orecast.report.update import update_files
+
+        today.notes.extend(replace_results(Path(out), update_files(today)))
+        write_summary(Path(out), today)
 
 
 @public
@@ -196,7 +288,7 @@ def latest(study: Place, *, target: str | None = None) -> "Briefing | None":
 
     with opened(_store(study, target)) as database:
         entry = journal.entry(database)
-        return Briefing.read(database, entry) if entry else None
+        return Briefing.read(database, entry) if entry and entry.issue else None
 
 
 @public
@@ -246,11 +338,11 @@ def show(
     """
     from orecast.live.replay import replay_issue
     from orecast.report.update import replay_files
-    from orecast.runner.studies import as_date
+    from orecast.runner.studies import as_date, target_store
 
     with use_language(lang):
         wanted = (as_date(which) or date.min) if isinstance(which, str | date) else int(which)
-        replay = replay_issue(_store(study, target), wanted, progress)
+        replay = replay_issue(_store(study, target), wanted, partial(target_store, Path(study)), progress)
         if out is not None:
             write_results(out, replay_files(replay))
     return replay
@@ -267,18 +359,15 @@ def _study_file(study: Place) -> Path:
     return path
 
 
-def _store_for(file: Path, study: "Study", target: str | None) -> Path:
-    """Name the store of a study's target, and refuse a `target` where the study has no `targets`."""
-    from orecast.runner.studies import store_of
-
+def _check_target(file: Path, study: "Study", target: str | None) -> None:
+    """Refuse a `target` where the study has no `targets`."""
     if target and not study.targets:
         raise InputError("desk.no_targets", file=file.name)
-    return store_of(file, study)
 
 
 def _store(study: Place, target: str | None) -> Path:
     """Find the store to read for a study file."""
-    from orecast.runner.studies import existing_store, open_study
+    from orecast.runner.studies import existing_store, open_study, store_of
     from orecast.store.database import store_path
 
     file = _study_file(study)
@@ -286,32 +375,42 @@ def _store(study: Place, target: str | None) -> Path:
     if not target and store_path(file).exists():
         return store_path(file)
     spec = open_study(file, target=target)[0]
-    path = _store_for(file, spec, target)
-    return existing_store(file, spec) or path
+    _check_target(file, spec, target)
+    return existing_store(file, spec) or store_of(file, spec)
 
 
-def _quotes(
-    study: "Study", quote: Quote | Mapping[str, Quote] | None, on: str | date | None
-) -> dict[tuple[str, date], Quote]:
-    """Key the typed quotes by series and date."""
-    from orecast.runner.studies import source_named
+def _arrivals(
+    study: "Study",
+    sources: "Sources",
+    files: Sequence[Place],
+    quote: Quote | Mapping[str, Quote] | None,
+    on: str | date | None,
+    remove: Removals,
+    accept: "Accept",
+    named: bool = False,
+) -> "Arrivals":
+    """Gather what an update is given. Unless it must be `named`, a quote or removal with no series is the target's."""
+    from orecast.live.ingest import Arrivals
+    from orecast.runner.studies import accepted_series, source_named
 
-    if quote is None:
-        return {}
+    def source(name: str) -> str:
+        if named and not name:
+            raise InputError("desk.whose_value", example=study.target)
+        return source_named(study, name)
+
+    quotes = {} if quote is None else quote if isinstance(quote, Mapping) else {"": quote}
     # In the morning a quote may be yesterday's or today's, and a wrong guess would overwrite a good value.
-    if not on:
+    if quote is not None and not on:
         raise InputError("daily.quote_needs_date")
-    quotes = quote if isinstance(quote, Mapping) else {"": quote}
-    return {(source_named(study, name), _day(study, on)): value for name, value in quotes.items()}
-
-
-def _removals(study: "Study", remove: Removals) -> list[tuple[str, date]]:
-    """List the series and date of each value to be removed."""
-    from orecast.runner.studies import source_named
-
     given = [remove] if isinstance(remove, str | date) else remove.items() if isinstance(remove, Mapping) else remove
-    pairs = [each if isinstance(each, tuple) else ("", each) for each in given]
-    return [(source_named(study, name), _day(study, day)) for name, day in pairs]
+    removals = [each if isinstance(each, tuple) else ("", each) for each in given]
+    return Arrivals(
+        sources=sources,
+        files=[Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files],
+        quotes={(source(name), _day(study, on)): value for name, value in quotes.items() if on},
+        removals=[(source(name), _day(study, day)) for name, day in removals],
+        accept=True if accept is True else accepted_series(study, accept),
+    )
 
 
 def _day(study: "Study", given: str | date) -> date:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orecast.api.decisions import Changes
-from orecast.messages import InputError, Language, translate, use_language
+from orecast.messages import InputError, Language, or_raise, translate, use_language
 from orecast.runner.arguments import public
 from orecast.runner.places import demo_folder, write_results
-from orecast.runner.targets import finish_all, jobs, on_cluster
+from orecast.runner.targets import TargetJob, by_study, finish_all, jobs, on_cluster
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,15 +121,15 @@ def run(
     from orecast.io.output import check_writable
     from orecast.report.files import run_files
     from orecast.report.notebook import ShownResult
-    from orecast.runner.studies import as_date, existing_store, open_study, prepared_run
+    from orecast.runner.studies import as_date, open_study, prepared_run
 
     with use_language(lang):
         spec, sources = open_study(study, data, target, models, tune, reading)
         spec = with_today(spec, stock, sale_stock, what_if)
-        work = prepared_run(spec, sources, existing_store(study, spec), as_date(as_of), accept, models)
+        work = prepared_run(study, spec, [spec.target], sources, as_date(as_of), accept, models)
         if out is not None:
             check_writable(Path(out))
-        result = ShownResult.of(work(progress=progress))
+        result = ShownResult.of(or_raise(work(progress=progress)[spec.target]))
         for failure in result.failures if isinstance(models, Mapping) else ():
             warnings.warn(str(failure), RuntimeWarning, stacklevel=3)
         if out is not None:
@@ -216,7 +216,7 @@ def run_all(
     lang: Language | None = None,
     progress: "Progress | None" = None,
 ) -> "pd.DataFrame":
-    """Run every target of every study file, reading each data file once.
+    """Run every target of every study file, reading each data file once and fitting each study once.
 
     Gives the ensemble's forecast and verdict by target and horizon. A target with bad input stops no other: it has
     one row, with its `error`.
@@ -241,7 +241,7 @@ def run_all(
     from orecast.io.output import check_writable
     from orecast.io.sources import Sources
     from orecast.report import overview
-    from orecast.runner.studies import as_date, existing_store, open_study, prepared_run
+    from orecast.runner.studies import as_date, open_study, prepared_run
 
     with use_language(lang):
         sources = Sources(data_as_pandas(data))
@@ -249,18 +249,17 @@ def run_all(
         todo = jobs(studies)
         if out is not None:
             check_writable(Path(out))
-        entries = {}
-        runs = {}
-        stored = False
-        for job in todo:
+        entries: dict[TargetJob, overview.OverviewRow] = {}
+        runs = []
+        for path, own in by_study(todo).items():
             try:
-                spec, _ = open_study(job.study, None, job.target, models, tune)
-                store = existing_store(job.study, spec)
-                runs[job] = prepared_run(spec, sources, store, day, accept, models)
-                stored = stored or bool(store)
+                spec, _ = open_study(path, None, own[0].target, models, tune)
+                runs.append(
+                    (own, prepared_run(path, spec, spec.targets or [spec.target], sources, day, accept, models))
+                )
             except InputError as error:
-                entries[job] = overview.refused_row(job.label, error)
-        for job, entry, files in finish_all(runs, out is not None, here=stored or on_cluster.get()):
+                entries |= {job: overview.refused_row(job.label, error) for job in own}
+        for job, entry, files in finish_all(runs, out is not None):
             try:
                 if out is not None and files:
                     write_results(Path(out) / job.place, files)

@@ -1,12 +1,12 @@
 """`update`, `ledger` and `show`."""
 
 import sys
-import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from traceback import format_exception
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,7 +15,7 @@ from orecast.cli.common import Accept, Lang, Out, SaleStock, Stock, plainly, pro
 from orecast.config.text import resolve_name
 from orecast.messages import InputError, translate
 from orecast.runner.places import result_file, results_folder
-from orecast.runner.targets import TargetJob, jobs
+from orecast.runner.targets import TargetJob, by_study, jobs
 
 if TYPE_CHECKING:
     from orecast.live.update import UpdateResult
@@ -46,24 +46,26 @@ def update(
             raise InputError("daily.quoted_twice")
         if on and not quotes:
             raise InputError("daily.date_without_quote")
-        by_hand = bool(file or quote or remove or (stock, sale_stock) != (None, None))
-        action = partial(
-            orecast.update,
-            files=file or (),
-            quote=dict(quotes) or None,
-            on=on,
-            remove=_named(remove),
-            accept=accept,
-            stock=stock,
-            sale_stock=sale_stock,
-        )
-        _for_each(studies, target, out, by_hand, action)
+        stocks = (stock, sale_stock) != (None, None)
+        if len(studies) > 1 and (target or file or quote or remove):
+            raise InputError("daily.one_study_only")
+        if stocks and not target and len(jobs(studies)) > 1:
+            raise InputError("daily.one_study_only")
+        given: dict[str, Any] = {
+            "files": file or (),
+            "quote": dict(quotes) or None,
+            "on": on,
+            "remove": _named(remove),
+            "accept": accept,
+        }
+        one = partial(orecast.update, stock=stock, sale_stock=sale_stock, **given)
+        _for_each(studies, target, out, one, partial(orecast.update_all, **given))
 
 
 def undo(study: StudyFile, out: Out = None, target: OneTarget = None, lang: Lang = None) -> None:
     """Run `orecast undo`."""
     with plainly(lang):
-        _for_each([study], target, out, True, orecast.undo)
+        _for_each([study], target, out, orecast.undo, orecast.undo_all)
 
 
 def _named(options: list[str] | None) -> list[tuple[str, str]]:
@@ -73,18 +75,31 @@ def _named(options: list[str] | None) -> list[tuple[str, str]]:
 
 
 def _for_each(
-    studies: list[Path], target: str | None, out: Path | None, one_only: bool, action: "Callable[..., UpdateResult]"
+    studies: list[Path],
+    target: str | None,
+    out: Path | None,
+    one: "Callable[..., UpdateResult]",
+    every: "Callable[..., Mapping[str, UpdateResult | InputError]]",
 ) -> None:
-    """Do the action for each target of the studies, or for the one named, and exit with the worst status."""
-    many = len(studies) > 1 or (not target and len(jobs(studies)) > 1)
-    if many and (target or one_only):
-        raise InputError("daily.one_study_only")
-    todo = _folders(studies, out)
+    """Do the action for each study: for its `one` target or `every` one. Print each, and exit with the worst status."""
+    folders = dict(_folders(studies, out))
     if target:
-        name = resolve_name(target, [job.target for job, _ in todo if job.target])
-        wanted = [(job, folder) for job, folder in todo if name and job.target == name]
-        todo = wanted or [(replace(todo[0][0], target=target), todo[0][1])]
-    statuses = [_update(job, folder, many, action) for job, folder in todo]
+        name = resolve_name(target, [job.target for job in folders if job.target])
+        job = next((job for job in folders if job.target == name), next(iter(folders)))
+        folders = {replace(job, target=name or target): folders[job]}
+    statuses = []
+    for study, own in by_study(list(folders)).items():
+        outcomes: list[UpdateResult | Exception]
+        try:
+            with progress_bar() as progress:
+                if len(own) > 1:
+                    outcomes = [*every(study, out=folders[own[0]].parent, progress=progress).values()]
+                else:
+                    outcomes = [one(study, target=own[0].target, out=folders[own[0]], progress=progress)]
+        except Exception as error:  # Not even a fault of ours in one study may stop the others.
+            statuses.append(_failed(own[0].label if len(own) == 1 else str(study), len(folders) > 1, error))
+            continue
+        statuses += [_print(job, folders[job], len(folders) > 1, each) for job, each in zip(own, outcomes, strict=True)]
     raise typer.Exit(1 if 1 in statuses else max(statuses))
 
 
@@ -95,27 +110,28 @@ def _folders(studies: list[Path], out: Path | None) -> list[tuple[TargetJob, Pat
     return [(job, results_folder(study) / job.place) for study in studies for job in jobs([study])]
 
 
-def _update(job: TargetJob, folder: Path, named: bool, action: "Callable[..., UpdateResult]") -> int:
-    """Do the action for one target, print what it did, and return its exit status."""
-    from orecast.live.notify import send
+def _print(job: TargetJob, folder: Path, named: bool, today: "UpdateResult | Exception") -> int:
+    """Print what an update did for one target, and return its exit status."""
     from orecast.report.update_words import update_lines
 
+    if isinstance(today, Exception):
+        return _failed(job.label, named, today)
     if named:
         typer.secho(f"[{job.label}]", bold=True)
-    try:
-        with progress_bar() as progress:
-            today = action(job.study, target=job.target, out=folder, progress=progress)
-    except Exception as error:  # Not even a fault of ours in one study may stop the others.
-        expected = isinstance(error, InputError)
-        typer.echo(f"[{job.label}] " * named + (str(error) if expected else traceback.format_exc()), err=True)
-        for failure in send(
-            [translate("daily.failed", file=job.label), str(error) if expected else type(error).__name__]
-        ):
-            typer.echo(str(failure), err=True)
-        return 2 if expected else 1
     for line in (*update_lines(today), translate("output.written", file=result_file(folder))):
         typer.echo(line)
     return 0
+
+
+def _failed(label: str, named: bool, error: Exception) -> int:
+    """Print and send why an update failed, and return its exit status."""
+    from orecast.live.notify import send
+
+    expected = isinstance(error, InputError)
+    typer.echo(f"[{label}] " * named + (str(error) if expected else "".join(format_exception(error))), err=True)
+    for failure in send([translate("daily.failed", file=label), str(error) if expected else type(error).__name__]):
+        typer.echo(str(failure), err=True)
+    return 2 if expected else 1
 
 
 def values(

@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -29,6 +29,8 @@ from orecast.config.text import DEVICE, decoded, nearest, read_bytes, resolve_na
 from orecast.messages import InputError, Message
 
 LONGEST_HORIZON = 260
+# How many of the other `targets` a target reads. The limit keeps time and memory in proportion to their count.
+MOST_NEIGHBOURS = 16
 
 
 class BacktestConfig(Config):
@@ -82,6 +84,24 @@ class Study(Config):
                 found[name] = self.series[name]
                 waiting += reversed(found[name].parts)
         return found
+
+    def with_targets(self, others: Collection[str]) -> Self:
+        """Narrow the study to its target, these others of its `targets`, and the drivers that they all share."""
+        kept = self.with_parts(self.target, *others, *self.decided, *(set(self.series) - set(self.targets)))
+        series = {name: spec for name, spec in self.series.items() if name in kept}
+        targets = tuple(name for name in self.targets if name == self.target or name in others)
+        return self.model_copy(update={"series": series, "targets": targets}) if self.targets else self
+
+    def with_neighbours(self) -> Self:
+        """Narrow the study to the series that its target reads: of the other `targets`, those listed nearest to it."""
+        places = {name: place for place, name in enumerate(self.targets)}
+        nearest_first = sorted(places, key=lambda name: abs(places[name] - places[self.target]))
+        return self.with_targets(nearest_first[: MOST_NEIGHBOURS + 1])
+
+    @property
+    def decided(self) -> list[str]:
+        """The series that the hedge and the what-if name."""
+        return [*(self.hedge.futures if self.hedge else ()), *(self.what_if.changes if self.what_if else ())]
 
     @property
     def heading(self) -> str:

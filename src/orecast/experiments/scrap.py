@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from orecast.backtest.tuning import Tuned, known_drivers, tune
+from orecast.backtest.splits import known_drivers
+from orecast.backtest.tuning import Tuned, tune
 from orecast.experiments.trial import (
     SEEDS,
     Experiment,
@@ -59,7 +60,7 @@ def scrap(trial: Trial) -> Experiment:
 
 def _granger(trial: Trial, refit: int) -> pd.DataFrame:
     """List the Granger screen's results at this refit."""
-    screen = trial.dataset.window(refit, known_drivers(trial.dataset, refit)).screen
+    screen = trial.dataset.window(refit, known_drivers(trial.panel.level, refit)).screen
     rows = [(trial.panel.names[result.driver], result.p_value, result.reason) for result in screen.results]
     return pd.DataFrame(rows, columns=["series", "p_value", "reason"])
 

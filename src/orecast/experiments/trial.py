@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from orecast.backtest.splits import Split, make_schedule
-from orecast.backtest.tuning import known_drivers
+from orecast.backtest.splits import Split, known_drivers, make_schedule
 from orecast.backtest.walk import Dataset, Fold, Progress, walk
 from orecast.config.study import Study
 from orecast.forecasters.base import Model
@@ -89,7 +88,7 @@ class Trial:
 
     def split(self, refit: int, rows: range) -> Split:
         """Make the split that forecasts these rows from a fit at `refit`."""
-        return Split(refit, rows.start, rows.stop, known_drivers(self.dataset, refit))
+        return Split(refit, rows.start, rows.stop, known_drivers(self.panel.level, refit))
 
     def run(self, models: Mapping[str, Model], splits: Sequence[Split], seeds: int = 1) -> Run:
         """Walk the models once for each of `seeds` seeds from the study's on. The first seed's folds are kept."""

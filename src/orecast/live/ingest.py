@@ -36,6 +36,8 @@ class Arrivals:
     # The study's own files. None leaves them unread.
     sources: Sources | None
     files: Sequence[Path] = ()
+    # What those files hold, by series, once they have been matched.
+    handed: Sequence[tuple[str, Series]] = ()
     # By series and date.
     quotes: Mapping[tuple[str, date], float | str] = field(default_factory=dict)
     removals: Sequence[tuple[str, date]] = ()
@@ -93,14 +95,13 @@ class Intake:
         """The series without today's revisions."""
         return {name: for_forecast(self.study, each.without_unsaved_revisions()) for name, each in self.stored.items()}
 
-    @property
-    def stocked_study(self) -> Study:
-        """The study, with each plan starting from the stock last entered."""
-        plans = {name: getattr(self.study, name) for name in self.stocks}
+    def with_stocks(self, study: Study) -> Study:
+        """Start each of a study's plans from the stock last entered."""
+        plans = {name: getattr(study, name) for name in self.stocks}
         counted = {
             name: plan.model_copy(update={"stock_today": self.stocks[name].stock}) for name, plan in plans.items()
         }
-        return self.study.model_copy(update=counted)
+        return study.model_copy(update=counted)
 
 
 def for_forecast(study: Study, stored: StoredSeries) -> Series:
@@ -147,7 +148,7 @@ def _accepted_series(
     """Name the series that the user accepts. An answer to today's doubt is none to one that has stood for days."""
     if arrivals.accept is not True:
         return set(arrivals.accept)
-    if arrivals.files or arrivals.quotes:
+    if arrivals.handed or arrivals.quotes:
         return set()
     since = {
         name: vintages.last_update(database, stored.description)
@@ -202,14 +203,13 @@ class _Merger:
 
     def take_by_hand(self, arrivals: Arrivals) -> None:
         """Take in files under any name, removals and typed quotes, and whatever the user has accepted."""
-        if not (arrivals.files or arrivals.quotes):
+        if not (arrivals.handed or arrivals.quotes):
             for hold in [hold for hold in self._waiting if hold.series in self._accept]:
                 about = self.catalogue.series[hold.series].description
                 self._offer(hold.series, Series(held_rows(hold), hold.file, about.column, about.frequency), hold.via)
                 self._waiting.remove(hold)
-        for path in arrivals.files:
-            for name, series in stored_series.series_in_file(path, self.catalogue).items():
-                self._offer_by_hand(name, series, "given", arrivals)
+        for name, series in arrivals.handed:
+            self._offer_by_hand(name, series, "given", arrivals)
         for name, day in arrivals.removals:
             self._remove(name, day)
         for (name, day), quote in arrivals.quotes.items():

@@ -18,11 +18,11 @@ import pandas as pd
 from orecast.backtest.distribution import QUANTILES
 from orecast.backtest.explain import LOOKBACK, shares
 from orecast.backtest.result import Result
-from orecast.config.study import Study
+from orecast.config.study import Study, for_target
 from orecast.decisions.registry import DECISIONS
 from orecast.features.signals import Features, make_features
 from orecast.io.frequencies import SPECS
-from orecast.live.ingest import Intake
+from orecast.live.desk import Desk
 from orecast.panel.build import build_timeline
 from orecast.panel.calendars import Calendar
 from orecast.panel.panel import Timeline
@@ -36,11 +36,12 @@ from orecast.store.ledger import Issue
 _NOT_SETTINGS = {"title", "simulated", "warnings", *DECISIONS}
 
 
-def score_and_issue(database: Database, update: int, folder: Path, result: Result, intake: Intake) -> int:
+def score_and_issue(database: Database, update: int, folder: Path, result: Result, desk: Desk) -> int:
     """Bring the ledger up to date, and return the number of the issue in force.
 
     Today's forecast is added unless the one that stands for its origin says the same.
     """
+    intake = desk.intakes[result.study.target]
     rows = ledger.forecasts(database).loc[lambda table: table.subject == intake.subject]
     marks = changed_marks(rows, intake.target)
     marked = dict(zip(marks.issue, marks.mark, strict=True))
@@ -48,7 +49,7 @@ def score_and_issue(database: Database, update: int, folder: Path, result: Resul
     ledger.add_marks(database, update, marks)
     ledger.add_outcomes(database, update, changed_outcomes(rows, intake.target, result.timeline))
 
-    new = _issue(update, intake.subject, folder, result)
+    new = _issue(update, folder, result, desk)
     forecast = issued_rows(result)
     same_origin = rows[(rows.origin == pd.Timestamp(new.origin)) & (rows.mark != "withdrawn")]
     standing = same_origin[same_origin.issue == same_origin.issue.max()]
@@ -56,7 +57,7 @@ def score_and_issue(database: Database, update: int, folder: Path, result: Resul
         return int(standing.issue.iloc[0])
     changed = pd.DataFrame(columns=CHANGE_COLUMNS)
     if last := ledger.issue_in_force(database, intake.subject):
-        changed = change_table(result, intake, rows[rows.issue == last.id], _settings(new) == _settings(last))
+        changed = change_table(result, desk, rows[rows.issue == last.id], _settings(new) == _settings(last))
     ledger.add_issue(database, new, forecast, changed)
     return new.id
 
@@ -72,12 +73,13 @@ def alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     return ours.shape == theirs.shape and np.allclose(ours, theirs, 1e-7, 1e-7 * np.ptp(ours[:, 1:]))
 
 
-def _issue(number: int, subject: str, folder: Path, result: Result) -> Issue:
+def _issue(number: int, folder: Path, result: Result, desk: Desk) -> Issue:
     """Describe today's forecast for the ledger, with its settings and versions."""
-    study = result.study
+    intake = desk.intakes[result.study.target]
+    study = intake.with_stocks(for_target(desk.study, result.study.target))
     origins = result.timeline.panel.origins
     start = result.evaluation.schedule.usual_start
-    return Issue(number, subject, origins[-1].item(), start, _keys(study, folder), asdict(result.provenance))
+    return Issue(number, intake.subject, origins[-1].item(), start, _keys(study, folder), asdict(result.provenance))
 
 
 def _keys(study: Study, folder: Path) -> dict[str, Any]:
@@ -171,12 +173,12 @@ CHANGE_COLUMNS = ["horizon", "cause", "series", "change"]
 Parts = dict[tuple[str, str | None], np.ndarray]
 
 
-def change_table(result: Result, intake: Intake, last: pd.DataFrame, same_settings: bool) -> pd.DataFrame:
+def change_table(result: Result, desk: Desk, last: pd.DataFrame, same_settings: bool) -> pd.DataFrame:
     """Split the change since `last`, the rows of the last forecast, into its causes, at each shared horizon."""
     origin = last.origin.iloc[0].date()
     distribution = result.evaluation.ensemble
     origins = result.timeline.panel.origins
-    parts = _since(result, intake, origin) if origins[result.evaluation.schedule.begin] <= origin < origins[-1] else {}
+    parts = _since(result, desk, origin) if origins[result.evaluation.schedule.begin] <= origin < origins[-1] else {}
     rows = []
     for horizon, before in last[last.horizon.isin(result.timeline.horizons)][["horizon", "forecast"]].values:
         found = {cause: part[int(horizon) - 1] for cause, part in parts.items()}
@@ -187,14 +189,14 @@ def change_table(result: Result, intake: Intake, last: pd.DataFrame, same_settin
     return pd.DataFrame(rows, columns=CHANGE_COLUMNS)
 
 
-def _since(result: Result, intake: Intake, origin: date) -> Parts:
+def _since(result: Result, desk: Desk, origin: date) -> Parts:
     """Attribute the change since an earlier origin to the price, its pattern, each driver, revisions and refits."""
     evaluation = result.evaluation
     now = result.evaluation.dataset.features[-LOOKBACK:]
-    row, price, then = _as_at(result, intake, origin)
+    row, price, then = _as_at(result, desk, origin)
     unrevised = now
-    if intake.revised:
-        unrevised = make_features(build_timeline(result.study, intake.unrevised).panel)[-LOOKBACK:]
+    if desk.unrevised:
+        unrevised = make_features(build_timeline(result.study, desk.unrevised).panel)[-LOOKBACK:]
 
     def moved(absent: Sequence[int]) -> np.ndarray:
         return evaluation.respond(unrevised.without(absent), row) - evaluation.respond(then.without(absent), row)
@@ -210,14 +212,14 @@ def _since(result: Result, intake: Intake, origin: date) -> Parts:
     }
 
 
-def _as_at(result: Result, intake: Intake, origin: date) -> tuple[int, float, Features]:
+def _as_at(result: Result, desk: Desk, origin: date) -> tuple[int, float, Features]:
     """Find the panel's row at an earlier origin, the price then, and the features that end there."""
     panel = result.timeline.panel
     features = result.evaluation.dataset.features
     row = int(panel.origins.searchsorted(np.datetime64(origin)))
     # An origin inside a period has since given its row to a later one.
     if panel.origins[row] != origin:
-        panel = build_timeline(result.study, intake.series, last_origin=origin).panel
+        panel = build_timeline(result.study, desk.series, last_origin=origin).panel
         row = len(panel.origins) - 1
         features = make_features(panel)
     return row, panel.quoted[row, 0], features[: row + 1][-LOOKBACK:]

@@ -1,7 +1,7 @@
 """Reading the store without changing its data or its ledger: a run, and an issued forecast shown again."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -10,19 +10,21 @@ import pandas as pd
 
 from orecast.backtest.result import Result
 from orecast.backtest.walk import Progress
-from orecast.config.study import Study, make_study
+from orecast.config.study import Study, for_target, make_study
 from orecast.forecasters.base import Model
 from orecast.io.series import Series
 from orecast.live.briefing import Briefing
-from orecast.live.ingest import Arrivals, for_forecast, take_in
+from orecast.live.desk import Desk, Stores, homes, take_in_all
+from orecast.live.ingest import Arrivals, for_forecast
 from orecast.live.issuing import alike, issued_rows
-from orecast.live.update import stock_notes
 from orecast.messages import InputError
 from orecast.pipeline import forecast_study
 from orecast.store import journal, ledger, vintages
 from orecast.store.cache import StoredCache
-from orecast.store.database import Database, empty_store, opened
+from orecast.store.database import Database, opened
+from orecast.store.journal import JournalEntry
 from orecast.store.ledger import Issue
+from orecast.store.vintages import StoredSeries
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,49 +50,65 @@ class Replay:
         return pd.concat(tables, names=["series"]).reset_index("series").reset_index(drop=True)
 
 
-def run_with_store(
-    path: Path,
-    study: Study,
-    arrivals: Arrivals,
+def read_desk(study: Study, stores: Stores, arrivals: Arrivals, asked: Collection[str], as_of: date | None) -> Desk:
+    """Merge the stored data with what has arrived since, through the same gate as an update's, and store neither.
+
+    A driver that cannot be read is refused, unless a store can stand in for it.
+    """
+    desk = take_in_all(study, stores, arrivals, asked, as_of)
+    unread = {name: error for intake in desk.intakes.values() for name, error in intake.errors.items()}
+    if not any(stores.values()) and (errors := [error for name, error in unread.items() if name not in study.targets]):
+        return replace(desk, refused={**dict.fromkeys(asked, errors[0]), **desk.refused})
+    return desk
+
+
+def run_desk(
+    desk: Desk,
+    asked: Collection[str],
     as_of: date | None,
     progress: Progress | None,
     own_models: Mapping[str, Model] | None = None,
-) -> Result:
-    """Forecast from the stored data and what has arrived since, and store neither."""
-    with opened(path) as database:
-        intake = take_in(database, study, arrivals)
-        cache = StoredCache(database, keeps=False)
-        start = ledger.remembered_start(database, intake.subject, as_of)
-        study = study if as_of else intake.stocked_study
-        result = forecast_study(study, intake.series, as_of, cache, progress, start, own_models)
-    result = result if as_of else replace(result, stock_notes=stock_notes(intake))
-    for note in (*intake.unread.values(), *cache.notes):
-        warnings.warn(str(note), stacklevel=3)
-    return result
+) -> dict[str, Result | InputError]:
+    """Forecast these targets with any stored fits, and warn of whatever they had to do without."""
+    with desk.cache(write=False) as cache:
+        results = desk.forecast(asked, as_of, cache, progress, own_models)
+    if done := [target for target, result in results.items() if isinstance(result, Result)]:
+        notes = [note for target in done for note in desk.intakes[target].unread.values()]
+        notes += [note for note in desk.notes if note.values["name"] not in asked]
+        for note in dict.fromkeys(map(str, (*notes, *cache.notes))):
+            warnings.warn(note, stacklevel=3)
+    return results
 
 
-def screened_series(study: Study, arrivals: Arrivals) -> dict[str, Series]:
-    """Read the series of a study that has no store, through the same gate as an update's."""
-    with empty_store() as database:
-        intake = take_in(database, study, arrivals)
-    if intake.errors:
-        raise next(iter(intake.errors.values()))
-    return intake.series
+def replay_issue(path: Path, which: date | int, store_of: Callable[[str], Path], progress: Progress | None) -> Replay:
+    """Compute again the standing forecast of an origin, or any issue by its number.
 
-
-def replay_issue(path: Path, which: date | int, progress: Progress | None) -> Replay:
-    """Compute again the standing forecast of an origin, or any issue by its number."""
+    `store_of` names the store of each of the study's other targets, which is read as it stood then.
+    """
     with opened(path) as database:
         issue = _find(database, path, which)
         entry = journal.entry(database, issue.id)
         assert entry  # An issue is written with its update.
-        known = vintages.descriptions(database, issue.id)
-        undone = journal.undone_updates(database, issue.id)
-        stored = {name: vintages.load(database, known[n], undone, issue.id) for name, n in entry.series.items()}
-        study = make_study(issue.study, path.parent, path.name)
-        series = {name: for_forecast(study, each) for name, each in stored.items()}
+        briefing = Briefing.read(database, entry)
+    study = make_study(issue.study, path.parent, path.name)
+    paths = {name: path if name == study.target else store_of(name) for name in study.targets or (study.target,)}
+    held = {}
+    for target, place in paths.items():
+        with opened(place) as database:
+            if then := entry if target == study.target else journal.entry_at(database, entry.batch):
+                held[target] = _stored_after(database, then)
+    places = homes(study, held)
+    series = {name: for_forecast(for_target(study, home), held[home][name]) for name, home in places.items()}
+    with opened(paths[next(iter(held))]) as database:
         result = forecast_study(study, series, None, StoredCache(database, keeps=False), progress, issue.start)
-        return Replay(Briefing.read(database, entry), {n: each.as_published() for n, each in stored.items()}, result)
+    return Replay(briefing, {name: held[home][name].as_published() for name, home in places.items()}, result)
+
+
+def _stored_after(database: Database, entry: JournalEntry) -> dict[str, StoredSeries]:
+    """Read a store's series as they stood after an update."""
+    known = vintages.descriptions(database, entry.id)
+    undone = journal.undone_updates(database, entry.id)
+    return {name: vintages.load(database, known[number], undone, entry.id) for name, number in entry.series.items()}
 
 
 def _find(database: Database, path: Path, which: date | int) -> Issue:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -136,12 +136,14 @@ def _number(quote: float | str, last: float) -> float:
     return min(filter(np.isfinite, readings), key=lambda value: abs(value - last))
 
 
-def series_in_file(path: Path, catalogue: SeriesCatalogue) -> dict[str, Series]:
+def series_in_file(
+    path: Path, study: Study, stored: Mapping[str, StoredSeries], asked: Collection[str]
+) -> dict[str, Series]:
     """Read the study's series that a file holds, going by its columns.
 
-    Of several series that could be one column, those whose stored rows it agrees with come first.
+    Of several series that could be one column, those whose stored rows it agrees with come first. Among a study's
+    `targets`, the one `asked` for settles what is left.
     """
-    study = catalogue.study
     sources = Sources()
     found = {}
     errors = []
@@ -153,21 +155,24 @@ def series_in_file(path: Path, catalogue: SeriesCatalogue) -> dict[str, Series]:
     if not found:
         raise InputError("daily.unknown_file", file=path.name, why=errors[0].message)
 
-    stored = catalogue.series
     alike = [n for n, series in found.items() if n not in stored or not is_another_series(stored[n], series.rows)]
     claimed = {found[name].column for name in alike}
     return _settled(
-        {n: series for n, series in found.items() if n in alike or series.column not in claimed}, path, study
+        {n: series for n, series in found.items() if n in alike or series.column not in claimed}, path, study, asked
     )
 
 
-def _settled(found: dict[str, Series], path: Path, study: Study) -> dict[str, Series]:
-    """Decide by the file's name among series that could be the same column, such as "Close"."""
+def _settled(found: dict[str, Series], path: Path, study: Study, asked: Collection[str]) -> dict[str, Series]:
+    """Decide by the file's name or the target named, among series that could be the same column, such as "Close"."""
     columns = {
         name: (series.column, str(study.series[name].where), study.series[name].sheet) for name, series in found.items()
     }
     claims = Counter(columns.values())
     named = {name for name in found if (file := study.series[name].file) and fits(path.name, file.name)}
+    for target in set(asked) & set(found) if len(asked) == 1 else ():
+        rivals = {name for name in found if columns[name] == columns[target]}
+        if rivals <= set(study.targets) and not rivals & named:
+            named.add(target)
     if open_ := [n for n in found if claims[columns[n]] > 1 and columns[n] not in {columns[other] for other in named}]:
         raise InputError("daily.whose_file", file=path.name, names=open_)
     return {name: series for name, series in found.items() if claims[columns[name]] == 1 or name in named}

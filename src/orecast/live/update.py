@@ -1,7 +1,7 @@
-"""One update. All that it learns and issues is stored in one transaction, after everything has been computed."""
+"""One update. All that it learns and issues is stored in one transaction for each target, after all is computed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,15 +20,18 @@ from orecast.live.alerts import (
     record_table,
 )
 from orecast.live.briefing import Briefing
-from orecast.live.ingest import PLANS, Arrivals, Intake, take_in
+from orecast.live.desk import Desk, take_in_all
+from orecast.live.ingest import Arrivals, Intake
 from orecast.live.issuing import missing_days, score_and_issue
 from orecast.messages import InputError, Message, figure
-from orecast.pipeline import forecast_study
 from orecast.store import journal, ledger, vintages
 from orecast.store.cache import StoredCache
 from orecast.store.database import Database, opened, transaction
 from orecast.store.journal import Alert, JournalEntry, Words, in_each_language
 from orecast.store.ledger import Issue
+
+# What an empty store has said.
+NO_UPDATE = JournalEntry(id=0, at="", series={}, words={}, advice={}, held=[], warnings={}, issue=0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,14 +61,20 @@ class UpdateResult:
 
 @dataclass(frozen=True)
 class PendingUpdate:
-    """An update that has been computed, and not yet stored."""
+    """One target's update, which has been computed, and not yet stored."""
 
     database: Database
     folder: Path
-    intake: Intake
+    desk: Desk
     result: Result
     cache: StoredCache
+    batch: int
     undoes: JournalEntry | None
+
+    @property
+    def intake(self) -> Intake:
+        """What the target's own store takes in."""
+        return self.desk.intakes[self.result.study.target]
 
     def commit(self, words: Words, advice: Words) -> UpdateResult:
         """Store the data, the forecast and the warnings, with the summary and the advice as the user is told them."""
@@ -74,11 +83,11 @@ class PendingUpdate:
         last = ledger.issue_in_force(database, self.intake.subject)
         last_alert = max((alert.id for alert in journal.alerts(database)), default=0)
         last_issue = ledger.last_issue_number(database)
-        edits = [*self._undone(), *_edits(self.intake)]
-        notes = [*self._notes(last), *self.cache.notes]
+        edits = [Message("daily.undone", at=self.undoes.at[:16].replace("T", " "))] if self.undoes else []
+        edits += [*_undone(database, self.intake, self.undoes), *_edits(self.intake)]
+        notes = [*self._notes(last), *self.desk.notes, *self.cache.notes]
         with transaction(database):
             entry = self._record(words, advice, rules)
-            self.cache.prune()
 
         briefing = Briefing.read(database, entry)
         return UpdateResult(
@@ -97,29 +106,18 @@ class PendingUpdate:
         """Write the update and return its entry; or the one before, if there was nothing to add."""
         database = self.database
         intake = self.intake
-        previous = journal.entry(database)
-        number = previous.id + 1 if previous else 1
+        previous = journal.entry(database) or NO_UPDATE
         rows_before = database.total_changes
-        vintages.save(database, number, intake.stored.values())
-        journal.add_stock_counts(database, number, intake.new_stocks)
-        issue = score_and_issue(database, number, self.folder, self.result, intake)
+        entry = _save(database, previous, intake, self.batch, self.undoes)
+        issue = score_and_issue(database, entry.id, self.folder, self.result, self.desk)
 
         conditions = price_conditions(self.result, rules) + health_conditions(
             self.result, ledger.standing(database, intake.subject)
         )
         conditions += [AlertCondition("unreadable", name, why) for name, why in intake.unread.items()]
-        entry = JournalEntry(
-            id=number,
-            at=journal.now(),
-            series={name: stored.description.id for name, stored in intake.stored.items()},
-            words=words,
-            advice=advice,
-            held=[replace(hold, since=hold.since or number) for hold in intake.holds],
-            warnings=self._warn(number, journal.in_force(database, previous) if previous else [], conditions),
-            issue=issue,
-            undoes=self.undoes.id if self.undoes else None,
-        )
-        if previous and previous == entry and database.total_changes == rows_before and not self.undoes:
+        warnings = self._warn(entry.id, journal.in_force(database, previous), conditions)
+        entry = replace(entry, words=words, advice=advice, warnings=warnings, issue=issue)
+        if previous == entry and database.total_changes == rows_before and not self.undoes:
             return previous
         journal.add_entry(database, entry)
         return entry
@@ -154,19 +152,6 @@ class PendingUpdate:
         mended = [rows for each in targets for rows in (each.unsaved_changes, each.unsaved_removals)]
         return any((rows.date <= pd.Timestamp(alert.origin)).any() for rows in mended)
 
-    def _undone(self) -> list[Message]:
-        """Say which update is taken back, and what it had brought."""
-        if not self.undoes:
-            return []
-        said = [Message("daily.undone", at=self.undoes.at[:16].replace("T", " "))]
-        for name, stored in self.intake.stored.items():
-            rows = vintages.history(self.database, stored.description).query(f"update_id == {self.undoes.id}")
-            if len(rows):
-                last = {"date": rows.date.iloc[-1].date(), "value": figure(rows.value.iloc[-1])}
-                said.append(Message("daily.undone_values", name=name, more=_more(rows.date.nunique()), **last))
-        stocks = journal.stocks_entered(self.database, self.undoes.id)
-        return [*said, *(Message("daily.undone_stock", stock=figure(stock)) for stock in stocks)]
-
     def _notes(self, last: Issue | None) -> list[Message]:
         """Point out overridden values, missing days, and a record that begins anew."""
         name = self.result.study.target
@@ -179,44 +164,123 @@ class PendingUpdate:
         return [*notes, *[Message("daily.missing_days", name=name, dates=missing.tolist())] * bool(len(missing))]
 
 
-@contextmanager
-def computed_update(
-    path: Path, study: Study, arrivals: Arrivals | None, progress: Progress | None
-) -> Iterator[PendingUpdate]:
-    """Take in the arrivals and make today's forecast. With none, take back the last update's data instead.
+# From a result to itself as the user is shown it, its summary, and its advice.
+Wording = Callable[[Result], tuple[Result, Words, Words]]
 
-    The caller holds the store's lock, and commits the update within the block.
+
+def update_targets(
+    study: Study,
+    stores: Mapping[str, Path],
+    arrivals: Arrivals | None,
+    asked: Sequence[str],
+    wording: Wording,
+    progress: Progress | None,
+) -> dict[str, UpdateResult | InputError]:
+    """Take the arrivals into every target's store, fit the study once, and issue the forecasts that are asked for.
+
+    Args:
+        study: The study.
+        stores: Each target's store. The caller holds their locks.
+        arrivals: What is new. None takes back the last update's data instead.
+        asked: The targets to forecast. If none of them can be, nothing is stored.
+        wording: Puts a result into words.
+        progress: Called with the fits done and their total.
     """
+    undoes = {} if arrivals else _undoable(stores, asked)
+    desk = take_in_all(study, stores, arrivals or Arrivals(None), asked, undoes=undoes)
+    if all(target in desk.refused for target in asked):
+        return {target: desk.refused[target] for target in asked}
+    with desk.cache(write=True) as cache:
+        results = desk.forecast(asked, None, cache, progress)
+        worded = {target: wording(result) for target, result in results.items() if isinstance(result, Result)}
+        if worded:
+            cache.prune()
+    found: dict[str, UpdateResult | InputError] = {t: why for t, why in results.items() if isinstance(why, InputError)}
+    if not worded:
+        return found
+    batch = 1 + max(_last_batch(stores[target]) for target in desk.intakes)
+    # The other targets' data is stored first, since no forecast may be issued from data that is not.
+    edits = []
+    for target in desk.intakes:
+        if target not in worded and target not in desk.refused:
+            edits += _store_data(stores[target], desk.intakes[target], batch, undoes.get(target))
+    for target, (result, words, advice) in worded.items():
+        try:
+            with opened(stores[target], write=True) as database:
+                pending = PendingUpdate(database, stores[target].parent, desk, result, cache, batch, undoes.get(target))
+                today = pending.commit(words, advice)
+            found[target] = replace(today, edits=list({str(edit): edit for edit in (*today.edits, *edits)}.values()))
+        except InputError as error:
+            found[target] = error
+    return {target: found[target] for target in asked}
+
+
+def _last_batch(path: Path) -> int:
+    """Read the batch of a store's latest update."""
     with opened(path) as database:
-        arrivals = arrivals or Arrivals(None, undoes=_undoable(database, path))
-        intake = take_in(database, study, arrivals)
-    with opened(path, write=True) as database:
-        cache = StoredCache(database)
-        start = ledger.remembered_start(database, intake.subject)
-        result = forecast_study(intake.stocked_study, intake.series, None, cache, progress, start)
-        result = replace(result, stock_notes=stock_notes(intake))
-        yield PendingUpdate(database, path.parent, intake, result, cache, arrivals.undoes)
+        return entry.batch if (entry := journal.entry(database)) else 0
 
 
-def stock_notes(intake: Intake) -> dict[str, Message]:
-    """Say for each plan which stock it assumes, unless that was entered with today's price."""
-    notes = {}
-    for name in PLANS:
-        plan = getattr(intake.study, name)
-        count = intake.stocks.get(name)
-        if count and count.origin < intake.target.point_in_time.dates[-1].item():
-            notes[name] = Message("daily.stock_assumed", stock=figure(count.stock), date=count.origin)
-        elif plan and not count and plan.stock_today is None:
-            notes[name] = Message("daily.stock_uncounted", stock=figure(plan.stock))
-    return notes
+def _store_data(path: Path, intake: Intake, batch: int, undoes: JournalEntry | None) -> list[Message]:
+    """Store what arrived for a target that is not forecast today, leave its ledger as it is, and say what changed."""
+    with opened(path, write=True) as database, transaction(database):
+        previous = journal.entry(database) or NO_UPDATE
+        rows_before = database.total_changes
+        entry = _save(database, previous, intake, batch, undoes)
+        if entry != previous or database.total_changes > rows_before or undoes:
+            journal.add_entry(database, entry)
+        return [*_undone(database, intake, undoes), *_edits(intake)]
 
 
-def _undoable(database: Database, path: Path) -> JournalEntry:
-    """Find the update that an undo takes back, or refuse if there is none."""
-    found = journal.last_undoable(database)
-    if not found or found.id == 1:
-        raise InputError("daily.nothing_to_undo", file=path.name)
+def _save(
+    database: Database, previous: JournalEntry, intake: Intake, batch: int, undoes: JournalEntry | None
+) -> JournalEntry:
+    """Write an update's values and stocks, and give its entry, which so far says what the previous one said."""
+    number = previous.id + 1
+    vintages.save(database, number, intake.stored.values())
+    journal.add_stock_counts(database, number, intake.new_stocks)
+    return replace(
+        previous,
+        id=number,
+        at=journal.now(),
+        series={name: stored.description.id for name, stored in intake.stored.items()},
+        held=[replace(hold, since=hold.since or number) for hold in intake.holds],
+        undoes=undoes.id if undoes else None,
+        batch=batch,
+    )
+
+
+def _undoable(stores: Mapping[str, Path], asked: Sequence[str]) -> dict[str, JournalEntry]:
+    """Find the last update that changed the data of the targets asked for, in each store that it reached."""
+    found = {}
+    for target in asked:
+        with opened(stores[target]) as database:
+            if (entry := journal.last_undoable(database)) and entry.id > 1:
+                found[target] = entry
+    if not found:
+        raise InputError("daily.nothing_to_undo", file=stores[asked[0]].name)
+    batch = max(entry.batch for entry in found.values())
+    found = {target: entry for target, entry in found.items() if entry.batch == batch}
+    for target in stores.keys() - set(asked):
+        with suppress(InputError), opened(stores[target]) as database:
+            entry = journal.entry_at(database, batch)
+            if entry and entry.id > 1 and 0 < entry.batch == batch:
+                found[target] = entry
     return found
+
+
+def _undone(database: Database, intake: Intake, undoes: JournalEntry | None) -> list[Message]:
+    """Say which values and stocks of an update are taken back."""
+    if not undoes:
+        return []
+    said = []
+    for name, stored in intake.stored.items():
+        rows = vintages.history(database, stored.description).query(f"update_id == {undoes.id}")
+        if len(rows):
+            last = {"date": rows.date.iloc[-1].date(), "value": figure(rows.value.iloc[-1])}
+            said.append(Message("daily.undone_values", name=name, more=_more(rows.date.nunique()), **last))
+    stocks = journal.stocks_entered(database, undoes.id)
+    return [*said, *(Message("daily.undone_stock", stock=figure(stock)) for stock in stocks)]
 
 
 def _edits(intake: Intake) -> list[Message]:

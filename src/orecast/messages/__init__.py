@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 Language = Literal["en", "zh"]
 
@@ -85,3 +85,13 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return str(self.message)
+
+
+T = TypeVar("T")
+
+
+def or_raise(outcome: T | InputError) -> T:
+    """Give one target's outcome, or raise the error that stands in its place."""
+    if isinstance(outcome, InputError):
+        raise outcome
+    return outcome

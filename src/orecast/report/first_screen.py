@@ -86,8 +86,10 @@ def share_text(result: Result, share: float) -> str:
 
 
 def _drivers(result: Result) -> list[str]:
-    """Say which series push the forecast up, and which pull it down."""
+    """Say which series push the forecast up, and which pull it down. With no proven edge they are only noise."""
     call = leading_forecast(result)
+    if call.verdict != "skill":
+        return []
     shares = shares_at(result, call.horizon)
     lines = []
     shares = shares[shares.abs() >= SMALLEST_NAMED * shares.abs().max()]

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 Accept: TypeAlias = bool | str | Sequence[str]
 StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Study | pd.DataFrame | pd.Series
 Models: TypeAlias = str | Sequence[str] | Mapping[str, Any]
+# It takes only `progress`, and gives each target's result or why it has none.
+Run: TypeAlias = Callable[..., "dict[str, Result | InputError]"]
 
 
 def open_study(
@@ -104,7 +106,12 @@ def _overridden(study: Study, target: str | None, models: str | Sequence[str] | 
 
 def store_of(file: Path, study: Study) -> Path:
     """Name a study's store. Each of its `targets` has one of its own."""
-    return store_path(file.with_stem(f"{file.stem}.{file_name(study.target)}") if study.targets else file)
+    return target_store(file, study.target) if study.targets else store_path(file)
+
+
+def target_store(file: Path, target: str) -> Path:
+    """Name the store of one of a study's `targets`."""
+    return store_path(file.with_stem(f"{file.stem}.{file_name(target)}"))
 
 
 def existing_store(given: StudyLike, study: Study) -> Path | None:
@@ -136,24 +143,23 @@ def _store_left_behind(file: Path, study: Study) -> Path | None:
 
 
 def prepared_run(
+    given: StudyLike,
     study: Study,
+    asked: Sequence[str],
     sources: Sources,
-    store: Path | None,
     as_of: date | None,
     accept: Accept = False,
     models: Models | None = None,
-) -> "Callable[..., Result]":
-    """Make a run that takes only `progress`. With no store it holds its series, so it can go to another process."""
+) -> "Run":
+    """Read the data for a run of these targets. The run holds its series, so it can go to another process."""
     from orecast.forecasters.registry import own_members
     from orecast.live.ingest import Arrivals
-    from orecast.live.replay import run_with_store, screened_series
-    from orecast.pipeline import forecast_study
+    from orecast.live.replay import read_desk, run_desk
 
     own = own_members(models, study) if isinstance(models, Mapping) else None
-    arrivals = Arrivals(sources, accept=accepted_series(study, accept))
-    if store:
-        return partial(run_with_store, store, study, arrivals, as_of, own_models=own)
-    return partial(forecast_study, study, screened_series(study, arrivals), as_of, own_models=own)
+    stores = {name: existing_store(given, for_target(study, name)) for name in study.targets or (study.target,)}
+    desk = read_desk(study, stores, Arrivals(sources, accept=accepted_series(study, accept)), asked, as_of)
+    return partial(run_desk, desk, asked, as_of, own_models=own)
 
 
 def accepted_series(study: Study, accept: Accept) -> list[str]:

@@ -9,12 +9,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.messages import InputError, Language, language, use_language
+from orecast.messages import InputError, Language, language, or_raise, use_language
 from orecast.runner.places import is_toml
 
 if TYPE_CHECKING:
     from orecast.backtest.result import Result
     from orecast.report.overview import OverviewRow
+    from orecast.runner.studies import Run
 
     Finished = tuple["TargetJob", OverviewRow, dict[str, bytes | None]]
 
@@ -74,25 +75,59 @@ def _targets(path: Path) -> tuple[str, ...]:
         return ()
 
 
-def finish_all(runs: "dict[TargetJob, Callable[..., Result]]", with_files: bool, here: bool) -> "Iterator[Finished]":
-    """Run the jobs and build their files: in processes, since scores and reports hold the interpreter's lock."""
+def by_study(todo: Sequence[TargetJob]) -> dict[Path, list[TargetJob]]:
+    """Group the jobs by their study, whose targets are fitted together."""
+    groups: dict[Path, list[TargetJob]] = {}
+    for job in todo:
+        groups.setdefault(job.study, []).append(job)
+    return groups
+
+
+def finish_all(runs: "Sequence[tuple[list[TargetJob], Run]]", with_files: bool) -> "Iterator[Finished]":
+    """Make each study's run, and build its targets' files.
+
+    A study of one target goes whole to a process. One of many is fitted here, once, and its results are shared out.
+    """
+    lone = [partial(_run_alone, own[0], run, with_files, language()) for own, run in runs if len(own) == 1]
+    yield from _shared_out(lone)
+    for own, run in runs:
+        if len(own) > 1:
+            results = zip(own, _results(run, len(own)), strict=True)
+            yield from _shared_out([partial(_finish, job, result, with_files, language()) for job, result in results])
+
+
+def _shared_out(tasks: "Sequence[Callable[[], Finished]]") -> "Iterator[Finished]":
+    """Do the tasks: in processes if there are enough, since scores and reports hold the interpreter's lock."""
     from joblib import Parallel, cpu_count, delayed
 
-    tasks = [partial(_finish, job, run, with_files, language()) for job, run in runs.items()]
     workers = min(cpu_count(), len(tasks) // FEWEST_PER_PROCESS, MOST_PROCESSES)
-    if here or workers < 2:
+    if on_cluster.get() or workers < 2:
         return (task() for task in tasks)
     return Parallel(workers, "loky", return_as="generator_unordered", batch_size=1)(delayed(task)() for task in tasks)
 
 
-def _finish(job: TargetJob, run: "Callable[..., Result]", with_files: bool, lang: Language) -> "Finished":
-    """Run one job, and reduce its result to its files and its row of the overview."""
+def _results(run: "Run", count: int) -> "list[Result | InputError]":
+    """Make a run of so many targets. What stops the whole study is each one's error."""
+    try:
+        return list(run(progress=None).values())
+    except InputError as error:
+        return [error] * count
+
+
+def _run_alone(job: TargetJob, run: "Run", with_files: bool, lang: Language) -> "Finished":
+    """Run a study of one target, and finish it."""
+    with use_language(lang):
+        return _finish(job, _results(run, 1)[0], with_files, lang)
+
+
+def _finish(job: TargetJob, result: "Result | InputError", with_files: bool, lang: Language) -> "Finished":
+    """Reduce a target's result to its files and its row of the overview."""
     from orecast.report import overview
     from orecast.report.files import run_files
 
     with use_language(lang):
         try:
-            result = run(progress=None)
+            result = or_raise(result)
             return job, overview.overview_row(job.label, job.place, result), run_files(result) if with_files else {}
         except InputError as error:
             return job, overview.refused_row(job.label, error), {}

@@ -66,9 +66,11 @@ class JournalEntry:
     held: list[Hold]
     # That day's words for each warning in force, by its id.
     warnings: dict[str, Words]
-    # The forecast in force.
+    # The forecast in force. 0 while the store has only taken in data, for the sake of the study's other targets.
     issue: int
     undoes: int | None = field(default=None, compare=False)
+    # The same in the stores of all the targets that this update reached, and greater for a later update.
+    batch: int = field(default=0, compare=False)
 
     @property
     def lines(self) -> list[str]:
@@ -87,6 +89,12 @@ def entry(database: Database, number: int | None = None) -> JournalEntry | None:
     cells = {column[0]: cell for column, cell in zip(cursor.description, row, strict=True)}
     cells |= {name: json.loads(cells[name]) for name in _JSON_COLUMNS}
     return JournalEntry(**{**cells, "held": [Hold(**hold) for hold in cells["held"]]})
+
+
+def entry_at(database: Database, batch: int) -> JournalEntry | None:
+    """Read the latest update up to and including that batch."""
+    number = database.execute("SELECT max(id) FROM updates WHERE batch <= ?", [batch]).fetchone()[0]
+    return entry(database, number) if number else None
 
 
 def add_entry(database: Database, new: JournalEntry) -> None:

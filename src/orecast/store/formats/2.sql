@@ -15,6 +15,9 @@ ALTER TABLE versions ADD COLUMN next_open REAL;
 -- The forecast in force after the update, and the earlier update whose data it took back.
 ALTER TABLE updates ADD COLUMN issue INTEGER;
 ALTER TABLE updates ADD COLUMN undoes INTEGER;
+-- The same in the stores of all the targets that one update reached, and greater for a later update. In the store of a
+-- target that the update only brought data for, `issue` is the one before, or 0.
+ALTER TABLE updates ADD COLUMN batch INTEGER NOT NULL DEFAULT 0;
 -- As JSON: the advice given, the data held back, and that day's words for each warning in force, by its id.
 ALTER TABLE updates ADD COLUMN advice TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE updates ADD COLUMN held TEXT NOT NULL DEFAULT '[]';
