@@ -56,6 +56,7 @@ LEAKS = {
     "centred": (lambda price, twin: (price, twin.rolling(5, center=True).mean()), "unbounded"),
     "fixed on the 1st": (lambda price, twin: (by_first_of_month(price.groupby(MONTHS).nth(0)), twin), "fixing"),
     "fixed mid-month": (lambda price, twin: (by_first_of_month(price.groupby(MONTHS).nth(10)), twin), "fixing"),
+    "fixed, by weeks": (lambda price, twin: (by_first_of_month(price.groupby(MONTHS).nth(0)), twin[FRIDAYS]), "fixing"),
     "fixed mid-week": (lambda price, twin: (price[DAYS.day_of_week == 2].shift(4, "D"), twin), "fixing"),
 }
 HONEST = {
@@ -64,6 +65,7 @@ HONEST = {
     "a follower a day behind": lambda price, twin: (price.ewm(alpha=0.3).mean().shift(1), twin),
     "a quote set weekly": lambda price, twin: (price.shift(1).where(DAYS.day_of_week == 1).ffill(), twin),
     "a month's mean": lambda price, twin: (price.resample("MS").mean(), twin),
+    "a month's mean, by weeks": lambda price, twin: (price.resample("MS").mean(), twin[FRIDAYS]),
     "a month's close": lambda price, twin: (price.resample("MS").last(), twin),
     "a slow follower's mean": lambda price, twin: (price.ewm(halflife=10).mean().resample("MS").mean(), twin),
     "two trends": lambda price, twin: (price * 1.004 ** np.arange(len(DAYS)), twin.cumsum()),

@@ -74,7 +74,7 @@ _KINKED = 4.0
 # The autocorrelation of the signs of second differences. It is -0.3 for a price, 0 for its moving average, and 0.5 or
 # more for a simulated spline through weekly or monthly values.
 _CURVED = 0.45
-_NOT_CURVED = 0.1
+_NOT_CURVED = -0.15
 _CURVE_ROWS = 4
 
 # A driver that is read as of this instant has no value.
@@ -462,7 +462,7 @@ def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, overlaps: np.nda
 
 
 def _early_fixing(prepared: Sequence[Prepared], level: np.ndarray, cutoffs: np.ndarray) -> Delay | None:
-    """Find whether a target that counts from its period's end lines up with one earlier day of a daily driver.
+    """Find whether a target that counts from its period's end lines up with one earlier day of a daily or weekly driver.
 
     Then every faster driver has been showing the days on the way to the next value, and goes back by one step.
     """
@@ -474,8 +474,11 @@ def _early_fixing(prepared: Sequence[Prepared], level: np.ndarray, cutoffs: np.n
     averaged = move.expanding().corr(move.shift()).to_numpy() > _AVERAGED
     proven = np.zeros(len(level), bool)
     witness = None
-    for driver in (each for each in prepared[1:] if each.column.frequency == "daily" and not each.column.categorical):
-        on_day = _level(driver.point_in_time, cutoffs[:, None] - back * DAY)
+    for driver in (each for each in prepared[1:] if _shows_days(each, target)):
+        # A weekly driver's rows of the period are out only some days after it, so its verdict waits for one step.
+        lag = (driver.point_in_time.released[0] - driver.point_in_time.dates[0]) // DAY
+        wait = 0 if driver.column.frequency == "daily" else np.clip(lag, 0, days // 2)
+        on_day = _level(driver.point_in_time, cutoffs[:, None] + (wait - back) * DAY)
         means = np.lib.stride_tricks.sliding_window_view(on_day, points, axis=1).mean(axis=2)
         by_day, by_mean = np.hsplit(_log_likelihood(level, np.hstack([on_day[:, :points], means])), [points])
         # The period's last open day may be up to two days before its end.
@@ -483,6 +486,7 @@ def _early_fixing(prepared: Sequence[Prepared], level: np.ndarray, cutoffs: np.n
         # A real follower of the driver is smooth, and lines up with an earlier mean.
         by_period = np.maximum(at_end, np.where(averaged, by_mean.max(axis=1), by_mean[:, 0]))
         found = by_day.max(axis=1) - by_period > _FIXING_PROOF
+        found = _lagged(found, 1) if wait else found
         if found.any() and not witness:
             witness = {"driver": driver.column.name, "days": int(back[by_day[-1].argmax()])}
         proven |= found
@@ -490,6 +494,13 @@ def _early_fixing(prepared: Sequence[Prepared], level: np.ndarray, cutoffs: np.n
         return None
     steps = _from_the_start(np.logical_or.accumulate(proven))
     return Delay(target.name, _earlier(cutoffs, steps), Message("timeline.leak_fixing", name=target.name, **witness))
+
+
+def _shows_days(driver: Prepared, target: Column) -> bool:
+    """Tell whether a driver has numbers for single days or weeks within each of the target's periods."""
+    column = driver.column
+    within = column.frequency == "daily" or (column.frequency == "weekly" and SPECS[target.frequency].months > 0)
+    return within and not column.categorical and len(driver.point_in_time.dates) > 0
 
 
 def _log_likelihood(level: np.ndarray, candidates: np.ndarray) -> np.ndarray:
