@@ -30,7 +30,7 @@ def test_every_sentence_has_both_languages_with_the_same_fields():
 
 def test_every_key_in_the_source_is_in_the_catalogue():
     sources = [file for file in PACKAGE.rglob("*") if file.suffix in (".py", ".html")]
-    call = re.compile(r"""(?:translate|Message|Error)\(\s*["']([a-z_]+\.[\w-]+)["']""")
+    call = re.compile(r"""(?:translate|Message|Error)\(\s*["']([a-z_]+\.[\w-]+)["'](?! ~)""")
     used = {key for file in sources for key in call.findall(file.read_text(encoding="utf-8"))}
     assert used
     assert used <= set(CATALOGUE)
