@@ -462,7 +462,7 @@ def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, overlaps: np.nda
 
 
 def _early_fixing(prepared: Sequence[Prepared], level: np.ndarray, cutoffs: np.ndarray) -> Delay | None:
-    """Find whether a target that counts from its period's end lines up with one earlier day of a daily or weekly driver.
+    """Find whether a target that counts from its period's end lines up with one earlier day of a faster driver.
 
     Then every faster driver has been showing the days on the way to the next value, and goes back by one step.
     """
