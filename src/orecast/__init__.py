@@ -4,7 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from orecast.api.daily import latest, ledger, show, undo, undo_all, update, update_all, values
-from orecast.api.decisions import buying, hedge, morning_call, outlook, price_paths, selling, trading_test, what_if
+from orecast.api.decisions import (
+    buying,
+    hedge,
+    morning_call,
+    outlook,
+    price_paths,
+    scenarios,
+    selling,
+    trading_test,
+    what_if,
+)
 from orecast.api.forecasting import check_model, cluster, demo, experiment, init, inspect, models, run, run_all
 from orecast.messages import InputError
 
@@ -86,6 +96,7 @@ __all__ = [
     "price_paths",
     "run",
     "run_all",
+    "scenarios",
     "selling",
     "show",
     "trading_test",

@@ -46,6 +46,8 @@ def update(
     accept: "Accept" = False,
     stock: float | None = None,
     sale_stock: float | None = None,
+    view: Mapping[int, Quote] | Mapping[str, Quote] | None = None,
+    reason: str | None = None,
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -65,6 +67,8 @@ def update(
             `files` that come with it or, with neither, what was held back last.
         stock: Today's stock, as for `run`. It holds until another is entered.
         sale_stock: Today's stock for the selling plan, likewise.
+        view: Your own forecast: prices by horizon, such as {20: 2300}. It is stored and scored beside the ensemble's.
+        reason: Why you hold that view.
         out: A folder for the report and tables. Without it only the store is written.
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
@@ -73,6 +77,7 @@ def update(
         today = orecast.update("scrap-demo.toml")
         print(*today.briefing.lines, *today.held, sep="\\n")
     """
+    from orecast.config.decisions import as_views
     from orecast.config.study import by_plan, with_today
     from orecast.runner.studies import open_study
 
@@ -83,7 +88,7 @@ def update(
         with_today(spec, stock, sale_stock)
         _check_target(file, spec, target)
         arrivals = _arrivals(spec, sources, files, quote, on, remove, accept)
-        arrivals = replace(arrivals, stocks=by_plan(spec, stock, sale_stock))
+        arrivals = replace(arrivals, stocks=by_plan(spec, stock, sale_stock), views=as_views(view, reason))
         return or_raise(_update(file, spec, {spec.target: out}, arrivals, progress)[spec.target])
 
 
@@ -96,7 +101,7 @@ def undo(
     lang: Language | None = None,
     progress: "Progress | None" = None,
 ) -> "UpdateResult":
-    """Take back the values and stocks of the last update that changed any, and issue the forecast without them.
+    """Take back the values, stocks and views of the last update that changed any, and forecast without them.
 
     Each call goes one update further back. No file is read, and nothing is deleted from the store.
 

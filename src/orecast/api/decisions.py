@@ -40,6 +40,7 @@ def buying(
     premium: float | None = None,
     tax: float | None = None,
     risk_aversion: float | None = None,
+    follow_views: bool | None = None,
     exceptions: Tables | None = None,
     delay: int | None = None,
     in_transit: Tables | None = None,
@@ -60,6 +61,7 @@ def buying(
         premium: Added to the quoted price.
         tax: A share added to the price with its premium.
         risk_aversion: From 0 to 1: how much of its standard deviation counts against a later price.
+        follow_views: Today's plan goes by your own views, where the result has any.
         exceptions: Spans of days, from `start` to `end`, on which other limits hold.
         delay: Steps from an order to its delivery.
         in_transit: Orders on their way, each with its `date` and `quantity`.
@@ -86,6 +88,7 @@ def selling(
     premium: float | None = None,
     tax: float | None = None,
     risk_aversion: float | None = None,
+    follow_views: bool | None = None,
     exceptions: Tables | None = None,
 ) -> "Plan":
     """Plan how much to sell now and in the coming steps, and count what the same rule gained in the backtest.
@@ -104,6 +107,7 @@ def selling(
         premium: Added to the quoted price.
         tax: A share added to the price with its premium.
         risk_aversion: From 0 to 1: how much of its standard deviation counts against a later price.
+        follow_views: Today's plan goes by your own views, where the result has any.
         exceptions: Spans of days, from `start` to `end`, on which other limits hold.
 
     Example:
@@ -204,16 +208,37 @@ def trading_test(
 
 @public
 def what_if(result: "Result", changes: Changes) -> "Scenario":
-    """Make the forecast and the study's plans again, with other latest values.
+    """Make the forecast and the study's plans again, if some series changed.
 
     Args:
         result: What `run` returned.
-        changes: By series, the change to its latest value: a number, or a percentage such as "+5%".
+        changes: By series, a change to its latest value, such as -100 or "+5%"; or a path, such as "-5%@20", which is
+            reached evenly over that many steps and stays.
 
     Example:
-        print(orecast.what_if(result, {"rebar_spot": -100}).forecast)
+        print(orecast.what_if(result, {"rebar_spot": "-100@10"}).forecast)
     """
     return _decide("what_if", result, changes=changes)
+
+
+@public
+def scenarios(result: "Result", named: Mapping[str, Changes] | None = None) -> "dict[str, Scenario]":
+    """Make several named scenarios, each with its range and plans.
+
+    Args:
+        result: What `run` returned.
+        named: By name, the changes as `what_if` takes them. The default is the study's `[scenarios]`.
+
+    Example:
+        found = orecast.scenarios(result, {"low": {"rebar_spot": "-5%@20"}, "high": {"rebar_spot": "+5%@20"}})
+        print(found["low"].forecast, found["low"].record)
+    """
+    from orecast.config.study import with_tables
+
+    study = with_tables(result.study.model_copy(update={"scenarios": None}), scenarios=named) if named else result.study
+    if not study.scenarios:
+        raise InputError("what_if.none_named")
+    return result.decisions.compute("scenarios", study.scenarios)
 
 
 @public

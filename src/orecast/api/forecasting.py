@@ -107,7 +107,7 @@ def run(
         as_of: Use only what was known on this date.
         stock: Today's stock, for the buying plan, or the selling plan if there is no other.
         sale_stock: Today's stock for the selling plan.
-        what_if: Changes to the latest values of series, such as {"rebar": -100}, for a second forecast and plan.
+        what_if: Changes to series, such as {"rebar": -100} or {"rebar": "-5%@20"}, for a second forecast and plan.
         accept: Use the newest data even where it is implausible: of every series, or of those named.
         out: A folder for the report and tables. Without it nothing is written.
         lang: The report's language. The default is the system's.

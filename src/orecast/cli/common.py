@@ -57,7 +57,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
 
 Stock = Annotated[float | None, typer.Option(help=translate("plans.stock_option"), metavar="N")]
 SaleStock = Annotated[float | None, typer.Option(help=translate("plans.sale_stock_option"), metavar="N")]
-WhatIf = Annotated[list[str] | None, typer.Option(help=translate("what_if.option"), metavar="SERIES=CHANGE")]
+WhatIf = Annotated[list[str] | None, typer.Option(help=translate("what_if.option"), metavar="SERIES=CHANGE[@STEPS]")]
 
 
 def changes(typed: list[str] | None) -> dict[str, str]:

@@ -36,6 +36,8 @@ def update(
     accept: Accept = False,
     stock: Stock = None,
     sale_stock: SaleStock = None,
+    view: Annotated[list[str] | None, typer.Option(help=translate("views.option"), metavar="HORIZON=PRICE")] = None,
+    reason: Annotated[str | None, typer.Option(help=translate("views.reason_option"), metavar="TEXT")] = None,
     target: OneTarget = None,
     lang: Lang = None,
 ) -> None:
@@ -46,10 +48,13 @@ def update(
             raise InputError("daily.quoted_twice")
         if on and not quotes:
             raise InputError("daily.date_without_quote")
-        stocks = (stock, sale_stock) != (None, None)
+        views = _named(view)
+        if len(dict(views)) < len(views):
+            raise InputError("views.twice")
+        for_one_target = (stock, sale_stock) != (None, None) or views or reason
         if len(studies) > 1 and (target or file or quote or remove):
             raise InputError("daily.one_study_only")
-        if stocks and not target and len(jobs(studies)) > 1:
+        if for_one_target and not target and len(jobs(studies)) > 1:
             raise InputError("daily.one_study_only")
         given: dict[str, Any] = {
             "files": file or (),
@@ -58,7 +63,7 @@ def update(
             "remove": _named(remove),
             "accept": accept,
         }
-        one = partial(orecast.update, stock=stock, sale_stock=sale_stock, **given)
+        one = partial(orecast.update, stock=stock, sale_stock=sale_stock, view=dict(views), reason=reason, **given)
         _for_each(studies, target, out, one, partial(orecast.update_all, **given))
 
 

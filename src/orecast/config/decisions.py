@@ -3,13 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from orecast.config.base import Config
+from orecast.config.base import Config, as_input_error
 from orecast.config.text import nearest
 from orecast.messages import InputError, Message
 
@@ -74,6 +74,8 @@ class InventoryConfig(Config):
     premium: float = Field(0.0, ge=-LARGEST, le=LARGEST)
     tax: float = Field(0.0, gt=-1, lt=1)
     risk_aversion: float = Field(0.0, ge=0, le=1)
+    # Today's plan goes by the user's own views, where there are any.
+    follow_views: bool = False
     exceptions: tuple[DateOverride, ...] = ()
 
     @property
@@ -201,14 +203,37 @@ class TradingConfig(Config):
         return (self.fee if own.fee is None else own.fee) + (self.slippage if own.slippage is None else own.slippage)
 
 
+# Two years of a daily price.
+LONGEST_PATH = 520
+_NUMBER = r"[+-]?(\d{1,12}|[1-9]\d{0,2}(,\d{3}){1,3})(\.\d+)?"
+
+
+def _plain(typed: str) -> str:
+    """Write typed figures without spaces or full-width signs."""
+    return "".join(unicodedata.normalize("NFKC", typed).replace("−", "-").split())
+
+
 def _as_change(value: Any) -> Any:
-    """Read a number, or a percentage that stays text, however the keyboard writes signs and thousands."""
+    """Read a change, however the keyboard writes signs and thousands. A percentage or a path stays text."""
     if not isinstance(value, str):
         return value
-    text = "".join(unicodedata.normalize("NFKC", value).replace("−", "-").split())
-    if not re.fullmatch(r"[+-]?(\d{1,12}|[1-9]\d{0,2}(,\d{3}){1,3})(\.\d+)?%?", text):
+    text = _plain(value)
+    found = re.fullmatch(_NUMBER + "%?(@(?P<steps>.*))?", text)
+    if not found:
         raise InputError("what_if.not_a_change", found=value)
-    return text.replace(",", "") if text.endswith("%") else float(text.replace(",", ""))
+    steps = found["steps"]
+    if steps is not None and not (re.fullmatch("[0-9]{1,3}", steps) and 1 <= int(steps) <= LONGEST_PATH):
+        raise InputError("what_if.bad_steps", found=value, most=LONGEST_PATH)
+    text = text.replace(",", "")
+    return text if steps or text.endswith("%") else float(text)
+
+
+def split_change(change: float | str, latest: float) -> tuple[float, int]:
+    """Turn a validated change into an amount, and the steps over which it is reached: 0 for the latest value itself."""
+    if not isinstance(change, str):
+        return change, 0
+    size, _, steps = change.partition("@")
+    return abs(latest) * float(size[:-1]) / 100 if size.endswith("%") else float(size), int(steps or 0)
 
 
 Change = Annotated[Annotated[float, Field(ge=-LARGEST, le=LARGEST)] | str, BeforeValidator(_as_change)]
@@ -218,6 +243,44 @@ class WhatIfConfig(Config):
     """The `[what_if]` table."""
 
     changes: dict[str, Change] = Field(min_length=1)
+
+
+def _as_price(value: Any) -> Any:
+    """Read a typed price, however the keyboard writes signs and thousands."""
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(_NUMBER, _plain(value)):
+        raise InputError("views.not_a_price", found=value)
+    return float(_plain(value).replace(",", ""))
+
+
+LONGEST_REASON = 500
+
+
+class View(Config):
+    """The user's own forecast of the price `horizon` steps after `origin`."""
+
+    origin: date
+    horizon: int = Field(ge=1)
+    price: Annotated[float, Field(ge=-LARGEST, le=LARGEST), BeforeValidator(_as_price)]
+    reason: str = Field("", max_length=LONGEST_REASON)
+
+
+def as_views(prices: Mapping[Any, float | str] | None, reason: str | None) -> list[View]:
+    """Check typed prices by horizon as views, whose origin is still to be set."""
+    reason = " ".join((reason or "").split())
+    if reason and not prices:
+        raise InputError("views.reason_alone")
+    if len(reason) > LONGEST_REASON:
+        raise InputError("views.long_reason", most=LONGEST_REASON)
+    views = []
+    for horizon, price in (prices or {}).items():
+        if not re.fullmatch("[1-9][0-9]{0,3}", steps := _plain(str(horizon))):
+            raise InputError("views.bad_option", text=f"{horizon}={price}".removeprefix("="))
+        keys = {"origin": date.min, "horizon": int(steps), "price": price, "reason": reason}
+        with as_input_error(View, keys):
+            views.append(View.model_validate(keys))
+    return views
 
 
 def check_names(key: str, names: Collection[str], known: Collection[str]) -> None:

@@ -16,10 +16,12 @@ from orecast.config.base import Config, as_input_error, validate
 from orecast.config.decisions import (
     BuyingConfig,
     CallConfig,
+    Change,
     HedgeConfig,
     OutlookConfig,
     SellingConfig,
     TradingConfig,
+    View,
     WarningsConfig,
     WhatIfConfig,
     check_names,
@@ -31,6 +33,8 @@ from orecast.messages import InputError, Message
 LONGEST_HORIZON = 260
 # How many of the other `targets` a target reads. The limit keeps time and memory in proportion to their count.
 MOST_NEIGHBOURS = 16
+# As many lines as a chart can tell apart beside the forecast's.
+MOST_SCENARIOS = 5
 
 
 class BacktestConfig(Config):
@@ -70,6 +74,10 @@ class Study(Config):
     outlook: OutlookConfig | None = None
     trading: TradingConfig | None = None
     what_if: WhatIfConfig | None = None
+    # Each named scenario's changes, by series.
+    scenarios: dict[str, dict[str, Change]] | None = Field(default=None, max_length=MOST_SCENARIOS)
+    # The user's own forecasts, oldest first. An update adds those in the store.
+    views: tuple[View, ...] | None = None
 
     def __init__(self, **keys: Any) -> None:
         with as_input_error(type(self), keys):
@@ -141,10 +149,12 @@ class Study(Config):
 
     @model_validator(mode="after")
     def _decisions_name_its_series(self) -> Self:
-        """Refuse a hedge or what-if that names an unknown series."""
+        """Refuse a decision that names an unknown series."""
         check_names("outlook.curve", [self.outlook.curve] if self.outlook and self.outlook.curve else (), self.series)
         check_names("hedge.futures", self.hedge.futures if self.hedge else (), self.series)
         check_names("what_if", self.what_if.changes if self.what_if else (), self.series)
+        for name, changes in (self.scenarios or {}).items():
+            check_names(f"scenarios.{name}", changes, self.series)
         return self
 
 

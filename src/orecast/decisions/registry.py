@@ -1,7 +1,7 @@
 """Every decision that a study can ask for, as one row of one table."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +10,12 @@ from orecast.config.study import Study
 from orecast.decisions.drift import Drift, expected_drift
 from orecast.decisions.hedging import hedge_horizon, make_hedge
 from orecast.decisions.inventory.limits import check_pace
-from orecast.decisions.inventory.plans import make_plan
+from orecast.decisions.inventory.plans import Plan, make_plan
 from orecast.decisions.morning_call import make_call
 from orecast.decisions.outlook import check_outlook, make_outlook
-from orecast.decisions.scenarios import make_scenario
+from orecast.decisions.scenarios import ScenarioMaker
 from orecast.decisions.trading import check_tradable, make_trading_test
+from orecast.decisions.views import open_views
 from orecast.messages import InputError, Message
 from orecast.panel.panel import Timeline
 
@@ -33,13 +34,24 @@ class Decision:
     # Its CSV file, if it has one, and the attribute that holds that table.
     file: str | None = None
     table: str = "backtest"
+    # The files that its `part` writes, which a run without it removes.
+    own_files: tuple[str, ...] = ()
 
 
 def _plan(name: str) -> Decision:
     """Make the row of a buying or selling plan."""
+
+    def compute(given: "Decisions", settings: Any) -> Plan:
+        plan = make_plan(given.evaluation, settings, given.drift)
+        if not (settings.follow_views and given.study.views):
+            return plan
+        study = given.study.model_copy(update={name: settings})
+        views = open_views(study, given.evaluation, given.study.views, given.drift)
+        return replace(plan, today=views.orders[name]) if views else plan
+
     return Decision(
         name,
-        compute=lambda given, settings: make_plan(given.evaluation, settings, given.drift),
+        compute=compute,
         report="plans",
         check=lambda settings, study, timeline: check_pace(settings, timeline),
         file=f"{name}.csv",
@@ -53,6 +65,7 @@ DECISIONS = {
         Decision("call", lambda given, settings: make_call(given.evaluation, settings), "morning_call"),
         _plan("buying"),
         _plan("selling"),
+        Decision("views", lambda given, views: open_views(given.study, given.evaluation, views, given.drift), "views"),
         Decision(
             "hedge",
             compute=lambda given, settings: make_hedge(given.evaluation, settings),
@@ -74,7 +87,18 @@ DECISIONS = {
             check=lambda settings, study, timeline: check_tradable(study, timeline, settings),
             file="trading.csv",
         ),
-        Decision("what_if", lambda given, settings: make_scenario(given.study, given.evaluation, settings), "what_if"),
+        Decision(
+            "what_if",
+            compute=lambda given, settings: given.scenario_maker.make(settings.changes),
+            report="what_if",
+            own_files=("what_if.csv",),
+        ),
+        Decision(
+            "scenarios",
+            compute=lambda given, named: {name: given.scenario_maker.make(changes) for name, changes in named.items()},
+            report="scenarios",
+            own_files=("scenarios.csv",),
+        ),
     )
 }
 
@@ -88,23 +112,29 @@ def check_decisions(study: Study, timeline: Timeline) -> None:
 
 @dataclass(frozen=True, repr=False)
 class Decisions:
-    """A run's decisions, as attributes named like their tables. They are computed when one is first asked for.
+    """A run's decisions, as attributes named like their tables. Each is computed when it is first asked for.
 
     One is None if the study has no table for it, or if it is among the `skipped`.
     """
 
     study: Study
     evaluation: Evaluation
+    _outcomes: dict[str, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def drift(self) -> Drift:
         """The expected moves after the next quote, which the plans and the trading test share."""
         return expected_drift(self.evaluation)
 
+    @cached_property
+    def scenario_maker(self) -> ScenarioMaker:
+        """Set up what the what-if and the named scenarios share."""
+        return ScenarioMaker(self.study, self.evaluation, self.outlook)
+
     @property
     def skipped(self) -> tuple[Message, ...]:
         """Why a decision could not be had from today's data. One stale series must not stop the others."""
-        return tuple(found.message for found in self._outcomes.values() if isinstance(found, InputError))
+        return tuple(found.message for found in map(self._outcome, DECISIONS) if isinstance(found, InputError))
 
     def compute(self, name: str, settings: Any) -> Any:
         """Make one decision from these settings, in place of the study's."""
@@ -118,17 +148,14 @@ class Decisions:
     def __getattr__(self, name: str) -> Any:
         if name not in DECISIONS:
             raise AttributeError(name)
-        found = self._outcomes.get(name)
+        found = self._outcome(name)
         return None if isinstance(found, InputError) else found
 
-    @cached_property
-    def _outcomes(self) -> dict[str, Any]:
-        """Each decision that the study asks for, or the error that stopped it."""
-        outcomes = {}
-        for name in DECISIONS:
+    def _outcome(self, name: str) -> Any:
+        """Make a decision once, if the study asks for it. Give it, or the error that stopped it."""
+        if name not in self._outcomes and (settings := getattr(self.study, name)) is not None:
             try:
-                if (settings := getattr(self.study, name)) is not None:
-                    outcomes[name] = self.compute(name, settings)
+                self._outcomes[name] = self.compute(name, settings)
             except InputError as error:
-                outcomes[name] = error
-        return outcomes
+                self._outcomes[name] = error
+        return self._outcomes.get(name)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from orecast.config.text import resolve_name
@@ -73,6 +74,33 @@ class Briefing:
         horizons = sorted(set(rows.horizon) - {0})
         apart = rows[rows.corrected].dropna(subset="actual").horizon.value_counts().reindex(horizons, fill_value=0)
         return verdict_table(rows[~rows.corrected], horizons).assign(corrected=apart.to_numpy())
+
+    @cached_property
+    def view_record(self) -> pd.DataFrame:
+        """Score the user's views that have come due against the forecasts of the same origins, by horizon.
+
+        It has their `count`, how many were `closer`, both mean absolute errors, and whose were `better` beyond chance:
+        "view", "forecast", "neither" or "too few".
+        """
+        due = self.history[~self.history.corrected].dropna(subset="view_error")
+        rows = []
+        for horizon, own in due.drop_duplicates(["horizon", "date"], keep="last").groupby("horizon"):
+            errors = own[["view_error", "error"]].abs()
+            gains = (errors.error - errors.view_error).to_numpy()
+            # Views that are entered seldom overlap less than a forecast made at every origin.
+            overlap = max(int(own.origin.between(row.origin, row.date, "left").sum()) for row in own.itertuples())
+            rows.append((horizon, len(own), int(np.sum(gains > 0)), *errors.mean(), _better(gains, max(overlap, 1))))
+        return pd.DataFrame(rows, columns=["horizon", "count", "closer", "view_mae", "forecast_mae", "better"])
+
+
+def _better(gains: np.ndarray, overlap: int) -> str:
+    """Judge by a two-sided test whether the views' errors are smaller than the forecasts', or larger."""
+    from orecast.stats.significance import SIGNIFICANCE, enough, ewc_t_test
+
+    if not enough(len(gains), overlap):
+        return "too few"
+    sides = {"view": gains, "forecast": -gains}
+    return next((name for name, side in sides.items() if ewc_t_test(side, overlap) < SIGNIFICANCE / 2), "neither")
 
 
 VALUE_COLUMNS = ["series", "date", "value", "status", "via", "file", "entered_at"]

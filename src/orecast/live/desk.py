@@ -199,6 +199,7 @@ def _share(arrivals: Arrivals, own: Study, asked: bool) -> Arrivals:
         removals=[(name, day) for name, day in arrivals.removals if name in own.series],
         accept=arrivals.accept if arrivals.accept is not True or answers else (),
         stocks=arrivals.stocks if asked else {},
+        views=arrivals.views if asked else (),
     )
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
+from orecast.config.decisions import View
 from orecast.config.study import Study
 from orecast.io.series import Finding, NoValuesError, Series
 from orecast.io.sources import Sources, fingerprint, is_pattern
@@ -19,7 +20,7 @@ from orecast.messages import InputError, Message, figure
 from orecast.panel.build import prepare_target
 from orecast.panel.derived import parts_first
 from orecast.panel.point_in_time import Prepared
-from orecast.store import journal, vintages
+from orecast.store import journal, ledger, vintages
 from orecast.store.database import Database
 from orecast.store.journal import Hold, JournalEntry, StockCount
 from orecast.store.vintages import StoredSeries, Via
@@ -46,6 +47,8 @@ class Arrivals:
     accept: Collection[str] | Literal[True] = ()
     # By plan.
     stocks: Mapping[str, float] = field(default_factory=dict)
+    # The user's own forecasts. Their origin is set once the target's latest date is known.
+    views: Sequence[View] = ()
     # The earlier update whose data is taken back.
     undoes: JournalEntry | None = None
 
@@ -70,6 +73,9 @@ class Intake:
     # By plan: the stock that holds today, and those of them that this update was given.
     stocks: dict[str, StockCount]
     new_stocks: dict[str, StockCount]
+    # The user's own forecasts, oldest first, and those of them that this update was given.
+    views: list[View]
+    new_views: list[View]
 
     @cached_property
     def series(self) -> dict[str, Series]:
@@ -96,12 +102,13 @@ class Intake:
         return {name: for_forecast(self.study, each.without_unsaved_revisions()) for name, each in self.stored.items()}
 
     def with_stocks(self, study: Study) -> Study:
-        """Start each of a study's plans from the stock last entered."""
+        """Start each of a study's plans from the stock last entered, and give it the user's views."""
         plans = {name: getattr(study, name) for name in self.stocks}
         counted = {
             name: plan.model_copy(update={"stock_today": self.stocks[name].stock}) for name, plan in plans.items()
         }
-        return study.model_copy(update=counted)
+        views = {"views": (*(study.views or ()), *self.views)} if self.views else {}
+        return study.model_copy(update=counted | views)
 
 
 def for_forecast(study: Study, stored: StoredSeries) -> Series:
@@ -127,6 +134,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     target = prepare_target(study, {name: series[name].as_corrected() for name in study.target_sources})
     origin = target.point_in_time.dates[-1].item()
     stocks, new_stocks = _stocks(journal.stock_counts(database, undone), study, arrivals.stocks, origin)
+    views, new_views = _views(ledger.views(database, merger.catalogue.subject, undone), arrivals.views, origin)
     return Intake(
         study=study,
         subject=merger.catalogue.subject,
@@ -139,6 +147,8 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
         errors=merger.unread,
         stocks=stocks,
         new_stocks=new_stocks,
+        views=views,
+        new_views=new_views,
     )
 
 
@@ -168,6 +178,14 @@ def _stocks(
     counts = {name: count for name, count in stored.items() if name in stated and count.stated == stated[name]}
     counts |= {name: StockCount(stock, origin, stated[name]) for name, stock in given.items()}
     return counts, {name: count for name, count in counts.items() if count != stored.get(name)}
+
+
+def _views(stored: list[View], given: Sequence[View], origin: date) -> tuple[list[View], list[View]]:
+    """List the views that stand, oldest first, and which of them are new. One that is only repeated is not."""
+    standing = {(view.origin, view.horizon): view for view in stored}
+    dated = [view.model_copy(update={"origin": origin}) for view in given]
+    new = [view for view in dated if view != standing.get((origin, view.horizon))]
+    return [*standing.values(), *new], new
 
 
 class _Merger:

@@ -11,6 +11,7 @@ import pandas as pd
 from orecast.backtest.result import Result
 from orecast.backtest.walk import Progress
 from orecast.config.study import Study
+from orecast.decisions.views import check_new_views
 from orecast.live.alerts import (
     AlertCondition,
     AlertRule,
@@ -110,6 +111,7 @@ class PendingUpdate:
         rows_before = database.total_changes
         entry = _save(database, previous, intake, self.batch, self.undoes)
         issue = score_and_issue(database, entry.id, self.folder, self.result, self.desk)
+        ledger.add_views(database, entry.id, issue, intake.new_views)
 
         conditions = price_conditions(self.result, rules) + health_conditions(
             self.result, ledger.standing(database, intake.subject)
@@ -192,6 +194,9 @@ def update_targets(
         return {target: desk.refused[target] for target in asked}
     with desk.cache(write=True) as cache:
         results = desk.forecast(asked, None, cache, progress)
+        for target, result in results.items():
+            if isinstance(result, Result):
+                check_new_views(result.evaluation, desk.intakes[target].new_views)
         worded = {target: wording(result) for target, result in results.items() if isinstance(result, Result)}
         if worded:
             cache.prune()
@@ -270,7 +275,7 @@ def _undoable(stores: Mapping[str, Path], asked: Sequence[str]) -> dict[str, Jou
 
 
 def _undone(database: Database, intake: Intake, undoes: JournalEntry | None) -> list[Message]:
-    """Say which values and stocks of an update are taken back."""
+    """Say which values, stocks and views of an update are taken back."""
     if not undoes:
         return []
     said = []
@@ -280,7 +285,9 @@ def _undone(database: Database, intake: Intake, undoes: JournalEntry | None) -> 
             last = {"date": rows.date.iloc[-1].date(), "value": figure(rows.value.iloc[-1])}
             said.append(Message("daily.undone_values", name=name, more=_more(rows.date.nunique()), **last))
     stocks = journal.stocks_entered(database, undoes.id)
-    return [*said, *(Message("daily.undone_stock", stock=figure(stock)) for stock in stocks)]
+    said += [Message("daily.undone_stock", stock=figure(stock)) for stock in stocks]
+    views = ledger.views_entered(database, undoes.id)
+    return [*said, *(Message("views.undone", price=figure(price)) for price in views)]
 
 
 def _edits(intake: Intake) -> list[Message]:

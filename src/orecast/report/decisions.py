@@ -24,6 +24,8 @@ def decisions_part(result: Result) -> Part:
     """Gather the decisions' advice for the first screen, and each one's section, sheets and file."""
     parts = [_module(row).part(result, made) for row, made in result.decisions]
     files: dict[str, bytes | None] = {row.file: None for row in DECISIONS.values() if row.file}
+    files |= {name: None for row in DECISIONS.values() for name in row.own_files}
+    files |= {name: content for part in parts for name, content in part.files.items()}
     return Part(
         cards=[Card("action", actions(result)), Card("trouble", [str(why) for why in result.decisions.skipped])],
         sections=[section for part in parts for section in part.sections],

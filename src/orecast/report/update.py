@@ -10,7 +10,7 @@ from orecast.live.replay import Replay
 from orecast.live.update import UpdateResult
 from orecast.messages import translate
 from orecast.panel.ticks import decimals
-from orecast.report import update_words
+from orecast.report import update_words, views
 from orecast.report.files import run_files
 from orecast.report.parts import Card, Part, Section, render
 from orecast.report.text import exact, number
@@ -100,6 +100,7 @@ def _tables(today: UpdateResult) -> dict[str, pd.DataFrame]:
     rules = [translate(f"daily.rule_{rule}", size=size) for rule, size in zip(tried.rule, sizes, strict=True)]
     return {
         "record": record.assign(when=whens(record.horizon), verdict=verdicts),
+        **views.record_tables(briefing),
         "changes": pd.DataFrame(
             {"when": whens(changes.horizon), "cause": update_words.causes(changes), "move": changes.change}
         ),
@@ -122,6 +123,7 @@ def _summary(today: UpdateResult) -> dict[str, Any]:
         "warnings_in_force": [_warning(alert) for alert in briefing.warnings],
         "warning_backtest": records(today.warning_record),
         "live_record": records(briefing.record),
+        "view_record": records(briefing.view_record),
         "changes": records(briefing.changes),
         "held": [str(message) for message in today.held],
         "notes": [str(note) for note in (*today.edits, *today.notes)],

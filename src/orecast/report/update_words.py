@@ -9,7 +9,7 @@ from orecast.live.briefing import Briefing
 from orecast.live.update import UpdateResult
 from orecast.messages import translate
 from orecast.panel.ticks import decimals
-from orecast.report import words
+from orecast.report import views, words
 from orecast.report.decisions import actions
 from orecast.report.first_screen import share_text
 from orecast.report.text import day, exact, number, percent
@@ -100,7 +100,8 @@ def live_record(briefing: Briefing) -> list[str]:
     row = scored.iloc[0]
     key = "daily.live_few" if row.verdict == "too few" else "daily.live"
     line = translate(key, count=row["count"], skill=percent(row.skill, signed=True), coverage=percent(row.coverage))
-    return [line, *[translate("daily.counted_apart", count=row.corrected)] * bool(row.corrected)]
+    apart = [translate("daily.counted_apart", count=row.corrected)] * bool(row.corrected)
+    return [line, *apart, *views.record_lines(briefing)]
 
 
 def ledger_rows(rows: pd.DataFrame, tick: float) -> pd.DataFrame:

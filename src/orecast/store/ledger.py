@@ -1,30 +1,39 @@
 """The forecasts that were issued, and what came of them. Rows are only ever added."""
 
 import json
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 import pandas as pd
 
+from orecast.config.decisions import View
 from orecast.messages import language
 from orecast.store.database import LATEST, Database, append, insert, select
 
 _PRICES = ["last", "forecast", "q05", "q10", "q25", "q50", "q75", "q90", "q95"]
 CHANCES = ["p_fall", "p_flat", "p_rise"]
 FORECAST_COLUMNS = ["model", "origin", "horizon", "date", *_PRICES, "actual", "issued_at"]
-COLUMNS = [*FORECAST_COLUMNS, "error", "hit", "corrected", "advice"]
+COLUMNS = [*FORECAST_COLUMNS, "error", "hit", "corrected", "advice", "view", "view_error", "reason"]
 
 # Format 1 could move a forecast's date with its outcome. `date` keeps that until the next update scores it again.
 _FORECASTS = f"""
 SELECT 'ensemble' AS model, origin, f.horizon, coalesce(o.date, f.date) AS date, f.date AS issued_for,
     {", ".join(_PRICES)}, actual, at AS issued_at, {", ".join(CHANCES)}, typical_move, f.issue, subject,
-    json_extract(study, '$.target') AS target, coalesce(mark, '') AS mark, json_extract(a.advice, ?2) AS advice
+    json_extract(study, '$.target') AS target, coalesce(mark, '') AS mark, json_extract(a.advice, ?2) AS advice,
+    v.price AS view, coalesce(v.reason, '') AS reason
 FROM forecasts f JOIN issues i ON i.id = f.issue LEFT JOIN updates u ON u.id = f.issue
 LEFT JOIN (SELECT issue, horizon, date, actual, max(rowid) FROM outcomes GROUP BY issue, horizon) o
     ON o.issue = f.issue AND o.horizon = f.horizon
 LEFT JOIN (SELECT issue, mark, max(rowid) FROM marks WHERE update_id <= ?1 GROUP BY issue) m ON m.issue = f.issue
 LEFT JOIN (SELECT issue, advice, max(id) FROM updates WHERE id <= ?1 GROUP BY issue) a ON a.issue = f.issue
+LEFT JOIN (
+    SELECT subject AS of_subject, origin AS of_origin, horizon, price, reason, max(views.rowid)
+    FROM views JOIN issues ON id = issue
+    WHERE update_id <= ?1 AND update_id NOT IN (SELECT undoes FROM updates WHERE undoes NOT NULL AND id <= ?1)
+    GROUP BY subject, origin, horizon
+) v ON of_subject = subject AND of_origin = origin AND v.horizon = f.horizon
 WHERE f.issue <= ?1 ORDER BY origin, f.issue, f.horizon
 """
 
@@ -48,11 +57,12 @@ def forecasts(database: Database, until: int = LATEST) -> pd.DataFrame:
     `withdrawn`. `advice` is the last that was given while the forecast was in force.
     """
     table = select(database, _FORECASTS, until, f"$.{language()}")
-    table = table.astype({**dict.fromkeys([*_PRICES, "actual"], float), "horizon": int, "issue": int})
+    table = table.astype({**dict.fromkeys([*_PRICES, "actual", "view"], float), "horizon": int, "issue": int})
     withdrawn = table.mark == "withdrawn"
     latest = table.issue.mask(withdrawn, 0).groupby([table.subject, table.origin, table.horizon]).transform("max")
     return table.assign(
         error=table.actual - table.forecast,
+        view_error=table.actual - table["view"],
         hit=table.actual.between(table.q10, table.q90).astype("boolean").mask(table.actual.isna()),
         advice=table.advice.fillna("").astype(str),
         corrected=table.mark == "corrected",
@@ -126,6 +136,31 @@ def add_issue(database: Database, new: Issue, forecast: pd.DataFrame, changed: p
 def add_outcomes(database: Database, update: int, outcomes: pd.DataFrame) -> None:
     """Write the outcomes that are new or have changed."""
     append(database, "outcomes", outcomes[["issue", "horizon", "date", "actual"]].assign(update_id=update))
+
+
+def views(database: Database, subject: str, undone: Collection[int]) -> list[View]:
+    """Read the user's own forecasts of a subject, oldest first, but for those undone or from a withdrawn price."""
+    query = """
+        SELECT update_id, origin, horizon, price, reason FROM views JOIN issues ON id = issue WHERE subject = ?
+        AND 'withdrawn' IS NOT (SELECT mark FROM marks WHERE marks.issue = id ORDER BY rowid DESC LIMIT 1)
+        ORDER BY views.rowid
+    """
+    return [
+        View(origin=origin, horizon=horizon, price=price, reason=reason)
+        for update, origin, horizon, price, reason in database.execute(query, [subject])
+        if update not in undone
+    ]
+
+
+def views_entered(database: Database, update: int) -> list[float]:
+    """List the prices of the views that one update was given."""
+    return [price for (price,) in database.execute("SELECT price FROM views WHERE update_id = ?", [update])]
+
+
+def add_views(database: Database, update: int, issue: int, entered: Iterable[View]) -> None:
+    """Write the views that an update was given, beside the issue in force."""
+    rows = [(update, issue, view.horizon, view.price, view.reason) for view in entered]
+    insert(database, "views", ["update_id", "issue", "horizon", "price", "reason"], rows)
 
 
 def add_marks(database: Database, update: int, marks: pd.DataFrame) -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from orecast.api import daily
 from orecast.config.base import Config
+from orecast.config.decisions import as_views
 from orecast.config.study import with_today
 from orecast.io.output import records
 from orecast.messages import InputError, Message, language, translate
@@ -96,8 +97,10 @@ class Choice(Drivers):
 class ScenarioRequest(Config):
     """The changes of a what-if."""
 
-    # By series, such as -100 or "+5%". Null is no change.
+    # By series, such as -100, "+5%" or "-5%@20". Null is no change.
     changes: dict[str, float | str | None]
+    # Saves them in the study as a scenario, in place of any of that name.
+    name: str | None = Field(None, min_length=1, max_length=40)
 
 
 class StoredValue(Config):
@@ -262,6 +265,9 @@ def update(
     series: Annotated[list[str], Form(default_factory=list, description="The series of each quote, if not the target")],
     quote: Annotated[list[str], Form(default_factory=list)],
     accept: Annotated[list[str], Form(default_factory=list, description="Series whose implausible data is taken in")],
+    horizon: Annotated[list[str], Form(default_factory=list, description="The horizon of each view")],
+    view: Annotated[list[str], Form(default_factory=list, description="Your own forecasts of the price")],
+    reason: Annotated[str | None, Form(description="Why you hold those views")] = None,
     on: Annotated[str | None, Form(description="The date of the quotes")] = None,
     stock: Stock = None,
     sale_stock: Stock = None,
@@ -271,11 +277,12 @@ def update(
     names = [*series, *[""] * len(quote)]
     quotes = {name: value.strip() for name, value in zip(names, quote, strict=False) if value.strip()}
     stocks = {name: count for name, count in (("buying", stock), ("selling", sale_stock)) if count is not None}
+    views = {steps: price for steps, price in zip([*horizon, *[""] * len(view)], view, strict=False) if price.strip()}
+    as_views(views, reason)
     uploads = _uploads(files)
     folder = workspace.new_scratch()
-    return _job_page(
-        jobs.submit(Update(path, save_uploads(folder, uploads), quotes, on, stocks, accept=accept), folder)
-    )
+    task = Update(path, save_uploads(folder, uploads), quotes, on, stocks, accept=accept, views=views, reason=reason)
+    return _job_page(jobs.submit(task, folder))
 
 
 @router.get("/studies/{study}/values", tags=["studies"])
@@ -294,17 +301,20 @@ def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, value: Store
 
 @router.post("/studies/{study}/undo", tags=["jobs"])
 def undo(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Made:
-    """Take back the values and stocks of the last update that changed any."""
+    """Take back the values, stocks and views of the last update that changed any."""
     workspace.load(path)
     return _job_page(jobs.submit(Undo(path)))
 
 
 @router.post("/studies/{study}/what-if", tags=["jobs"])
 def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: ScenarioRequest) -> Made:
-    """Make the forecast and plans with other latest values, from the stock last entered."""
+    """Make the forecast and plans if some series changed, from the stock last entered."""
     if not (changes := {name: change for name, change in scenario.changes.items() if change is not None}):
         raise InputError("web.no_change")
-    with_today(workspace.load(path), changes=changes)
+    study = with_today(workspace.load(path), changes=changes)
+    if scenario.name:
+        former = dict.fromkeys((study.scenarios or {}).get(scenario.name, ()))
+        edit_study(workspace, path, {"scenarios": {scenario.name: former | changes}})
     return _job_page(jobs.submit(WhatIf(path, changes)))
 
 

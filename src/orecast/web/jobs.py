@@ -20,8 +20,7 @@ from orecast.api import daily, forecasting
 from orecast.backtest.walk import Progress
 from orecast.demos import write_demo
 from orecast.messages import InputError, Language, Message, language, use_language
-from orecast.panel.ticks import decimals
-from orecast.report.what_if import advice, what_if_table
+from orecast.report.what_if import advice, figures
 from orecast.runner.places import results_folder
 from orecast.store.journal import Words, in_each_language
 from orecast.web.workspace import Missing, Workspace, unused
@@ -34,9 +33,8 @@ class Answer:
     words: Words
     # `date`, `forecast`, `what_if`, `change`.
     forecast: pd.DataFrame
-    # The same as the market quotes it, to so many decimal places.
-    shown: pd.DataFrame
-    places: int
+    # Its chart and tables, as HTML.
+    figures: Words
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,9 @@ class Update:
     stocks: Mapping[str, float] = field(default_factory=dict)
     removals: Sequence[tuple[str, str]] = ()
     accept: Sequence[str] = ()
+    # Prices by horizon.
+    views: Mapping[str, str] = field(default_factory=dict)
+    reason: str | None = None
 
     def run(self, workspace: Workspace, progress: Progress) -> None:
         """Update the study, and write its report."""
@@ -63,6 +64,8 @@ class Update:
             accept=self.accept,
             stock=self.stocks.get("buying"),
             sale_stock=self.stocks.get("selling"),
+            view=self.views,
+            reason=self.reason,
             out=results_folder(self.study),
             progress=progress,
         )
@@ -97,8 +100,7 @@ class WhatIf:
         return Answer(
             in_each_language(lambda: "\n".join(advice(result, scenario))),
             scenario.forecast,
-            what_if_table(result, scenario),
-            decimals(result.tick),
+            in_each_language(lambda: figures(result, scenario)),
         )
 
 

@@ -13,8 +13,10 @@ from orecast.forecasters.registry import ALWAYS, MODELS
 from orecast.io.output import csv_bytes, result_path
 from orecast.live.gate import local_now
 from orecast.messages import InputError, translate
-from orecast.panel.ticks import price_step
+from orecast.panel.ticks import decimals, price_step
+from orecast.report.parts import render
 from orecast.report.update_words import ledger_rows
+from orecast.report.views import record_tables
 from orecast.runner.places import results_folder
 from orecast.web import editing
 from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace, page
@@ -165,6 +167,7 @@ def ledger(workspace: TheWorkspace, path: StudyFile) -> Response:
         record=record.assign(verdict=[translate(f"report.{verdict.replace(' ', '_')}") for verdict in record.verdict]),
         rows=ledger_rows(rows.tail(LEDGER_ROWS), tick),
         more=len(rows) > LEDGER_ROWS,
+        views=render("view_record.html", places=decimals(tick), **record_tables(found.briefing)),
     )
 
 

@@ -30,3 +30,8 @@ CREATE TABLE stocks (update_id INTEGER NOT NULL, plan TEXT NOT NULL, stock REAL 
 
 -- What became of the price that a forecast started from: '', 'corrected' or 'withdrawn'. The latest mark stands.
 CREATE TABLE marks (update_id INTEGER NOT NULL, issue INTEGER NOT NULL, mark TEXT NOT NULL);
+
+-- The user's own forecasts. Each was entered while `issue` was in force, and the latest of an origin and horizon stands.
+CREATE TABLE views (
+    update_id INTEGER NOT NULL, issue INTEGER NOT NULL, horizon INTEGER NOT NULL, price REAL NOT NULL, reason TEXT NOT NULL
+);

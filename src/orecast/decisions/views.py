@@ -1,0 +1,79 @@
+"""The user's own forecasts that have not come due, beside the ensemble's, and the orders that they call for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from orecast.backtest.ensemble import Evaluation
+from orecast.config.decisions import InventoryConfig, View
+from orecast.config.study import Study
+from orecast.decisions.drift import Drift
+from orecast.decisions.inventory.plans import Orders, Planner
+from orecast.decisions.scenarios import moved_distribution, with_path
+from orecast.messages import InputError, figure
+from orecast.panel.point_in_time import round_significant
+
+# A view is taken for a slip if it is further from the last price than both so many typical moves and this share of it.
+SLIP_MOVES = 10
+SLIP_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class OpenViews:
+    """The views that are still ahead, and the orders with and without them."""
+
+    # By `date`: the `step` that it now is, the `view`, its `reason` and `origin`, and the ensemble's `forecast`.
+    rows: pd.DataFrame
+    # By plan: today's orders on the views, and on the ensemble's forecast.
+    orders: dict[str, Orders]
+    ensemble_orders: dict[str, Orders]
+
+
+def open_views(study: Study, evaluation: Evaluation, views: Sequence[View], drift: Drift) -> OpenViews | None:
+    """Set the views that are still ahead beside the forecast, and plan on them. None if there are none."""
+    rows = _still_ahead(evaluation, views)
+    if rows.empty:
+        return None
+    distribution = evaluation.ensemble
+    steps = np.arange(1, len(distribution.horizons) + 1)
+    # The difference from the forecast grows evenly up to each view, and stays after the last.
+    shift = np.interp(steps, np.r_[0, rows["step"]], np.r_[0, rows["view"] - rows["forecast"]])
+    moved = moved_distribution(distribution, 0.0, shift, np.ones(len(steps)))
+    yards: dict[str, InventoryConfig] = {name: yard for name in ("buying", "selling") if (yard := getattr(study, name))}
+    return OpenViews(
+        rows,
+        {name: Planner(evaluation, yard, moved, with_path(drift, shift)).today() for name, yard in yards.items()},
+        {name: Planner(evaluation, yard, distribution, drift).today() for name, yard in yards.items()},
+    )
+
+
+def check_new_views(evaluation: Evaluation, views: Sequence[View]) -> None:
+    """Refuse a view for a horizon that is not forecast, and a price that can only be a slip."""
+    distribution = evaluation.ensemble
+    horizons = evaluation.timeline.horizons
+    last = distribution.last[-1]
+    for view in views:
+        if view.horizon not in horizons:
+            raise InputError("views.no_horizon", horizon=view.horizon, horizons=list(horizons))
+        if abs(view.price - last) > max(SLIP_MOVES * distribution.sigma[-1, view.horizon - 1], SLIP_SHARE * abs(last)):
+            raise InputError("views.slip", price=figure(view.price), last=figure(float(last)))
+
+
+def _still_ahead(evaluation: Evaluation, views: Sequence[View]) -> pd.DataFrame:
+    """List the views whose dates are among the steps forecast. Of several for one date, the last stands."""
+    panel = evaluation.timeline.panel
+    distribution = evaluation.ensemble
+    rows = {}
+    for view in views:
+        row = int(panel.origins.searchsorted(np.datetime64(view.origin)))
+        step = row + view.horizon - (len(panel.origins) - 1)
+        if row < len(panel.origins) and 1 <= step <= len(distribution.horizons):
+            # A view was of the contract then held, in the unit then quoted.
+            level = panel.level[row, 0] + (view.price - panel.quoted[row, 0]) / panel.factor[row, 0]
+            price = panel.quoted[-1, 0] + (level - panel.level[-1, 0]) * panel.factor[-1, 0]
+            ours = (distribution.dates[-1, step - 1], distribution.forecast[-1, step - 1])
+            rows[step] = (step, *ours, float(round_significant(price)), view.reason, view.origin)
+    columns = ["step", "date", "forecast", "view", "reason", "origin"]
+    return pd.DataFrame([rows[step] for step in sorted(rows)], columns=columns)
