@@ -9,7 +9,7 @@ def test_a_scenario_is_saved_and_a_view_reaches_the_ledger(client, home, wait):
     desk = Desk(home / "desk")
     desk.update()
     study = client.get("/api/studies").json()[0]["id"]
-    assert client.post(f"/api/studies/{study}/what-if", json={"changes": {"leader": "1@x"}}).status_code == 400
+    assert client.post(f"/api/studies/{study}/what-if", json={"changes": {"leader": "1@x"}}).status_code == 422
     for changes in ({"price": "1"}, {"leader": "-5%@2", "price": None}):
         job = client.post(f"/api/studies/{study}/what-if", json={"changes": changes, "name": "<i>低"})
         assert wait(job)["state"] == "done"

@@ -134,7 +134,8 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     target = prepare_target(study, {name: series[name].as_corrected() for name in study.target_sources})
     origin = target.point_in_time.dates[-1].item()
     stocks, new_stocks = _stocks(journal.stock_counts(database, undone), study, arrivals.stocks, origin)
-    views, new_views = _views(ledger.views(database, merger.catalogue.subject, undone), arrivals.views, origin)
+    stored_views = ledger.views(database, merger.catalogue.subject, origin, undone)
+    views, new_views = _views(stored_views, arrivals.views, origin)
     return Intake(
         study=study,
         subject=merger.catalogue.subject,

@@ -138,16 +138,17 @@ def add_outcomes(database: Database, update: int, outcomes: pd.DataFrame) -> Non
     append(database, "outcomes", outcomes[["issue", "horizon", "date", "actual"]].assign(update_id=update))
 
 
-def views(database: Database, subject: str, undone: Collection[int]) -> list[View]:
-    """Read the user's own forecasts of a subject, oldest first, but for those undone or from a withdrawn price."""
+def views(database: Database, subject: str, after: date, undone: Collection[int]) -> list[View]:
+    """Read the user's views for dates after this one, oldest first, but for those undone or from a withdrawn price."""
     query = """
-        SELECT update_id, origin, horizon, price, reason FROM views JOIN issues ON id = issue WHERE subject = ?
+        SELECT update_id, origin, horizon, price, reason FROM views JOIN forecasts USING (issue, horizon)
+        JOIN issues ON id = issue WHERE subject = ? AND date > ?
         AND 'withdrawn' IS NOT (SELECT mark FROM marks WHERE marks.issue = id ORDER BY rowid DESC LIMIT 1)
         ORDER BY views.rowid
     """
     return [
         View(origin=origin, horizon=horizon, price=price, reason=reason)
-        for update, origin, horizon, price, reason in database.execute(query, [subject])
+        for update, origin, horizon, price, reason in database.execute(query, [subject, str(after)])
         if update not in undone
     ]
 
