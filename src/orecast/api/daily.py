@@ -411,6 +411,7 @@ def _arrivals(
     removals = [each if isinstance(each, tuple) else ("", each) for each in given]
     return Arrivals(
         sources=sources,
+        refreshes=True,
         files=[Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files],
         quotes={(source(name), _day(study, on)): value for name, value in quotes.items() if on},
         removals=[(source(name), _day(study, day)) for name, day in removals],

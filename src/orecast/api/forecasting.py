@@ -26,21 +26,27 @@ if TYPE_CHECKING:
 
 @public
 def inspect(source: "str | PathLike[str] | pd.DataFrame | pd.Series", **reading: str) -> "pd.DataFrame":
-    """List the series in a file or a table, one row for each.
+    """List the series in a file, a table or a source, one row for each.
 
     The result's `attrs["notes"]` has a sentence for any sheets and rows that were left out.
 
     Args:
-        source: A data file, or a pandas, polars or Arrow table.
+        source: A data file; a pandas, polars or Arrow table; a URL; a service's code, such as "fred:DCOILWTICO"; or
+            with `sql` a database's address.
         **reading: The study file's reading keys, such as `encoding`, `date_format` and `decimal`.
 
     Example:
         print(orecast.inspect("simulated-prices.csv"))
     """
+    from orecast.config.remote import keys_for_address
     from orecast.io.listing import list_series
     from orecast.io.opening import as_pandas
+    from orecast.io.sources import try_source
     from orecast.runner.studies import reading_keys
 
+    if isinstance(source, str) and (address := keys_for_address(source, "sql" in reading)):
+        keys = reading_keys(reading | address)
+        return list_series(try_source(keys), keys)
     table = Path(source) if isinstance(source, str | PathLike) else as_pandas(source)
     return list_series(table, reading_keys(reading))
 
@@ -336,15 +342,15 @@ def experiment(
     from orecast.experiments.trial import Trial
     from orecast.io.output import check_writable
     from orecast.panel.build import build_timeline
-    from orecast.pipeline import make_dataset, read_series
+    from orecast.pipeline import make_dataset
     from orecast.report.experiment import experiment_files
-    from orecast.runner.studies import open_study
+    from orecast.runner.studies import existing_store, open_study, series_as_read
 
     with use_language(lang):
         if not (conduct := EXPERIMENTS.get(name.strip().lower())):
             raise InputError("experiment.unknown", name=name, known=list(EXPERIMENTS))
         spec, sources = open_study(study, data, target)
-        timeline = build_timeline(spec, read_series(spec, sources))
+        timeline = build_timeline(spec, series_as_read(spec, sources, existing_store(study, spec)))
         if out is not None:
             check_writable(Path(out))
         result = conduct(Trial(spec, timeline.panel, make_dataset(spec, timeline), progress))

@@ -24,6 +24,7 @@ from orecast.cli.common import (
     plainly,
     progress_bar,
 )
+from orecast.config.remote import keys_for_address
 from orecast.messages import InputError, translate
 from orecast.runner.places import demo_folder, result_file, results_folder
 from orecast.runner.targets import jobs
@@ -33,14 +34,17 @@ if TYPE_CHECKING:
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help=translate("cli.file"))],
+    file: Annotated[str, typer.Argument(help=translate("sources.inspect_help"))],
+    sql: Annotated[str | None, typer.Option(help=translate("sources.sql_help"), metavar="QUERY")] = None,
     json: Annotated[bool, typer.Option("--json", help=translate("cli.json"))] = False,
     reading: Reading = None,
     lang: Lang = None,
 ) -> None:
     """Run `orecast inspect`."""
     with plainly(lang):
-        table = orecast.inspect(file, **pairs(reading))
+        table = orecast.inspect(
+            file, **pairs(reading, keys_for_address(file, bool(sql)) | ({"sql": sql} if sql else {}))
+        )
         for note in table.attrs["notes"]:
             typer.echo(note, err=True)
         if json:

@@ -18,13 +18,13 @@ Members = Annotated[str | None, typer.Option("--models", help=translate("cli.mem
 Reading = Annotated[list[str] | None, typer.Option("--set", help=translate("cli.set"), metavar="KEY=VALUE")]
 
 
-def pairs(given: list[str] | None) -> dict[str, str]:
+def pairs(given: list[str] | None, others: dict[str, str] | None = None) -> dict[str, str]:
     """Read the keys of `--set`, and check them here so that none is taken for another argument, such as `target`."""
     from orecast.config.base import validate
     from orecast.config.series import Source
 
     split = (text.partition("=") for text in given or ())
-    keys = {key.strip(): value.strip(" \"'") for key, _, value in split}
+    keys = {key.strip(): value.strip(" \"'") for key, _, value in split} | (others or {})
     validate(Source, keys, "--set")
     return keys
 

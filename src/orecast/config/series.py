@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_
 from pydantic_core import PydanticKnownError
 
 from orecast.config.base import Config
+from orecast.config.remote import KINDS, Remote, check_code, check_database, check_sql, check_url, implied_keys
 from orecast.messages import InputError
 
 
@@ -72,6 +73,19 @@ class Source(Config):
     """The keys that say where a series' rows are, and how to read them."""
 
     file: Path | None = None
+    # In place of `file`, one of these. `url` and `database` may name a variable that holds the address.
+    url: str | None = None
+    sql: str | None = None
+    database: str | None = None
+    fred: str | None = None
+    eia: str | None = None
+    akshare: str | None = None
+    tushare: str | None = None
+    # The first date that is fetched, the deadline in seconds, and whether FRED gives its revisions.
+    since: date | None = None
+    timeout: float | None = Field(default=None, gt=0, le=3600)
+    vintages: bool = True
+
     column: Name | None = None
     sheet: Name | None = None
     encoding: str | None = None
@@ -90,6 +104,22 @@ class Source(Config):
     timezone: str | None = None
 
     _study_timezone: str | None = PrivateAttr(default=None)
+    _study_folder: Path | None = PrivateAttr(default=None)
+
+    @property
+    def remote(self) -> Remote | None:
+        """Give the request that fetches this series, unless it is read from a file."""
+        kind = next((kind for kind in KINDS if getattr(self, kind) is not None), None)
+        if kind is None or self.file:
+            return None
+        query = getattr(self, kind)
+        return Remote(kind, query, self.database, self.since, self.timeout, self.vintages, self._study_folder)
+
+    def beside(self, folder: Path) -> Self:
+        """Copy these keys for a study in this folder."""
+        copy = self.model_copy()
+        copy._study_folder = folder.absolute()
+        return copy
 
     @property
     def study_timezone(self) -> str | None:
@@ -106,6 +136,33 @@ class Source(Config):
     def day_ends(self) -> time | None:
         """Give the time after which an intraday bar cannot be the day's value, if there is one."""
         return None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_implied_keys(cls, keys: Any) -> Any:
+        """Fill in the columns and the clock of a data service, where they are not stated."""
+        if not isinstance(keys, dict):
+            return keys
+        return {key: value for key, value in implied_keys(keys).items() if key in cls.model_fields} | keys
+
+    @model_validator(mode="after")
+    def _has_one_safe_source(self) -> Self:
+        """Refuse two sources, half of one, and one that holds a secret or would write."""
+        stated = [key for key in ("file", *KINDS) if getattr(self, key) is not None]
+        if len(stated) > 1:
+            raise InputError("timeline.keys_clash", key=stated[0], other=stated[1])
+        self._needs(("sql",), ("database",))
+        self._needs(("database",), ("sql",))
+        self._needs(("since", "timeout"), KINDS)
+        self._needs(("vintages",), ("fred",))
+        if self.url is not None:
+            check_url(self.url)
+        elif self.sql is not None:
+            check_database(self.database or "")
+            check_sql(self.sql)
+        elif self.remote:
+            check_code(self.remote.kind, self.remote.query)
+        return self
 
     @field_validator("encoding")
     @classmethod
@@ -124,6 +181,15 @@ class Source(Config):
         if form is not None and "%y" not in form.lower():
             raise InputError("study.bad_date_format", found=form)
         return form
+
+    def _stated(self, keys: tuple[str, ...]) -> list[str]:
+        """Select the keys whose values are not their defaults."""
+        return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
+
+    def _needs(self, keys: tuple[str, ...], others: tuple[str, ...]) -> None:
+        """Refuse any of `keys` without one of `others`."""
+        if (stated := self._stated(keys)) and not self._stated(others):
+            raise InputError("timeline.key_needs", key=stated[0], others=list(others))
 
 
 _FORMULAS = ("sum", "ratio", "convert")
@@ -202,15 +268,6 @@ class SeriesSpec(Source):
         if self.delivery_months and self.roll_months_before == 0:
             raise InputError("timeline.roll_in_delivery_month")
         return self
-
-    def _stated(self, keys: tuple[str, ...]) -> list[str]:
-        """Select the keys whose values are not their defaults."""
-        return [key for key in keys if getattr(self, key) != type(self).model_fields[key].default]
-
-    def _needs(self, keys: tuple[str, ...], others: tuple[str, ...]) -> None:
-        """Refuse any of `keys` without one of `others`."""
-        if (stated := self._stated(keys)) and not self._stated(others):
-            raise InputError("timeline.key_needs", key=stated[0], others=list(others))
 
     def _excludes(self, keys: tuple[str, ...], others: tuple[str, ...]) -> None:
         """Refuse any of `keys` beside one of `others`."""

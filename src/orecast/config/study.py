@@ -26,6 +26,7 @@ from orecast.config.decisions import (
     WhatIfConfig,
     check_names,
 )
+from orecast.config.remote import Remote
 from orecast.config.series import ClockTime, SeriesSpec
 from orecast.config.text import DEVICE, decoded, nearest, read_bytes, resolve_name
 from orecast.messages import InputError, Message
@@ -129,6 +130,11 @@ class Study(Config):
         read = [name for name, spec in self.series.items() if not spec.derived]
         return list(dict.fromkeys([*self.target_sources, *read]))
 
+    @property
+    def remotes(self) -> dict[str, Remote]:
+        """The request of each series that is fetched."""
+        return {name: remote for name, spec in self.series.items() if (remote := spec.remote)}
+
     @model_validator(mode="before")
     @classmethod
     def _first_of_targets(cls, keys: Any) -> Any:
@@ -207,6 +213,7 @@ def make_study(keys: Mapping[str, Any], folder: Path, origin: str) -> Study:
         name: spec.model_copy(update={"file": _absolute(spec.file, folder, origin)}) if spec.file else spec
         for name, spec in study.series.items()
     }
+    series = {name: spec.beside(folder) if spec.database else spec for name, spec in series.items()}
     if "timezone" in study.model_fields_set:
         series = {name: spec.within(study.timezone) for name, spec in series.items()}
     graph = _absolute(study.graph, folder, origin) if isinstance(study.graph, Path) else study.graph

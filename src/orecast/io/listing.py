@@ -40,7 +40,7 @@ class SeriesValues:
     values: np.ndarray
 
 
-def list_series(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTIONS) -> pd.DataFrame:
+def list_series(source: Path | pd.DataFrame | pd.Series | ParsedFile, options: Source = NO_OPTIONS) -> pd.DataFrame:
     """List a file's series, a row for each. Its `name`, with its `sheet` if need be, is a study's `column`."""
     parsed = parse_file(source, options)
     rows = []
@@ -87,8 +87,10 @@ def sheet_notes(parsed: ParsedFile) -> list[Message]:
     return [Message("reading.unread_sheets", sheets=quoted(parsed.unread))] if parsed.unread else []
 
 
-def parse_file(source: Path | pd.DataFrame | pd.Series, options: Source = NO_OPTIONS) -> ParsedFile:
+def parse_file(source: Path | pd.DataFrame | pd.Series | ParsedFile, options: Source = NO_OPTIONS) -> ParsedFile:
     """Parse a file or a pandas object into its tables."""
+    if isinstance(source, ParsedFile):
+        return source
     if isinstance(source, Path):
         return ParsedFile.of(source.name, file_grids(source, options.encoding), options)
     return ParsedFile.of(FRAME, [frame_grid(source, FRAME)], options)
@@ -142,7 +144,9 @@ class ListedSeries:
         return futures.without_month(self.data.candidate.name) if self.months else self.data.candidate.name
 
 
-def find_listed_series(source: Path | pd.DataFrame, options: Source, keys: dict[str, Any]) -> list[ListedSeries]:
+def find_listed_series(
+    source: Path | pd.DataFrame | ParsedFile, options: Source, keys: dict[str, Any]
+) -> list[ListedSeries]:
     """List a file's series as a study would have them, joining columns of delivery months into one."""
     parsed = parse_file(source, options)
     keys = keys | options.model_dump(exclude={"file"}, exclude_defaults=True)

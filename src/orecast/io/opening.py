@@ -43,15 +43,19 @@ _NOT_TABLES = {
 
 
 def file_grids(path: Path, encoding: str | None = None) -> list[Grid]:
-    """Read a file's grids. Its content decides how, since many an .xls is really text."""
-    content = read_bytes(path, MAX_MB)
+    """Read a file's grids."""
+    return content_grids(read_bytes(path, MAX_MB), path.name, encoding)
+
+
+def content_grids(content: bytes, file: str, encoding: str | None = None) -> list[Grid]:
+    """Read the grids in a file's bytes. They decide how, since many an .xls is really text."""
     if kind := next((kind for kind, signature in _NOT_TABLES.items() if re.match(signature, content, re.DOTALL)), None):
-        raise other_kind(path.name, kind)
+        raise other_kind(file, kind)
     if content.startswith((_PARQUET, _FEATHER)):
-        return [frame_grid(_arrow_frame(content, path.name), path.name)]
+        return [frame_grid(_arrow_frame(content, file), file)]
     if content.startswith((ZIP, COMPOUND)):
-        return workbook_grids(content, path.name)
-    return text_grids(content, path.name, encoding)
+        return workbook_grids(content, file)
+    return text_grids(content, file, encoding)
 
 
 def _arrow_frame(content: bytes, file: str) -> pd.DataFrame:

@@ -1,20 +1,25 @@
-"""The series that a study names: from a file, from a pile of exports that match a pattern, or from a table."""
+"""The series that a study names: from a file, a pile of exports that match a pattern, a table or a fetch."""
 
 import glob
 import hashlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
+from orecast.config.remote import Remote
 from orecast.config.series import Source
 from orecast.io.extraction import extract
+from orecast.io.fetch.registry import Reply, fetch_all
+from orecast.io.fetch.request import FetchError
 from orecast.io.frequencies import frequency_of
 from orecast.io.grid import Grid
-from orecast.io.opening import FRAME, file_grids, frame_grid
+from orecast.io.opening import FRAME, content_grids, file_grids, frame_grid
 from orecast.io.parsed_file import ParsedFile, SeriesCandidate
 from orecast.io.series import Finding, NoValuesError, Series, identity
 from orecast.io.timestamps import Zones
@@ -35,6 +40,45 @@ class Sources:
         self._objects = {FRAME: data} if isinstance(data, pd.DataFrame) else dict(data or {})
         self._grids: dict[Hashable, list[Grid]] = {}
         self._parsed_files: dict[Hashable, ParsedFile] = {}
+        self._replies: dict[Remote, Reply] = {}
+
+    def fetch(self, wanted: Iterable[tuple[Remote, date | None]]) -> None:
+        """Fetch these sources side by side, each once, from the earliest of its dates. None is the start.
+
+        Nothing else calls out: a series that was not fetched here cannot be read.
+        """
+        earliest: dict[Remote, date | None] = {}
+        for remote, since in sorted(wanted, key=lambda each: each[1] or date.min):
+            if not (remote in self._replies and self._replies[remote].covers(since)):
+                earliest.setdefault(remote, since)
+        self._replies |= fetch_all(earliest)
+
+    def fetched(self, source: Source) -> ParsedFile:
+        """Parse what was fetched for a source, or raise why nothing was."""
+        assert source.remote
+        label = source.remote.label
+        if not (reply := self._replies.get(source.remote)):
+            raise FetchError("sources.not_fetched", source=label)
+        if isinstance(content := reply.content, InputError):
+            raise content
+        opened = (source.remote, reply.request.since, source.encoding)
+        with self._without_secrets(source):
+            if opened not in self._grids:
+                is_file = isinstance(content, bytes)
+                self._grids[opened] = (
+                    content_grids(content, label, source.encoding) if is_file else [frame_grid(content, label)]
+                )
+            return self._parsed(opened, label, source)
+
+    @contextmanager
+    def _without_secrets(self, source: Source) -> Iterator[None]:
+        """Strike a source's secrets from a refusal, which may quote a reply that repeats them."""
+        try:
+            yield
+        except InputError as error:
+            if source.remote and (reply := self._replies.get(source.remote)):
+                error.message = reply.request.redacted(error.message)
+            raise
 
     def series(self, name: str, source: Source, already_read: str | None = None) -> Series:
         """Read one series. Where `file` is a pattern, `already_read` is the fingerprint of exports to pass over."""
@@ -45,7 +89,8 @@ class Sources:
                 lambda path: self.series(name, source.model_copy(update={"file": path})),
                 already_read,
             )
-        return extract(name, self._find(name, source), source)
+        with self._without_secrets(source):
+            return extract(name, self._find(name, source), source)
 
     def gives(self, name: str, source: Source) -> bool:
         """Tell whether a pandas object stands in for this series' file."""
@@ -62,11 +107,13 @@ class Sources:
     def _find(self, name: str, source: Source) -> SeriesCandidate:
         """Find a series in the object or file that holds it."""
         header = _header(source)
-        if self._shared and ((held := self._held(name, source)) or source.file is None):
+        if self._shared and ((held := self._held(name, source)) or not (source.file or source.remote)):
             return self._parsed_file(FRAME, source).find(held or header or name)
         if name in self._objects:
             header = None if isinstance(self._objects[name], pd.Series) else header
             parsed = self._parsed_file(name, source)
+        elif source.remote:
+            parsed = self.fetched(source)
         elif source.file is None:
             raise InputError("reading.no_source", name=name)
         else:
@@ -82,12 +129,22 @@ class Sources:
                 if isinstance(origin, Path)
                 else [frame_grid(self._objects[origin], origin)]
             )
+        return self._parsed(opened, origin.name if isinstance(origin, Path) else origin, source)
+
+    def _parsed(self, opened: tuple, file: str, source: Source) -> ParsedFile:
+        """Find the tables in grids that have been opened, once for each way of reading them."""
         key = (*opened, source.sheet, source.date_column, source.date_format, source.kind, Zones.of(source))
         if key not in self._parsed_files:
-            self._parsed_files[key] = ParsedFile.of(
-                origin.name if isinstance(origin, Path) else origin, self._grids[opened], source
-            )
+            self._parsed_files[key] = ParsedFile.of(file, self._grids[opened], source)
         return self._parsed_files[key]
+
+
+def try_source(source: Source) -> ParsedFile:
+    """Fetch one source's whole history, and parse it."""
+    assert source.remote
+    sources = Sources()
+    sources.fetch([(source.remote, None)])
+    return sources.fetched(source)
 
 
 def _header(source: Source) -> str | None:

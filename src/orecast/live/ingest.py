@@ -10,7 +10,9 @@ from typing import Literal
 import pandas as pd
 
 from orecast.config.decisions import View
+from orecast.config.remote import Remote
 from orecast.config.study import Study
+from orecast.io.fetch.registry import SOURCES
 from orecast.io.series import Finding, NoValuesError, Series
 from orecast.io.sources import Sources, fingerprint, is_pattern
 from orecast.live import corrections, stored_series
@@ -51,6 +53,8 @@ class Arrivals:
     views: Sequence[View] = ()
     # The earlier update whose data is taken back.
     undoes: JournalEntry | None = None
+    # Whether sources are asked for what is new. Otherwise only those that have nothing stored are fetched.
+    refreshes: bool = False
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     catalogue = SeriesCatalogue(database, study, undone)
     merger = _Merger(catalogue, _accepted_series(database, catalogue, arrivals, earlier), earlier)
     if arrivals.sources:
-        merger.read_sources(arrivals.sources)
+        merger.read_sources(arrivals.sources, arrivals.refreshes)
     merger.take_by_hand(arrivals)
     merger.check_target(arrivals)
 
@@ -205,19 +209,29 @@ class _Merger:
         self._holds: list[Hold] = []
         self._findings: dict[str, tuple[Finding, ...]] = {}
 
-    def read_sources(self, sources: Sources) -> None:
-        """Take in the study's own files, and the pandas objects that stand in for them."""
+    def read_sources(self, sources: Sources, refreshes: bool) -> None:
+        """Take in the study's own files and sources, and the pandas objects that stand in for them."""
+        remotes = {n: each for n, each in self.study.remotes.items() if not sources.gives(n, self.study.series[n])}
+        since = {name: self._overlap_start(name, remote) for name, remote in remotes.items()}
+        wanted = {name: day for name, day in since.items() if refreshes or not day or name in self._accept}
+        sources.fetch((remotes[name], day) for name, day in wanted.items())
         for name in self.study.sources:
             stored = self.catalogue.series.get(name)
             try:
                 if sources.gives(name, self.study.series[name]):
                     self._offer(name, sources.series(name, self.study.series[name]), "given")
+                elif name in wanted:
+                    spec = self.study.series[name]
+                    whole = SOURCES[remotes[name].kind].complete and not spec.release_date
+                    self._offer(name, sources.series(name, spec), "file", whole)
                 # A series with no file is fed by a script, which need not feed it every time.
                 elif self.study.series[name].file or not stored:
                     self._read_file(sources, name, stored)
             except InputError as error:
                 # A slow driver's column is often empty in an export of recent rows. If that lasts, it goes stale.
-                if not (stored and name not in self.study.target_sources and isinstance(error, NoValuesError)):
+                # A fetch reaches back over stored rows, so it has no such excuse.
+                blank = isinstance(error, NoValuesError) and name not in remotes
+                if not (stored and name not in self.study.target_sources and blank):
                     self.unread[name] = error
 
     def take_by_hand(self, arrivals: Arrivals) -> None:
@@ -271,6 +285,17 @@ class _Merger:
         if name not in self.catalogue.series:
             raise InputError("daily.nothing_to_add_to", name=name)
         return self.catalogue.series[name]
+
+    def _overlap_start(self, name: str, remote: Remote) -> date | None:
+        """Find the date from which a source is asked again. None if it has given the store nothing yet."""
+        stored = self.catalogue.series.get(name)
+        if not stored or stored.description.source != self.catalogue.source(name):
+            return None
+        own = stored.versions[stored.versions.via == "file"]
+        # Rows that are dated ahead say nothing of how far the source had got.
+        reached = own.release_date.max() if "release_date" in own else pd.Timestamp.now()
+        dates = own.date[own.date <= reached].drop_duplicates().nlargest(SOURCES[remote.kind].overlap)
+        return dates.min().date() if len(dates) else None
 
     def _read_file(self, sources: Sources, name: str, stored: StoredSeries | None) -> None:
         """Take in a series' own file, or the exports of its pattern that have not been read."""

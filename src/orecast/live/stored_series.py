@@ -46,7 +46,7 @@ class SeriesCatalogue:
     def source(self, name: str) -> dict[str, object]:
         """Give the study's keys that say where a series' rows are, without the folder, which may be moved."""
         spec = self.study.series[name]
-        keys = spec.model_dump(mode="json", include=set(Source.model_fields), exclude_defaults=True)
+        keys = spec.model_dump(mode="json", include=set(Source.model_fields) - {"timeout"}, exclude_defaults=True)
         return {**keys, "file": spec.file and spec.file.name}
 
     def home_for(self, name: str, offered: Series) -> StoredSeries:

@@ -154,7 +154,8 @@ class Timings:
 
     def _home(self, name: str) -> tuple:
         """Identify a series' table: by the study's file, and not by the export that last gave a row."""
-        return self.study.series[name].file or self.series[name].file, self.series[name].frequency
+        spec = self.study.series[name]
+        return spec.file or spec.remote or self.series[name].file, self.series[name].frequency
 
     def _releases(self, name: str, dates: np.ndarray) -> np.ndarray:
         """Find when a series' rows of these dates first came out."""

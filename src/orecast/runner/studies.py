@@ -19,6 +19,7 @@ from orecast.config.text import resolve_name
 from orecast.io.draft import draft_keys, draft_study
 from orecast.io.listing import find_listed_series, series_keys
 from orecast.io.opening import as_pandas, data_as_pandas, only_long_series
+from orecast.io.series import Series
 from orecast.io.sources import Data, Sources
 from orecast.messages import InputError, translate
 from orecast.panel.markets import propose_timing
@@ -128,7 +129,7 @@ def _store_left_behind(file: Path, study: Study) -> Path | None:
 
     def identity(keys: Study) -> object:
         specs = [keys.series[name] for name in keys.target_sources]
-        return keys.target, [(spec.file and spec.file.name, spec.column) for spec in specs]
+        return keys.target, [(spec.file and spec.file.name, spec.remote, spec.column) for spec in specs]
 
     stems = tuple(f"{path.stem}." for path in file.parent.iterdir() if is_toml(path))
     found = []
@@ -160,6 +161,20 @@ def prepared_run(
     stores = {name: existing_store(given, for_target(study, name)) for name in study.targets or (study.target,)}
     desk = read_desk(study, stores, Arrivals(sources, accept=accepted_series(study, accept)), asked, as_of)
     return partial(run_desk, desk, asked, as_of, own_models=own)
+
+
+def series_as_read(study: Study, sources: Sources, store: Path | None) -> dict[str, Series]:
+    """Read a study's files as they are. What it fetches comes from its store, where it has one."""
+    from orecast.live.ingest import Arrivals, take_in
+    from orecast.pipeline import read_series
+
+    if store and study.remotes:
+        with opened(store) as database:
+            return take_in(database, study, Arrivals(sources)).series
+    sources.fetch(
+        (remote, None) for name, remote in study.remotes.items() if not sources.gives(name, study.series[name])
+    )
+    return read_series(study, sources)
 
 
 def accepted_series(study: Study, accept: Accept) -> list[str]:

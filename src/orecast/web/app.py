@@ -20,10 +20,11 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.errors import ServerErrorMiddleware
 
 from orecast.messages import InputError, translate
-from orecast.web import endpoints, pages
+from orecast.web import endpoints, pages, sources
 from orecast.web.context import refusal
 from orecast.web.guards import Guards
 from orecast.web.jobs import Jobs
+from orecast.web.scheduler import Scheduler
 from orecast.web.workspace import Missing, Workspace
 
 SHORTEST_TOKEN = 16
@@ -34,9 +35,12 @@ DRAFT_DAYS = 7
 def make_app(folder: Path, token: str | None = None) -> FastAPI:
     """Build the app over a folder. Without a token, it answers only to this machine's own names."""
     app = FastAPI(title="Orecast", version=version("orecast"), docs_url=None, redoc_url=None, lifespan=_lifespan)
-    app.state.workspace = Workspace.at(folder)
+    app.state.workspace = Workspace.at(folder, shared=token is not None)
     app.state.jobs = Jobs(app.state.workspace)
+    app.state.scheduler = Scheduler(app.state.workspace, app.state.jobs)
+    app.state.previews = {}
     app.include_router(endpoints.router)
+    app.include_router(sources.router)
     app.include_router(pages.router)
     # Windows takes these from its registry, which often calls them plain text; browsers then refuse the files.
     mimetypes.add_type("text/javascript", ".js")
@@ -52,11 +56,13 @@ def make_app(folder: Path, token: str | None = None) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    """Clear old uploads at the start, and stop the worker at the end."""
+    """Clear old uploads and start the scheduler; at the end, stop it and the worker."""
     for left in app.state.workspace.scratch.iterdir():
         if time.time() - left.lstat().st_mtime > DRAFT_DAYS * 86400:
             shutil.rmtree(left, ignore_errors=True)
+    app.state.scheduler.start()
     yield
+    app.state.scheduler.stop()
     app.state.jobs.close()
 
 

@@ -233,7 +233,9 @@ class Draft:
         path = unused(self.workspace.root, plain_name(found.stem)) / found.name
         self.folder.rename(path.parent)
         try:
-            self.workspace.load(path)
+            self.workspace.preferences.forget(self.workspace.key(path))
+            if self.workspace.load(path).remotes:
+                self.workspace.check_may_add_sources()
             if results_folder(path).exists():
                 raise InputError("output.exists", file=results_folder(path).name)
         except InputError:

@@ -30,7 +30,7 @@ _ONE_EDIT_AT_A_TIME = Lock()
 def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> Study:
     """Lay `changes` over the study's keys, table by table. None removes a key. A refused edit changes nothing."""
     with _ONE_EDIT_AT_A_TIME:
-        workspace.load(path)
+        before = workspace.load(path)
         text = decoded(read_bytes(path, MAX_STUDY_MB), path.name).removeprefix("\ufeff").replace("\r\n", "\n")
         try:
             document = tomlkit.parse(text)
@@ -41,6 +41,8 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> 
         except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
             raise InputError("web.cannot_edit", file=path.name, why=error) from None
         study = workspace.checked(path, make_study(keys, path.parent, path.name))
+        if set(study.remotes.values()) - set(before.remotes.values()):
+            workspace.check_may_add_sources()
         _check(study, changes)
         if len(content := edited.encode()) > MAX_STUDY_MB * 1_000_000:
             raise InputError("study.file_too_big", file=path.name, limit=MAX_STUDY_MB)

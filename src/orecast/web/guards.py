@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from orecast.io.fetch.registry import only_agreed
 from orecast.io.grid import MAX_MB
 from orecast.messages import Language, translate, use_language
 from orecast.web.context import refusal
@@ -43,7 +44,8 @@ class Guards:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         request = Request(scope)
-        with use_language(_language(request)):
+        # Only a job fetches, from the sources agreed to, and a preview from the one that was typed.
+        with use_language(_language(request)), only_agreed(()):
             answer = self._refused(request) or self._remembered(request) or self.app
             return await answer(scope, _limited(receive, _limit_mb(request)), _with_headers(send))
 

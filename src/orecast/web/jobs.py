@@ -19,6 +19,7 @@ import pandas as pd
 from orecast.api import daily, forecasting
 from orecast.backtest.walk import Progress
 from orecast.demos import write_demo
+from orecast.io.fetch.registry import only_agreed
 from orecast.messages import InputError, Language, Message, language, use_language
 from orecast.report.what_if import advice, figures
 from orecast.runner.places import results_folder
@@ -262,7 +263,8 @@ def _work(pipe: Any, workspace: Workspace, niceness: int) -> None:
 def _outcome(task: Task, workspace: Workspace, pipe: Any) -> tuple[State, tuple[Answer | None, Message | None]]:
     """Run a task, and return how it ended."""
     try:
-        return "done", (task.run(workspace, lambda *counts: pipe.send(("progress", counts))), None)
+        with only_agreed(workspace.preferences.of(workspace.key(task.study)).agreed):
+            return "done", (task.run(workspace, lambda *counts: pipe.send(("progress", counts))), None)
     except InputError as error:
         return "failed", (None, error.message)
     except Exception as error:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -20,6 +20,7 @@ from orecast.messages import InputError, language
 from orecast.report.summary import SUMMARY_FILE, Summary, SummaryText, read_summary
 from orecast.runner.places import is_toml, results_folder
 from orecast.store.database import lock_path, store_path
+from orecast.web.preferences import PreferenceFile
 
 # Studies are sought in the folder and so many levels below it.
 DEPTH = 2
@@ -35,11 +36,13 @@ class Workspace:
     """The folder that holds the app's studies."""
 
     root: Path
+    # Others can reach the app, so it adds no source and watches no folder outside.
+    shared: bool = False
 
     @classmethod
-    def at(cls, folder: Path) -> "Workspace":
+    def at(cls, folder: Path, shared: bool = False) -> "Workspace":
         """Open a folder as a workspace, and make it if need be."""
-        workspace = cls(folder.expanduser().resolve())
+        workspace = cls(folder.expanduser().resolve(), shared)
         try:
             workspace.scratch.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -50,6 +53,22 @@ class Workspace:
     def scratch(self) -> Path:
         """For uploads that belong to no study yet."""
         return self.inside(self.root / ".uploads")
+
+    @property
+    def preferences(self) -> PreferenceFile:
+        """The consents and schedules. No upload can have a name that begins with a dot."""
+        return PreferenceFile(self.inside(self.root / ".orecast-app.json"))
+
+    def unagreed(self, path: Path, study: Study) -> list[str]:
+        """Name the series whose sources the user has not agreed to."""
+        remotes = study.remotes
+        agreed = self.preferences.of(self.key(path)).agreed if remotes else set()
+        return [name for name, remote in remotes.items() if remote.fingerprint not in agreed]
+
+    def check_may_add_sources(self) -> None:
+        """Refuse a new source where others can reach the app: they could have it call any address."""
+        if self.shared:
+            raise InputError("sources.shared")
 
     def new_scratch(self) -> Path:
         """Make an empty folder for some uploads."""
@@ -176,6 +195,8 @@ class StudyStatus:
     summary: Summary | None = None
     # Why the study or its store cannot be opened.
     trouble: str | None = None
+    # The series whose sources wait for the user's consent.
+    unagreed: Sequence[str] = ()
 
     @property
     def title(self) -> str:
@@ -200,7 +221,9 @@ def study_status(workspace: Workspace, path: Path) -> StudyStatus:
         study = workspace.load(path)
         briefing = latest(path)
         summary = read_summary(workspace.inside(results_folder(path) / SUMMARY_FILE), briefing) if briefing else None
-        return StudyStatus(workspace.key(path), path, study, briefing, summary)
+        return StudyStatus(
+            workspace.key(path), path, study, briefing, summary, unagreed=workspace.unagreed(path, study)
+        )
     except InputError as error:
         return StudyStatus(workspace.key(path), path, trouble=str(error))
 

@@ -205,6 +205,14 @@ for (const select of all("[data-reveals]")) {
   });
 }
 
+// Each kind of source has its own hint and fields.
+
+for (const kind of all("#new-source select")) {
+  const show = () => all("[data-kind]").forEach((part) => (part.hidden = part.dataset.kind !== kind.value));
+  kind.addEventListener("change", show);
+  show();
+}
+
 // A job's progress
 
 async function follow(form) {
