@@ -137,7 +137,7 @@ def replay(world, mornings, out=None):
 
 def check_end(world, today):
     expected = world.from_files()
-    assert today.result.provenance.data == expected.provenance.data
+    assert today.result.provenance.data_hash == expected.provenance.data_hash
     pd.testing.assert_frame_equal(today.result.forecast, expected.forecast)
 
     world.server.calls.clear()
