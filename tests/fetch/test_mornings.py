@@ -1,5 +1,6 @@
 """Unattended mornings on a simulated market: what is fetched ends as the same data in files does."""
 
+import threading
 import time
 
 import pandas as pd
@@ -182,3 +183,15 @@ def test_an_sqlite_file_is_sought_beside_the_study_and_two_queries_are_not_one_t
     (tmp_path / "study.toml").write_text(f'target = "price"\nmembers = ["ridge"]\n{tables}')
     timings = orecast.run(tmp_path / "study.toml").timeline.timings.set_index("series")
     assert timings.lag_days["noise"] == 7
+
+
+def test_the_sources_of_many_targets_are_fetched_together_and_once(tmp_path, server):
+    market = led_market(240).round(1)
+    all_there = threading.Barrier(3, timeout=20)
+    text = 'targets = ["price", "noise"]\nmembers = ["ridge"]\nhorizons = [1]\n'
+    for name in market:
+        server.routes[f"/{name}"] = lambda _, name=name: [all_there.wait(), market[name].to_csv()][1]
+        text += f'[series.{name}]\nurl = "{server.address}/{name}"\nlag_days = 0\n'
+    (tmp_path / "study.toml").write_text(text)
+    assert orecast.update(tmp_path / "study.toml", target="noise").issued
+    assert sorted(path for path, _ in server.calls) == ["/leader", "/noise", "/price"]

@@ -13,10 +13,11 @@ from pathlib import Path
 
 from orecast.backtest.result import Result
 from orecast.backtest.walk import Progress
+from orecast.config.remote import Remote
 from orecast.config.study import Study, for_target
 from orecast.forecasters.base import Model
 from orecast.io.series import Series
-from orecast.live.ingest import PLANS, Arrivals, Intake, take_in
+from orecast.live.ingest import PLANS, Arrivals, Intake, take_in, to_fetch
 from orecast.live.stored_series import SeriesCatalogue, series_in_file
 from orecast.messages import InputError, Message, figure
 from orecast.pipeline import forecast_targets
@@ -116,6 +117,7 @@ def take_in_all(
         undoes: By target, the earlier update whose data is taken back.
     """
     arrivals = replace(arrivals, handed=_handed_series(study, stores, arrivals, asked))
+    _fetch_together(study, stores, arrivals)
     intakes: dict[str, Intake] = {}
     refused = {}
     starts: dict[str, date] = {}
@@ -163,6 +165,19 @@ def _take_in(path: Path | None, study: Study, arrivals: Arrivals, as_of: date | 
     with _opened(path) as database:
         intake = take_in(database, study, arrivals)
         return intake, ledger.remembered_start(database, intake.subject, as_of)
+
+
+def _fetch_together(study: Study, stores: Stores, arrivals: Arrivals) -> None:
+    """Fetch for all targets side by side, and each source once, so that no target waits for another's."""
+    if not (arrivals.sources and study.remotes and len(stores) > 1):
+        return
+    wanted: list[tuple[Remote, date | None]] = []
+    for target, path in stores.items():
+        with suppress(InputError), _opened(path) as database:
+            own = for_target(study, target).with_targets(())
+            catalogue = SeriesCatalogue(database, own, journal.undone_updates(database))
+            wanted += to_fetch(catalogue, arrivals.sources, own.sources if arrivals.refreshes else ()).values()
+    arrivals.sources.fetch(wanted)
 
 
 def _handed_series(

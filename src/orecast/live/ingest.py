@@ -157,6 +157,28 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     )
 
 
+def to_fetch(
+    catalogue: SeriesCatalogue, sources: Sources, refreshed: Collection[str]
+) -> dict[str, tuple[Remote, date | None]]:
+    """Give the source and first date of each series to fetch: the `refreshed`, and those with nothing stored."""
+    study = catalogue.study
+    remotes = {name: each for name, each in study.remotes.items() if not sources.gives(name, study.series[name])}
+    starts = {name: _overlap_start(catalogue, name, remote) for name, remote in remotes.items()}
+    return {name: (remotes[name], start) for name, start in starts.items() if name in refreshed or not start}
+
+
+def _overlap_start(catalogue: SeriesCatalogue, name: str, remote: Remote) -> date | None:
+    """Find the date from which a source is asked again. None if it has given the store nothing yet."""
+    stored = catalogue.series.get(name)
+    if not stored or stored.description.source != catalogue.source(name):
+        return None
+    own = stored.versions[stored.versions.via == "file"]
+    # Rows that are dated ahead say nothing of how far the source had got.
+    reached = own.release_date.max() if "release_date" in own else pd.Timestamp.now()
+    dates = own.date[own.date <= reached].drop_duplicates().nlargest(SOURCES[remote.kind].overlap)
+    return dates.min().date() if len(dates) else None
+
+
 def _accepted_series(
     database: Database, catalogue: SeriesCatalogue, arrivals: Arrivals, earlier: list[Hold]
 ) -> set[str]:
@@ -211,10 +233,8 @@ class _Merger:
 
     def read_sources(self, sources: Sources, refreshes: bool) -> None:
         """Take in the study's own files and sources, and the pandas objects that stand in for them."""
-        remotes = {n: each for n, each in self.study.remotes.items() if not sources.gives(n, self.study.series[n])}
-        since = {name: self._overlap_start(name, remote) for name, remote in remotes.items()}
-        wanted = {name: day for name, day in since.items() if refreshes or not day or name in self._accept}
-        sources.fetch((remotes[name], day) for name, day in wanted.items())
+        wanted = to_fetch(self.catalogue, sources, self.study.sources if refreshes else self._accept)
+        sources.fetch(wanted.values())
         for name in self.study.sources:
             stored = self.catalogue.series.get(name)
             try:
@@ -222,7 +242,7 @@ class _Merger:
                     self._offer(name, sources.series(name, self.study.series[name]), "given")
                 elif name in wanted:
                     spec = self.study.series[name]
-                    whole = SOURCES[remotes[name].kind].complete and not spec.release_date
+                    whole = SOURCES[wanted[name][0].kind].complete and not spec.release_date
                     self._offer(name, sources.series(name, spec), "file", whole)
                 # A series with no file is fed by a script, which need not feed it every time.
                 elif self.study.series[name].file or not stored:
@@ -230,7 +250,7 @@ class _Merger:
             except InputError as error:
                 # A slow driver's column is often empty in an export of recent rows. If that lasts, it goes stale.
                 # A fetch reaches back over stored rows, so it has no such excuse.
-                blank = isinstance(error, NoValuesError) and name not in remotes
+                blank = isinstance(error, NoValuesError) and name not in wanted
                 if not (stored and name not in self.study.target_sources and blank):
                     self.unread[name] = error
 
@@ -285,17 +305,6 @@ class _Merger:
         if name not in self.catalogue.series:
             raise InputError("daily.nothing_to_add_to", name=name)
         return self.catalogue.series[name]
-
-    def _overlap_start(self, name: str, remote: Remote) -> date | None:
-        """Find the date from which a source is asked again. None if it has given the store nothing yet."""
-        stored = self.catalogue.series.get(name)
-        if not stored or stored.description.source != self.catalogue.source(name):
-            return None
-        own = stored.versions[stored.versions.via == "file"]
-        # Rows that are dated ahead say nothing of how far the source had got.
-        reached = own.release_date.max() if "release_date" in own else pd.Timestamp.now()
-        dates = own.date[own.date <= reached].drop_duplicates().nlargest(SOURCES[remote.kind].overlap)
-        return dates.min().date() if len(dates) else None
 
     def _read_file(self, sources: Sources, name: str, stored: StoredSeries | None) -> None:
         """Take in a series' own file, or the exports of its pattern that have not been read."""

@@ -170,7 +170,7 @@ def series_as_read(study: Study, sources: Sources, store: Path | None) -> dict[s
 
     if store and study.remotes:
         with opened(store) as database:
-            return take_in(database, study, Arrivals(sources)).series
+            return take_in(database, study.with_targets(()), Arrivals(sources)).series
     sources.fetch(
         (remote, None) for name, remote in study.remotes.items() if not sources.gives(name, study.series[name])
     )

@@ -212,6 +212,6 @@ def _holds_series(file: Path, path: Path, study: Study) -> bool:
     with opened(store_path(path)) as database:
         catalogue = SeriesCatalogue(database, study, journal.undone_updates(database))
         try:
-            return bool(series_in_file(file, catalogue))
+            return bool(series_in_file(file, study, catalogue.series, [study.target]))
         except InputError:
             return False
