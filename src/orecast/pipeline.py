@@ -10,21 +10,24 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
-from orecast.backtest.ensemble import TargetPlan, evaluate
+from orecast.backtest.ensemble import Evaluation, TargetPlan, evaluate
+from orecast.backtest.periods import average_periods
 from orecast.backtest.result import Provenance, Result
 from orecast.backtest.splits import default_start, first_scored_cutoff, make_schedule
 from orecast.backtest.tuning import tune
 from orecast.backtest.walk import Cache, Dataset, Progress
-from orecast.config.study import Study, for_target
+from orecast.config.study import Study, for_target, without_average
 from orecast.decisions.registry import Decisions, check_decisions
 from orecast.features.graph import load_graph
 from orecast.features.signals import make_features
 from orecast.forecasters.base import JointModel, Model
 from orecast.forecasters.registry import choose_members
+from orecast.io.frequencies import SPECS
 from orecast.io.series import Series
 from orecast.io.sources import Sources
 from orecast.messages import InputError, or_raise
 from orecast.panel.build import build_timeline
+from orecast.panel.origins import AVERAGES
 from orecast.panel.panel import Timeline
 
 LIBRARIES = ("orecast", "numpy", "pandas", "scipy", "jax", "lightgbm", "statsmodels")
@@ -85,24 +88,54 @@ def forecast_targets(
     """
     study = studies[0]
     wanted = {each.target: each.with_neighbours() for each in studies}
-    pools, refused = _plan_pools(study, series, as_of, usual_starts or {}, own_models)
-    found: dict[str, Result | InputError] = {**refused}
+    found: dict[str, Result | InputError] = {}
     versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
-    for pool in pools:
-        for name in pool.keys() & wanted:
-            try:
-                check_decisions(wanted[name], pool[name].timeline)
-            except InputError as error:
-                found[name] = error
-        if not (asked := pool.keys() & wanted - found.keys()):
-            continue
-        plans = _tuned(list(pool.values()), study.seed, cache, progress) if study.tune else list(pool.values())
-        evaluations = dict(zip(pool, evaluate(plans, study.seed, cache, progress), strict=True))
-        for name in asked:
-            evaluation = evaluations[name]
-            provenance = Provenance(study.seed, _data_hash(evaluation.timeline), versions)
-            found[name] = Result(wanted[name], evaluation, provenance, Decisions(wanted[name], evaluation), as_of)
+
+    def plan_pools(planned: Study, starts: Mapping[str, date]) -> list[dict[str, TargetPlan]]:
+        pools, refused = _plan_pools(planned, series, as_of, starts, own_models)
+        found.update(refused)
+        return pools
+
+    def walk_pools(pools: list[dict[str, TargetPlan]]) -> dict[str, Evaluation]:
+        evaluations: dict[str, Evaluation] = {}
+        for pool in pools:
+            if pool.keys() & wanted - found.keys():
+                plans = list(pool.values())
+                plans = _tuned(plans, study.seed, cache, progress) if study.tune else plans
+                evaluations.update(zip(pool, evaluate(plans, study.seed, cache, progress), strict=True))
+        return evaluations
+
+    pools = plan_pools(_each_row(study, series) if study.averages_rows else study, usual_starts or {})
+    timelines = {name: plan.timeline for pool in pools for name, plan in pool.items() if name in wanted}
+    for name in timelines:
+        try:
+            if study.averages_rows:
+                timelines[name] = build_timeline(wanted[name], series, as_of)
+            check_decisions(wanted[name], timelines[name])
+        except InputError as error:
+            found[name] = error
+    evaluations = walk_pools(pools)
+    # Weekly averages have models of their own, and weeks do not add up to months.
+    needs_rows = study.average == "week" and any(each.outlook for each in studies)
+    each_row = walk_pools(plan_pools(_each_row(study, series), {})) if needs_rows else {}
+    for name in timelines.keys() - found.keys():
+        evaluation = replace(evaluations[name], each_row=each_row.get(name))
+        provenance = Provenance(study.seed, _data_hash(evaluation.timeline), versions)
+        if study.averages_rows:
+            dataset = make_dataset(wanted[name], timelines[name])
+            evaluation = average_periods(evaluation, timelines[name], dataset, wanted[name].is_margin)
+        found[name] = Result(wanted[name], evaluation, provenance, Decisions(wanted[name], evaluation), as_of)
     return {name: found[name] for name in wanted}
+
+
+def _each_row(study: Study, series: Mapping[str, Series]) -> Study:
+    """Turn a study of averages into one of the target's own rows, which is refitted after as much time."""
+    every = study.backtest.refit_every
+    if every and study.average and (target := series.get(study.target_sources[0])):
+        every = max(1, round(every * SPECS[target.frequency].per_year / SPECS[AVERAGES[study.average]].per_year))
+    return without_average(study).model_copy(
+        update={"backtest": study.backtest.model_copy(update={"refit_every": every})}
+    )
 
 
 def _plan_pools(

@@ -21,10 +21,10 @@ def rows_of(outlook, kind):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_quarter_or_a_year_is_the_mean_of_its_months_past_and_coming(seed):
     rng = np.random.default_rng(seed)
-    prices = led_market(400, seed)
+    prices = led_market(540, seed)
     step = ["B", "W-FRI", "ME"][seed % 3]
     prices.index = pd.date_range(
-        end=pd.Timestamp("2023-01-01") + pd.Timedelta(days=rng.integers(365)), periods=400, freq=step
+        end=pd.Timestamp("2023-01-01") + pd.Timedelta(days=rng.integers(365)), periods=540, freq=step
     )
     outlook = orecast.outlook(simple_run(prices, "ridge"), months=24)
     coming = rows_of(outlook, "month").forecast

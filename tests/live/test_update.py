@@ -182,6 +182,17 @@ def test_forecasts_of_a_week_s_mean_are_scored_when_the_week_is_over(tmp_path):
     np.testing.assert_allclose(desk.ledger().actual[:2], means[:2])
 
 
+def test_a_month_s_mean_changes_by_its_causes_and_is_scored_when_the_month_is_over(tmp_path):
+    desk = Desk(tmp_path, 389, 'average = "month"')
+    assert str(desk.today.date()) == "2020-06-26"
+    desk.update()
+    assert "revision" not in set(desk.next_day().briefing.changes.cause)
+    desk.next_day()
+    assert desk.ledger().query("horizon == 0").actual.tolist() == pytest.approx(
+        [desk.market.price["2020-06"].mean()] * 2
+    )
+
+
 def test_an_outcome_across_a_roll_leaves_out_the_gap(tmp_path):
     market = led_market(400).round(1).assign(code=["a"] * 241 + ["b"] * 159)
     market.loc[market.code == "b", "price"] += 50

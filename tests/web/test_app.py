@@ -33,8 +33,19 @@ def test_an_empty_home_offers_the_demo_in_the_browsers_language_until_another_is
 def test_the_demo_is_an_ordinary_study_whose_every_page_shows(client, home):
     client.post(f"/api/jobs/{client.post('/api/demos/scrap').json()['id']}/cancel")
     assert (home / "scrap-demo" / "scrap-demo.toml").exists()
-    for tab in ("", "/settings", "/plans/buying", "/plans/selling", "/plans/hedge", "/what-if", "/ledger"):
+    for tab in ("", "/settings", "/plans/buying", "/plans/selling", "/plans/hedge", "/what-if", "/outlook", "/ledger"):
         assert "Simulated data" in client.get(study_address(client).removeprefix("/api") + tab).text
+
+
+def test_an_outlook_is_asked_for_and_shown_with_its_chart_and_file(client, home, wait):
+    Desk(home)
+    address = study_address(client)
+    pages = address.removeprefix("/api")
+    assert client.get(f"{pages}/outlook.svg").status_code == 404
+    assert wait(client.patch(f"{address}?run=true", json={"outlook": {"budget": 1000}}))["state"] == "done"
+    assert "Chance over budget" in client.get(f"{pages}/outlook").text
+    assert "Budget" in client.get(f"{pages}/outlook.svg").text
+    assert "quarter,2020-01-01,2020-03-31" in client.get(f"{pages}/files/outlook.csv").text
 
 
 def test_the_endpoints_are_in_openapi_and_its_page_loads_nothing_from_elsewhere(client):

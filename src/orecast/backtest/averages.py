@@ -58,7 +58,7 @@ class Averages:
         """[n, p]: the move that came; NaN until it is known."""
         return actual_moves(self.evaluation, self.weights)
 
-    def quantiles(self, levels: np.ndarray = LEVELS, rows: slice = slice(-1, None)) -> np.ndarray:
+    def quantiles(self, levels: np.ndarray = LEVELS, rows: slice | np.ndarray = slice(-1, None)) -> np.ndarray:
         """Compute the [rows, p, levels] quantiles of the move, for rising levels that are among `LEVELS`."""
         wanted = np.isin(LEVELS, levels)
         origins = np.arange(len(self.moves))[rows]

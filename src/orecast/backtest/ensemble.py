@@ -39,6 +39,21 @@ class Evaluation:
     blend: np.ndarray
     # By member, and for no-change and the ensemble. The ensemble's has every step up to the longest horizon.
     distributions: dict[str, PredictiveDistribution]
+    # For a study of averages, the evaluation of the target's own rows, where that is needed.
+    each_row: "Evaluation | None" = None
+
+    @property
+    def modelled(self) -> "Evaluation":
+        """The evaluation whose rows the models read: this one, unless it averages another's forecasts."""
+        return self
+
+    def from_modelled(self, moves: np.ndarray) -> np.ndarray:
+        """Turn moves at the rows and steps of `modelled` into moves at this evaluation's."""
+        return moves
+
+    def at_same_lead(self, verdicts: pd.DataFrame) -> pd.DataFrame:
+        """Give the verdicts that hold for the latest forecast, from those of the backtest's origins."""
+        return verdicts
 
     @property
     def ensemble(self) -> PredictiveDistribution:
@@ -88,15 +103,19 @@ class Evaluation:
     def latest(self) -> pd.DataFrame:
         """Build the long table at the latest origin."""
         row = len(self.dataset.features) - 1
-        period = self.timeline.open_period
         tables = [self._table(self.timeline.horizons).loc[[row]]]
-        if period:
-            tick = self.ensemble.tick[-1]
-            tables.insert(0, this_period(self._table([1]).loc[[row]].reset_index(drop=True), period, tick))
+        if self.timeline.open_period:
+            tables.insert(0, self._this_period())
         place = {name: index for index, name in enumerate(self.distributions)}
         return pd.concat(tables).sort_values(
             "model", key=lambda name: name.map(place), kind="stable", ignore_index=True
         )
+
+    def _this_period(self) -> pd.DataFrame:
+        """Build the long table of the period under way."""
+        assert self.timeline.open_period
+        ahead = self._table([1]).loc[[len(self.dataset.features) - 1]].reset_index(drop=True)
+        return this_period(ahead, self.timeline.open_period, self.ensemble.tick[-1])
 
     def _table(self, horizons: Sequence[int]) -> pd.DataFrame:
         """Build the long table of every model at these horizons."""

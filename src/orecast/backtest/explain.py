@@ -42,7 +42,7 @@ def share_table(evaluation: Evaluation) -> pd.DataFrame:
 
     The target's own row is what the ensemble expects with no driver: its recent path, and the calendar.
     """
-    features = evaluation.dataset.features[-LOOKBACK:]
+    features = evaluation.modelled.dataset.features[-LOOKBACK:]
     horizons = evaluation.timeline.horizons
     drivers = evaluation.drivers()
     parts = shares(lambda absent: evaluation.respond(features.without(absent)), drivers)
@@ -64,7 +64,8 @@ def worth_table(evaluation: Evaluation) -> pd.DataFrame:
     naive = _rms((distribution.last[:, None] - distribution.actual)[: len(scored)])
     rows = []
     for driver in _valued(evaluation):
-        lost = _rms(errors + _change_without(evaluation, driver) * distribution.sigma[: len(scored)]) - _rms(errors)
+        change = evaluation.from_modelled(_change_without(evaluation.modelled, driver))
+        lost = _rms(errors + change[scored.start : scored.stop]) - _rms(errors)
         name = evaluation.timeline.panel.names[driver]
         rows += [(name, h, lost[h - 1] / naive[h - 1]) for h in evaluation.timeline.horizons if naive[h - 1] > 0]
     return pd.DataFrame(rows, columns=["driver", "horizon", "worth"])
@@ -83,7 +84,7 @@ def _valued(evaluation: Evaluation) -> list[int]:
 
 
 def _change_without(evaluation: Evaluation, driver: int) -> np.ndarray:
-    """Compute how the ensemble's [scored, steps] scaled moves change when a driver is hidden."""
+    """Compute how the ensemble's [n, steps] forecasts change at the scored origins when a driver is hidden."""
     scored = evaluation.schedule.scored
     change = np.zeros_like(evaluation.dataset.moves)
     for name, folds in evaluation.folds.items():
@@ -95,4 +96,4 @@ def _change_without(evaluation: Evaluation, driver: int) -> np.ndarray:
                 features = evaluation.dataset.features[max(rows.start - LOOKBACK, 0) : rows.stop]
                 hidden = fold.fitted.predict(features.without([driver]), len(features) - len(weights))
                 change[rows] += weights * np.nan_to_num(hidden - fold.moves)
-    return change[scored.start : scored.stop]
+    return change * evaluation.dataset.features.quoted_sigma(evaluation.dataset.steps)

@@ -91,7 +91,7 @@ class Result:
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """The ensemble against no-change and against base rates, by horizon."""
-        return scores.verdict_table(self._scored, self.timeline.horizons)
+        return self.evaluation.at_same_lead(scores.verdict_table(self._scored, self.timeline.horizons))
 
     @cached_property
     def yearly(self) -> pd.DataFrame:
@@ -112,7 +112,7 @@ class Result:
     @cached_property
     def drivers(self) -> pd.DataFrame:
         """Each driver's Granger p-value at the latest refit, why it was kept or dropped, and its latest value."""
-        return explain.driver_table(self.evaluation)
+        return explain.driver_table(self.evaluation.modelled)
 
     @cached_property
     def explanation(self) -> pd.DataFrame:
@@ -127,13 +127,13 @@ class Result:
     @cached_property
     def edges(self) -> pd.DataFrame:
         """Each link of the driver graph, and whether the data contradicts it."""
-        dataset = self.evaluation.dataset
-        return edge_table(dataset.graph, dataset.features, self.timeline.panel.origins)
+        modelled = self.evaluation.modelled
+        return edge_table(modelled.dataset.graph, modelled.dataset.features, modelled.timeline.panel.origins)
 
     @cached_property
     def attention(self) -> dict[str, dict[str, pd.DataFrame]]:
         """Where each attention model has looked since its latest refit, by model and level."""
-        features = self.evaluation.dataset.features
+        features = self.evaluation.modelled.dataset.features
         first = self.evaluation.schedule.splits[-1].first
         return {
             name: fitted.model.attention(fitted, features, first)

@@ -54,7 +54,7 @@ class Study(Config):
     targets: tuple[str, ...] = ()
     title: str | None = None
     horizons: tuple[Annotated[int, Field(ge=1, le=LONGEST_HORIZON)], ...] | None = Field(default=None, min_length=1)
-    average: Literal["week", "month"] | None = None
+    average: Literal["week", "month", "quarter", "year"] | None = None
     timezone: str = "UTC"
     cutoff: ClockTime | None = None
     calendar: str | None = None
@@ -125,6 +125,16 @@ class Study(Config):
         return [name for name, spec in self.with_parts(self.target).items() if not spec.derived]
 
     @property
+    def averages_rows(self) -> bool:
+        """Its averages are read from forecasts of the target's own rows. Only weeks are many enough to be modelled."""
+        return self.average not in (None, "week")
+
+    @property
+    def is_margin(self) -> bool:
+        """The target is one price less others."""
+        return any(weight < 0 for weight in (self.series[self.target].sum or {}).values())
+
+    @property
     def sources(self) -> list[str]:
         """Every series that is read, the target's first."""
         read = [name for name, spec in self.series.items() if not spec.derived]
@@ -162,6 +172,11 @@ class Study(Config):
         for name, changes in (self.scenarios or {}).items():
             check_names(f"scenarios.{name}", changes, self.series)
         return self
+
+
+def without_average(study: Study) -> Study:
+    """Turn a study of averages into one of the target's own rows, at their default horizons."""
+    return study.model_copy(update={"average": None, "horizons": None})
 
 
 def with_tables(study: Study, **tables: Mapping[str, Any]) -> Study:

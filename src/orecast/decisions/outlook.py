@@ -20,16 +20,16 @@ from orecast.backtest.averages import (
 from orecast.backtest.calibration import LEVELS, PUBLISHED
 from orecast.backtest.distribution import QUANTILES
 from orecast.backtest.ensemble import Evaluation
+from orecast.backtest.periods import Months, period_means
 from orecast.config.decisions import OutlookConfig
 from orecast.config.study import Study
 from orecast.features.signals import CLIP
 from orecast.features.window import SETTLING_ROWS
-from orecast.io.frequencies import SPECS
+from orecast.io.frequencies import SPECS, Frequency
 from orecast.messages import InputError
-from orecast.panel.calendars import Calendar, next_dates
 from orecast.panel.curves import curve_prices
 from orecast.panel.panel import Timeline
-from orecast.panel.periods import DAY, month_number, month_start
+from orecast.panel.periods import DAY, changes, month_number, month_start, period_end
 from orecast.stats import online_regression
 from orecast.stats.online_regression import ewma, safe_divide
 
@@ -105,37 +105,37 @@ class Outlook:
         return Spend(*self._span, price, quantity * price, low, high, at_risk, quantity * budget, over)
 
 
-def check_outlook(study: Study, timeline: Timeline) -> None:
+def check_outlook(timeline: Timeline) -> None:
     """Refuse a target that has less than one value a month."""
     column = timeline.panel.columns[0]
     if SPECS[column.frequency].months > 1:
         raise InputError("outlook.too_slow", name=column.name)
-    if study.average:
-        raise InputError("outlook.with_average")
-
-
-def is_margin(study: Study) -> bool:
-    """Tell whether the target is one price less others."""
-    return any(weight < 0 for weight in (study.series[study.target].sum or {}).values())
 
 
 def make_outlook(study: Study, evaluation: Evaluation, keys: OutlookConfig) -> Outlook:
     """Forecast the month under way and `keys.months` more, their quarters, this year and next, and the spend."""
-    months = Months.of(evaluation, keys.months)
-    spans = _spans(months, keys.months)
+    step = evaluation.timeline.panel.step
+    evaluation = evaluation.each_row or evaluation
+    timeline = evaluation.timeline
+    if study.average and timeline.panel.step == step:
+        raise InputError("outlook.not_in_study")
+    first_whole = int(month_number(timeline.panel.origins[-1])) + 1
+    months = Months.of(timeline, max(first_whole + keys.months, (first_whole // 12 + 2) * 12))
+    spans = _spans(months, first_whole + keys.months)
     # The last row is all the whole months together.
-    firsts = np.append(spans["first"], months.first_whole)
+    firsts = np.append(spans["first"], first_whole)
     lengths = np.append(spans["length"], keys.months)
     shares = months.shares(firsts, lengths)
     curve = _curve(evaluation, months, keys.curve)
     moves = averaged(ensemble_moves(evaluation), months.weights) + (curve.moves if curve else 0.0)
-    averages = Averages(evaluation, shares @ months.weights, moves @ shares.T, is_margin(study))
-    unchanged = months.mean_of(months.unchanged, firsts, lengths)
+    averages = Averages(evaluation, shares @ months.weights, moves @ shares.T, study.is_margin)
+    unchanged = period_means(months.unchanged, firsts, lengths)
     forecast = unchanged + averages.moves[-1]
     quantiles = unchanged[:, None] + averages.quantiles()[0]
 
     expected = months.unchanged.add(pd.Series(moves[-1], months.numbers), fill_value=0)
-    previous = months.mean_of(expected, firsts - lengths, lengths)
+    # A period that began before the first price has no average to compare with.
+    previous = np.where(firsts - lengths < expected.index[0], np.nan, period_means(expected, firsts - lengths, lengths))
     periods = pd.DataFrame(
         {
             "kind": [*spans["kind"], ""],
@@ -148,7 +148,7 @@ def make_outlook(study: Study, evaluation: Evaluation, keys: OutlookConfig) -> O
     periods["known"] = (1 - averages.weights.sum(axis=1)).round(9) + 0.0
     periods["previous"] = previous
     periods["change"] = forecast - previous
-    margin = is_margin(study) or _has_averaged_a_loss(evaluation.timeline)
+    margin = study.is_margin or _has_averaged_a_loss(evaluation.timeline)
     periods["change_share"] = np.nan if margin else periods["change"] / np.where(previous > 0, previous, np.nan)
     periods = periods.assign(**_budget_columns(keys, forecast, quantiles, lengths, margin))
     if curve:
@@ -170,10 +170,17 @@ def make_outlook(study: Study, evaluation: Evaluation, keys: OutlookConfig) -> O
         p_any_loss=float(np.mean(paths.min(axis=1) < 0)) if margin else None,
         paths=paths,
         _span=(periods["start"].iloc[-1], periods["end"].iloc[-1]),
-        _weights=averages.weights[-1],
+        _weights=np.bincount(_study_steps(months.dates, timeline, step) - 1, averages.weights[-1]),
         _forecast=float(forecast[-1]),
         _quantiles=quantiles[-1],
     )
+
+
+def _study_steps(dates: np.ndarray, each_row: Timeline, step: Frequency) -> np.ndarray:
+    """Number the study's step of each coming row: the row itself, or its period. The one under way counts as 1."""
+    if step == each_row.panel.step:
+        return np.arange(1, len(dates) + 1)
+    return np.cumsum(changes(period_end(np.append(each_row.panel.origins[-1], dates), step)))[1:].clip(1)
 
 
 def _has_averaged_a_loss(timeline: Timeline) -> bool:
@@ -182,62 +189,19 @@ def _has_averaged_a_loss(timeline: Timeline) -> bool:
     return bool(pd.Series(panel.quoted[:, 0]).groupby(month_number(panel.origins)).mean().min() < 0)
 
 
-@dataclass(frozen=True)
-class Months:
-    """The m months that still have rows to come, over the s steps up to the end of the last."""
-
-    # [m], counted from January 1970.
-    numbers: np.ndarray
-    # The first of them of which no row is known.
-    first_whole: int
-    # [s]
-    dates: np.ndarray
-    # [m, s]: each step's share of each month's average.
-    weights: np.ndarray
-    # By number, for past months too: the average if the price never changes again, in the latest price's terms.
-    unchanged: pd.Series
-
-    @classmethod
-    def of(cls, evaluation: Evaluation, count: int) -> "Months":
-        """Lay out `count` whole months after the latest origin, and at least the rest of this year and all of next."""
-        timeline = evaluation.timeline
-        panel = timeline.panel
-        known = month_number(panel.origins)
-        # No month has more than 31 rows.
-        steps = (max(count, 24) + 2) * min(31, 2 + SPECS[panel.step].per_year // 8)
-        dates = next_dates(panel.origins, panel.step, Calendar(timeline.calendar), steps)
-        coming = month_number(dates)
-        first_whole = int(max(known[-1] + 1, coming[0]))
-        stop = max(first_whole + count, (coming[0] // 12 + 2) * 12)
-        dates = dates[coming < stop]
-        coming = coming[coming < stop]
-        last = panel.quoted[-1, 0]
-        prices = last + (panel.level[:, 0] - panel.level[-1, 0]) * panel.factor[-1, 0]
-        by_month = pd.Series(np.append(prices, np.full(len(dates), last))).groupby(np.append(known, coming))
-        numbers = np.unique(coming)
-        weights = (coming == numbers[:, None]) / by_month.size()[numbers].to_numpy()[:, None]
-        return cls(numbers, first_whole, dates, weights, by_month.mean())
-
-    def shares(self, firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Compute [periods, m]: each coming month's share of each period. A month with no row at all has none."""
-        every = self.unchanged.index.to_numpy()
-        inside = (every >= firsts[:, None]) & (every < (firsts + lengths)[:, None])
-        return (inside / inside.sum(axis=1, keepdims=True))[:, -len(self.numbers) :]
-
-    @staticmethod
-    def mean_of(prices: pd.Series, firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Average the months' prices over each period; NaN for one that began before the first price."""
-        means = [prices.loc[first : first + length - 1].mean() for first, length in zip(firsts, lengths, strict=True)]
-        return np.where(firsts + lengths > prices.index[0], means, np.nan)
-
-
-def _spans(months: Months, count: int) -> pd.DataFrame:
+def _spans(months: Months, stop: int) -> pd.DataFrame:
     """List each period's `kind`, `first` month and `length`: the months, the quarters that end in them, two years."""
-    listed = months.numbers[months.numbers < months.first_whole + count]
+    listed = months.numbers[months.numbers < stop]
     year = listed[0] - listed[0] % 12
     quarters = np.unique(listed - listed % 3)
     firsts = {"month": listed, "quarter": quarters[quarters + 2 <= listed[-1]], "year": (year, year + 12)}
-    rows = [(kind, first, LENGTHS[kind]) for kind, own in firsts.items() for first in own]
+    # In a short history, a period begins with the first month that has a price.
+    oldest = months.unchanged.index[0]
+    rows = [
+        (kind, max(first, oldest), first + LENGTHS[kind] - max(first, oldest))
+        for kind, own in firsts.items()
+        for first in own
+    ]
     return pd.DataFrame(rows, columns=["kind", "first", "length"])
 
 

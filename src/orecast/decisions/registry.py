@@ -76,7 +76,7 @@ DECISIONS = {
             "outlook",
             compute=lambda given, settings: make_outlook(given.study, given.evaluation, settings),
             report="outlook",
-            check=lambda settings, study, timeline: check_outlook(study, timeline),
+            check=lambda settings, study, timeline: check_outlook(timeline),
             file="outlook.csv",
             table="periods",
         ),

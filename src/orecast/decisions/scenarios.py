@@ -125,12 +125,12 @@ def _held(moves: np.ndarray, steps: int) -> np.ndarray:
 
 def _model_response(evaluation: Evaluation, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Find the models' [steps] response to changed latest values, and mark the changes that they clip."""
-    panel = evaluation.timeline.panel
+    panel = evaluation.modelled.timeline.panel
     if not change.any():
         return np.zeros(evaluation.dataset.steps), np.zeros(len(change), bool)
     level = _last_moved(panel.level, change / panel.factor[-1])
     features = make_features(replace(panel, quoted=_last_moved(panel.quoted, change), level=level))
-    response = evaluation.respond(features) - evaluation.respond(evaluation.dataset.features)
+    response = evaluation.respond(features) - evaluation.respond(evaluation.modelled.dataset.features)
     return response, np.abs(features.changes[-1]) >= CLIP
 
 

@@ -18,7 +18,7 @@ import pandas as pd
 from orecast.backtest.distribution import QUANTILES
 from orecast.backtest.explain import LOOKBACK, shares
 from orecast.backtest.result import Result
-from orecast.config.study import Study, for_target
+from orecast.config.study import Study, for_target, without_average
 from orecast.decisions.registry import DECISIONS
 from orecast.features.signals import Features, make_features
 from orecast.io.frequencies import SPECS
@@ -177,7 +177,7 @@ def change_table(result: Result, desk: Desk, last: pd.DataFrame, same_settings: 
     """Split the change since `last`, the rows of the last forecast, into its causes, at each shared horizon."""
     origin = last.origin.iloc[0].date()
     distribution = result.evaluation.ensemble
-    origins = result.timeline.panel.origins
+    origins = result.evaluation.modelled.timeline.panel.origins
     parts = _since(result, desk, origin) if origins[result.evaluation.schedule.begin] <= origin < origins[-1] else {}
     rows = []
     for horizon, before in last[last.horizon.isin(result.timeline.horizons)][["horizon", "forecast"]].values:
@@ -192,11 +192,12 @@ def change_table(result: Result, desk: Desk, last: pd.DataFrame, same_settings: 
 def _since(result: Result, desk: Desk, origin: date) -> Parts:
     """Attribute the change since an earlier origin to the price, its pattern, each driver, revisions and refits."""
     evaluation = result.evaluation
-    now = result.evaluation.dataset.features[-LOOKBACK:]
+    now = evaluation.modelled.dataset.features[-LOOKBACK:]
     row, price, then = _as_at(result, desk, origin)
     unrevised = now
     if desk.unrevised:
-        unrevised = make_features(build_timeline(result.study, desk.unrevised).panel)[-LOOKBACK:]
+        modelled = without_average(result.study) if result.study.averages_rows else result.study
+        unrevised = make_features(build_timeline(modelled, desk.unrevised).panel)[-LOOKBACK:]
 
     def moved(absent: Sequence[int]) -> np.ndarray:
         return evaluation.respond(unrevised.without(absent), row) - evaluation.respond(then.without(absent), row)
@@ -214,8 +215,8 @@ def _since(result: Result, desk: Desk, origin: date) -> Parts:
 
 def _as_at(result: Result, desk: Desk, origin: date) -> tuple[int, float, Features]:
     """Find the panel's row at an earlier origin, the price then, and the features that end there."""
-    panel = result.timeline.panel
-    features = result.evaluation.dataset.features
+    panel = result.evaluation.modelled.timeline.panel
+    features = result.evaluation.modelled.dataset.features
     row = int(panel.origins.searchsorted(np.datetime64(origin)))
     # An origin inside a period has since given its row to a later one.
     if panel.origins[row] != origin:

@@ -16,7 +16,9 @@ from orecast.panel.periods import DAY, period_end, run_ends
 from orecast.panel.point_in_time import Prepared
 from orecast.panel.releases import instants, local_dates
 
-_AVERAGES: dict[str, Frequency] = {"week": "weekly", "month": "monthly"}
+AVERAGES: dict[str, Frequency] = {"week": "weekly", "month": "monthly", "quarter": "quarterly", "year": "yearly"}
+# No history could bear out an average that is further ahead.
+MOST_YEARS_AHEAD = 10
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def make_origins(study: Study, target: Prepared, as_of: date | None, until: date
     point_in_time = target.point_in_time
     step = _step(study, frequency)
     horizons = tuple(sorted(set(study.horizons or SPECS[step].horizons)))
+    if study.average and horizons[-1] > (most := MOST_YEARS_AHEAD * SPECS[step].per_year):
+        raise InputError("timeline.average_too_far", average=study.average, horizon=horizons[-1], most=most)
     # Of rows that came out together, only the last was ever the latest value.
     rows = np.flatnonzero(run_ends(point_in_time.released) & (point_in_time.dates <= np.datetime64(until or date.max)))
     if not len(rows):
@@ -49,7 +53,8 @@ def make_origins(study: Study, target: Prepared, as_of: date | None, until: date
     past = target.open_days[target.open_days <= point_in_time.dates[rows[-1]]]
     calendar = _calendar(study, past, frequency)
     # Enough rows for every period ahead, even if some of those are holidays from end to end.
-    future = next_dates(past, frequency, calendar, 31 * (horizons[-1] + 2) if study.average else horizons[-1])
+    longest = 31 * max(SPECS[step].months, 1) if frequency == "daily" else 9 * max(SPECS[step].months, 1)
+    future = next_dates(past, frequency, calendar, longest * (horizons[-1] + 2) if study.average else horizons[-1])
     following = np.append(target.open_days, future[0])[
         np.searchsorted(target.open_days, point_in_time.dates[rows], "right")
     ]
@@ -90,7 +95,7 @@ def _step(study: Study, frequency: Frequency) -> Frequency:
     """Find the distance between origins: the target's frequency, or the period of its average."""
     if not study.average:
         return frequency
-    step = _AVERAGES[study.average]
+    step = AVERAGES[study.average]
     if FREQUENCIES.index(frequency) >= FREQUENCIES.index(step):
         raise InputError("timeline.nothing_to_average", name=study.target, average=study.average)
     return step
@@ -122,12 +127,15 @@ def _cutoffs(study: Study, target: Prepared, rows: np.ndarray, following: np.nda
 
 
 def _means(target: Prepared, step: Frequency, rows: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-    """Average the level over each origin's period, as known at its cutoff."""
+    """Average the level over each origin's period, as known at its cutoff. Every month of it counts the same."""
     ends = period_end(target.point_in_time.dates[: rows[-1] + 1], step)
     origin = np.searchsorted(rows, np.arange(len(ends)))
     inside = np.flatnonzero(ends == ends[rows][origin])
     level = target.point_in_time.level(inside, cutoffs[origin[inside]])
-    return np.bincount(origin[inside], level) / np.bincount(origin[inside])
+    parts = period_end(target.point_in_time.dates[inside], "monthly" if SPECS[step].months else step)
+    _, part, sizes = np.unique(parts, return_inverse=True, return_counts=True)
+    weights = 1 / sizes[part]
+    return np.bincount(origin[inside], level * weights) / np.bincount(origin[inside], weights)
 
 
 def _open_period(

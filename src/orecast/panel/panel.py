@@ -68,7 +68,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class OpenPeriod:
-    """The week or month that the latest origin lies inside, when the target is an average."""
+    """The period that the latest origin lies inside, when the target is an average."""
 
     end: date
     # Of the days so far, in the latest quoted price's terms.

@@ -101,6 +101,7 @@ def _notes(result: Result) -> list[str]:
         days = period.days_known + period.days_left
         mean = quoted(result, period.mean)
         notes.append(translate("report.open_note", known=period.days_known, days=days, mean=mean))
+        notes.append(translate("report.same_lead_note" if result.study.averages_rows else "report.midweek_note"))
     if any(call.provisional for call in all_forecasts(result)):
         notes.append(translate("report.provisional_note"))
     return notes
