@@ -109,8 +109,9 @@ class Study(Config):
 
     @property
     def decided(self) -> list[str]:
-        """The series that the hedge and the what-if name."""
-        return [*(self.hedge.futures if self.hedge else ()), *(self.what_if.changes if self.what_if else ())]
+        """The series that the hedge, the what-if and the outlook name."""
+        curve = [self.outlook.curve] if self.outlook and self.outlook.curve else []
+        return [*(self.hedge.futures if self.hedge else ()), *(self.what_if.changes if self.what_if else ()), *curve]
 
     @property
     def heading(self) -> str:
