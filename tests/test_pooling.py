@@ -14,6 +14,7 @@ from orecast.config import study as study_file
 from orecast.config.study import for_target
 from orecast.forecasters import pooled
 from orecast.forecasters.pooled import Pooled, solve_ridge
+from orecast.forecasters.registry import choose_members
 from orecast.pipeline import forecast_targets, read_series
 from orecast.report.first_screen import cards
 from orecast.runner.studies import open_study
@@ -154,6 +155,11 @@ def test_the_priors_script_writes_the_shipped_shape_and_sees_nothing_after_2015(
     shipped = json.loads(Path(pooled.__file__).with_name("prior.json").read_text())
     for step, prior in shipped.items():
         assert np.shape(learned[0][step]["coefficients"]) == np.shape(prior["coefficients"])
+
+
+def test_a_series_of_categories_brings_in_a_member_that_reads_it():
+    series = {"a": {}, "weather": {"kind": "category"}}
+    assert list(choose_members(orecast.Study(target="a", series=series))) == ["pooled", "ridge", "trees"]
 
 
 def test_ridge_agrees_with_least_squares_on_augmented_rows():

@@ -26,7 +26,7 @@ from orecast.io.frequencies import SPECS
 from orecast.io.series import Series
 from orecast.io.sources import Sources
 from orecast.messages import InputError, or_raise
-from orecast.panel.build import build_timeline
+from orecast.panel.build import PreparedSeries, build_timeline
 from orecast.panel.origins import AVERAGES
 from orecast.panel.panel import Timeline
 
@@ -147,13 +147,14 @@ def _plan_pools(
 ) -> tuple[list[dict[str, TargetPlan]], dict[str, InputError]]:
     """Plan the walk of every target, in one pool for each frequency, and say why any target cannot be walked."""
     studies = {name: for_target(study, name).with_neighbours() for name in study.targets or (study.target,)}
+    shared: PreparedSeries = {}
     timelines = {}
     refused = {}
     # A pool's backtests start together, so that one date, kept with any of its forecasts, is enough to repeat it.
     starts: dict[str, date] = {}
     for name, own in studies.items():
         try:
-            timeline = build_timeline(own, series, as_of)
+            timeline = build_timeline(own, series, as_of, shared=shared)
             step = timeline.panel.step
             starts[step] = min(
                 default_start(timeline.panel), usual_starts.get(name, date.max), starts.get(step, date.max)

@@ -88,10 +88,16 @@ ALWAYS = ("ensemble", "no-change")
 DEFAULT_MEMBERS = ("pooled", "ridge")
 
 
+def default_members(study: Study) -> list[str]:
+    """Name the members of a study that names none. Of these, only `trees` reads a series of categories."""
+    has_categories = any(spec.kind == "category" for spec in study.series.values())
+    return [*DEFAULT_MEMBERS, "trees"] if has_categories else [*DEFAULT_MEMBERS]
+
+
 def choose_members(study: Study) -> dict[str, Model]:
     """Build the study's members, in the table's order, so that the order of their naming changes nothing."""
     stated = {name: configured(name, study) for name in study.models}
-    named = DEFAULT_MEMBERS if study.members is None else _named(study.members)
+    named = default_members(study) if study.members is None else _named(study.members)
     order = [*(name for name in MODELS if name in named), *sorted(set(named) - set(MODELS))]
     members = {name: stated.get(name) or model_named(name) for name in order if name not in ALWAYS}
     for model in members.values():

@@ -20,11 +20,19 @@ from orecast.panel.panel import Column, Panel, Timeline
 from orecast.panel.point_in_time import PointInTimeSeries, Prepared, take_or_fill
 from orecast.panel.prepare import prepare
 from orecast.panel.quality import QualityReview, digest
+from orecast.panel.releases import ReleaseSchedule
 from orecast.panel.timings import Timings
+
+# By name and schedule, and by the target too where revisions are timed by its origins.
+PreparedSeries = dict[tuple[str, ReleaseSchedule, str | None], Prepared]
 
 
 def build_timeline(
-    study: Study, series: Mapping[str, Series], as_of: date | None = None, last_origin: date | None = None
+    study: Study,
+    series: Mapping[str, Series],
+    as_of: date | None = None,
+    last_origin: date | None = None,
+    shared: PreparedSeries | None = None,
 ) -> Timeline:
     """Make the panel, and the account of how it was made.
 
@@ -33,9 +41,10 @@ def build_timeline(
         series: Those that are not derived. A driver that is absent has no values.
         as_of: Stop at the cutoff of the last origin whose value was released by this date.
         last_origin: Stop at the cutoff of the origin that has this date, whenever that was released.
+        shared: What other targets of the study have prepared from the same `series`. It is added to.
     """
     timings = Timings(study, series)
-    prepared = _prepared(timings)
+    prepared = _prepared(timings, {} if shared is None else shared)
     target = prepared[0]
     until = timings.last_date(as_of) if as_of else last_origin
     origins = make_origins(study.model_copy(update={"cutoff": timings.cutoff}), target, as_of, until)
@@ -71,13 +80,13 @@ def build_timeline(
 def prepare_target(study: Study, sources: Mapping[str, Series]) -> Prepared:
     """Clean and time the target alone, from the series that it is made of."""
     alone = study.model_copy(update={"series": study.with_parts(study.target)})
-    target = _prepared(Timings(alone, sources))[0]
+    target = _prepared(Timings(alone, sources), {})[0]
     if not len(target.point_in_time.dates):
         raise InputError("timeline.no_values", name=study.target)
     return target
 
 
-def _prepared(timings: Timings) -> list[Prepared]:
+def _prepared(timings: Timings, shared: PreparedSeries) -> list[Prepared]:
     """Prepare every series, the target first and then in the study's order."""
     study = timings.study
     order = parts_first(timings.study)
@@ -92,7 +101,12 @@ def _prepared(timings: Timings) -> list[Prepared]:
         if spec.derived:
             done[name] = derive(name, spec, [done[part] for part in spec.parts])
         elif name in timings.series:
-            done[name] = prepare(name, spec, timings.series[name], timings.schedule(name), timings.origin_releases)
+            series = timings.series[name]
+            schedule = timings.schedule(name)
+            key = name, schedule, study.target if "release_date" in series.rows else None
+            if key not in shared:
+                shared[key] = prepare(name, spec, series, schedule, timings.origin_releases)
+            done[name] = shared[key]
         else:
             done[name] = Prepared(
                 Column(name, "daily", spec.unit, spec.market, marks_rolls(spec), spec.kind == "category"),
