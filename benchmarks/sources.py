@@ -3,7 +3,8 @@
 Usage: python benchmarks/sources.py
 
 A simulated market has ten drivers. One study reads them from files, and another from a server on this machine that
-takes a second over each reply. Each morning brings a row to both. Times are elapsed, the least of several mornings.
+takes a second over each reply. Each morning brings a row to both. Times are elapsed: the median over the
+mornings, of each update and of their difference.
 """
 
 import tempfile
@@ -20,7 +21,7 @@ import orecast
 
 DRIVERS = [f"driver{number}" for number in range(10)]
 ROWS = 1500
-MORNINGS = 5
+MORNINGS = 15
 REPLY_SECONDS = 1.0
 
 
@@ -76,9 +77,10 @@ def main(folder):
             today = orecast.update(study)
             seconds[name].append(time.perf_counter() - began)
             assert not [alert for alert in today.briefing.warnings if alert.kind == "unreadable"]
-    files = min(seconds["files"][1:])
-    fetched = min(seconds["fetched"][1:])
-    print(f"From files {files:.2f} s, fetched {fetched:.2f} s: {len(DRIVERS)} sources add {fetched - files:.2f} s")
+    files = np.median(seconds["files"][1:])
+    fetched = np.median(seconds["fetched"][1:])
+    added = np.median(np.subtract(seconds["fetched"], seconds["files"])[1:])
+    print(f"From files {files:.2f} s, fetched {fetched:.2f} s: {len(DRIVERS)} sources add {added:.2f} s")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from markets import led_market
 from services import KEY, mock_eia, mock_fred
 
 import orecast
+from orecast.live import ingest
 from orecast.messages import InputError
 
 STUDY = """target = "price"
@@ -47,8 +49,7 @@ class World:
         self.study = folder / "study.toml"
         self.study.write_text(
             STUDY.format(
-                price='sql = "SELECT date, price FROM prices WHERE date >= :since ORDER BY date"\n'
-                'database = "ORECAST_DB"',
+                price='sql = "SELECT date, price FROM prices WHERE date >= :since"\ndatabase = "ORECAST_DB"',
                 leader='url = "ORECAST_FEED"\ntimeout = 2',
                 noise='eia = "PET.X.D"',
                 output='fred = "OUTPUT"',
@@ -71,7 +72,8 @@ class World:
         return [row for row in rows if row[1] <= f"{self.known.index[-1]:%Y-%m-%d}"]
 
     def publish(self):
-        prices = self.known.price.reset_index()
+        # A database keeps its rows in no order.
+        prices = self.known.price.sample(frac=1, random_state=0).reset_index()
         prices.to_sql("prices", self.engine, if_exists="replace", index=False, dtype={"date": sa.Date})
         self.server.table("/leader", lambda: self.known.leader)
         mock_eia(self.server, "PET.X.D", lambda: self.known.noise.rename(lambda day: f"{day:%Y-%m-%d}"), page=10)
@@ -91,6 +93,8 @@ class World:
 
 @pytest.fixture
 def make_world(tmp_path, server, monkeypatch):
+    monkeypatch.setattr(ingest, "local_now", lambda *_: datetime(2020, 3, 4, tzinfo=UTC))
+
     def make(address=f"sqlite:///{tmp_path}/prices.db"):
         monkeypatch.setenv("ORECAST_DB", address)
         monkeypatch.setenv("ORECAST_FEED", f"{server.address}/leader?token={KEY}&from={{since}}")
@@ -172,6 +176,16 @@ def test_a_fetched_series_of_another_grade_is_held_at_the_gate(make_world):
     world.publish()
     (held,) = orecast.update(world.study).held
     assert "ORECAST_FEED looks like another grade" in str(held)
+
+
+def test_an_empty_reply_is_a_warning_only_on_an_open_day(make_world, monkeypatch):
+    world = make_world()
+    orecast.update(world.study)
+    world.server.routes["/leader"] = lambda _: "date,leader\r\n"
+    for day, expected in ((7, []), (9, ["leader"])):
+        monkeypatch.setattr(ingest, "local_now", lambda *_, day=day: datetime(2019, 12, day, tzinfo=UTC))
+        warnings = orecast.update(world.study).briefing.warnings
+        assert [each.about for each in warnings if each.kind == "unreadable"] == expected
 
 
 def test_an_sqlite_file_is_sought_beside_the_study_and_two_queries_are_not_one_table(tmp_path):

@@ -87,6 +87,15 @@ def test_a_query_gives_the_rows_from_the_date_asked(database):
     assert "nothing_here" in refusal(sql="select nothing_here from quotes", database="ORECAST_DB")
 
 
+def test_a_row_that_a_correction_has_moved_is_kept(database):
+    with database.begin() as connection:
+        connection.exec_driver_sql("DELETE FROM quotes WHERE date = '2019-02-01'")
+        connection.exec_driver_sql("INSERT INTO quotes VALUES ('2019-02-01', 999.5, 1)")
+    found = read(sql="SELECT rebar, date, scrap FROM quotes", database="ORECAST_DB")
+    assert found.rows.set_index("date").value["2019-02-01"] == 999.5
+    assert found.findings == ()
+
+
 def test_the_connection_itself_cannot_write(database):
     statement = "DELETE FROM quotes RETURNING date, scrap"
     if database.name == "postgresql":

@@ -149,6 +149,8 @@ def test_a_watched_folder_gives_each_new_whole_export_once(client, home, desk, a
     desk.market.price[:100].to_csv(inbox / "old.csv")
     scheduler, line = schedule(client, api, home, folder=f'"{inbox}"')
     (inbox / "payroll.csv").write_text("name,pay\nA,1\n")
+    desk.market.noise.rename("rainfall").to_csv(inbox / "weather.csv")
+    (desk.market.price * 2).to_csv(inbox / "another grade.csv")
     for rows in (235, 241):
         desk.market.price[230:rows].to_csv(inbox / "export (3).csv")
         scheduler.tick(datetime.now(UTC))
@@ -156,7 +158,8 @@ def test_a_watched_folder_gives_each_new_whole_export_once(client, home, desk, a
     for _ in range(4):
         scheduler.tick(datetime.now(UTC))
     (task,) = line
-    task.run(Workspace.at(home), None)
+    assert [file.name for file in task.files] == ["export (3).csv"]
+    desk.update(files=task.files)
     assert orecast.latest(desk.study).issue.origin == desk.market.index[240].date()
     assert "payroll.csv" in client.get(f"{api[4:]}/schedule").text
-    assert len(list(inbox.iterdir())) == 3
+    assert len(list(inbox.iterdir())) == 5

@@ -46,7 +46,9 @@ def inspect(source: "str | PathLike[str] | pd.DataFrame | pd.Series", **reading:
 
     if isinstance(source, str) and (address := keys_for_address(source, "sql" in reading)):
         keys = reading_keys(reading | address)
-        return list_series(try_source(keys), keys)
+        listing = list_series(try_source(keys), keys)
+        # A service's table has many columns for each contract, of which the study would read one.
+        return listing[listing.name.str.startswith(keys.column or "")].reset_index(drop=True)
     table = Path(source) if isinstance(source, str | PathLike) else as_pandas(source)
     return list_series(table, reading_keys(reading))
 

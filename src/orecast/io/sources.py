@@ -14,6 +14,7 @@ import pandas as pd
 
 from orecast.config.remote import Remote
 from orecast.config.series import Source
+from orecast.io import vocabulary
 from orecast.io.extraction import extract
 from orecast.io.fetch.registry import Reply, fetch_all
 from orecast.io.fetch.request import FetchError
@@ -61,13 +62,10 @@ class Sources:
             raise FetchError("sources.not_fetched", source=label)
         if isinstance(content := reply.content, InputError):
             raise content
-        opened = (source.remote, reply.request.since, source.encoding)
+        opened = (source.remote, reply.request.since, source.encoding, source.date_column)
         with self._without_secrets(source):
             if opened not in self._grids:
-                is_file = isinstance(content, bytes)
-                self._grids[opened] = (
-                    content_grids(content, label, source.encoding) if is_file else [frame_grid(content, label)]
-                )
+                self._grids[opened] = _fetched_grids(content, label, source)
             return self._parsed(opened, label, source)
 
     @contextmanager
@@ -137,6 +135,30 @@ class Sources:
         if key not in self._parsed_files:
             self._parsed_files[key] = ParsedFile.of(file, self._grids[opened], source)
         return self._parsed_files[key]
+
+
+def _fetched_grids(content: bytes | pd.DataFrame, label: str, source: Source) -> list[Grid]:
+    """Lay out a fetched file or table.
+
+    A database keeps its rows in no order, and often moves a corrected one to the end, where a file's would be taken for
+    misdated. So a table is sorted by its dates.
+    """
+    if isinstance(content, bytes):
+        return content_grids(content, label, source.encoding)
+    for _, column in sorted(content.items(), key=lambda item: _date_rank(str(item[0]), source)):
+        # A date has at least six characters, unlike most row numbers and prices.
+        texts = column.astype(str).str[:10].where(lambda each: each.str.len() >= 6)
+        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        if column.dtype.kind != "f" and dates.notna().mean() > 0.5:
+            content = content.loc[dates.sort_values(kind="stable").index].reset_index(drop=True)
+            break
+    return [frame_grid(content, label)]
+
+
+def _date_rank(header: str, source: Source) -> tuple[bool, bool]:
+    """Rank a column as a table's dates: the one that the study names first, and dates of release last."""
+    other = any(vocabulary.is_header_word(word, header) for word in (vocabulary.RELEASE, vocabulary.OTHER_DATE))
+    return header != source.date_column, other
 
 
 def try_source(source: Source) -> ParsedFile:

@@ -7,20 +7,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from orecast.config.decisions import View
 from orecast.config.remote import Remote
 from orecast.config.study import Study
 from orecast.io.fetch.registry import SOURCES
+from orecast.io.fetch.request import EmptyReplyError
 from orecast.io.series import Finding, NoValuesError, Series
 from orecast.io.sources import Sources, fingerprint, is_pattern
 from orecast.live import corrections, stored_series
-from orecast.live.gate import Gate, held_rows, is_price
+from orecast.live.gate import Gate, held_rows, is_price, local_now
 from orecast.live.stored_series import SeriesCatalogue
 from orecast.messages import InputError, Message, figure
 from orecast.panel.build import prepare_target
+from orecast.panel.calendars import inferred_calendar
 from orecast.panel.derived import parts_first
+from orecast.panel.periods import days
 from orecast.panel.point_in_time import Prepared
 from orecast.store import journal, ledger, vintages
 from orecast.store.database import Database
@@ -248,10 +252,7 @@ class _Merger:
                 elif self.study.series[name].file or not stored:
                     self._read_file(sources, name, stored)
             except InputError as error:
-                # A slow driver's column is often empty in an export of recent rows. If that lasts, it goes stale.
-                # A fetch reaches back over stored rows, so it has no such excuse.
-                blank = isinstance(error, NoValuesError) and name not in wanted
-                if not (stored and name not in self.study.target_sources and blank):
+                if not (stored and self._is_rightly_empty(stored, error)):
                     self.unread[name] = error
 
     def take_by_hand(self, arrivals: Arrivals) -> None:
@@ -305,6 +306,19 @@ class _Merger:
         if name not in self.catalogue.series:
             raise InputError("daily.nothing_to_add_to", name=name)
         return self.catalogue.series[name]
+
+    def _is_rightly_empty(self, stored: StoredSeries, error: InputError) -> bool:
+        """Tell whether a series that gave no values had none to give."""
+        name = stored.description.name
+        spec = self.study.series[name]
+        if not spec.remote:
+            # A slow driver's column is often empty in an export of recent rows. If that lasts, it goes stale.
+            return isinstance(error, NoValuesError) and name not in self.study.target_sources
+        if not isinstance(error, EmptyReplyError | NoValuesError):
+            return False
+        calendar = inferred_calendar(np.unique(days(stored.standing.date)), spec.timezone or self.study.timezone)
+        today = np.array([local_now(self.study, name).date()], "datetime64[D]")
+        return stored.description.frequency == "daily" and not calendar.is_open(today)[0]
 
     def _read_file(self, sources: Sources, name: str, stored: StoredSeries | None) -> None:
         """Take in a series' own file, or the exports of its pattern that have not been read."""

@@ -16,6 +16,7 @@ from orecast.config.study import Study
 from orecast.io.frequencies import frequency_of
 from orecast.io.timestamps import zone_named
 from orecast.live import notify
+from orecast.live.gate import is_another_series
 from orecast.live.stored_series import SeriesCatalogue, series_in_file
 from orecast.messages import InputError, translate, use_language
 from orecast.panel.calendars import Calendar, calendar_named, inferred_calendar
@@ -208,10 +209,18 @@ class Scheduler:
 
 
 def _holds_series(file: Path, path: Path, study: Study) -> bool:
-    """Tell whether a file has any of a study's series. A folder of downloads holds much else."""
+    """Tell whether a file plainly has any of a study's series, by its header and its values.
+
+    No one has handed it in, and a folder of downloads holds much else.
+    """
     with opened(store_path(path)) as database:
-        catalogue = SeriesCatalogue(database, study, journal.undone_updates(database))
-        try:
-            return bool(series_in_file(file, study, catalogue.series, [study.target]))
-        except InputError:
-            return False
+        stored = SeriesCatalogue(database, study, journal.undone_updates(database)).series
+    try:
+        found = series_in_file(file, study, stored, [study.target])
+    except InputError:
+        return False
+    for name, series in found.items():
+        named = study.series[name].column or (name in stored and series.column == stored[name].description.column)
+        if named and not (name in stored and is_another_series(stored[name], series.rows)):
+            return True
+    return False

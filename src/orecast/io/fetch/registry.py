@@ -15,7 +15,7 @@ from threading import Semaphore, Thread
 import pandas as pd
 
 from orecast.config.remote import Kind, Remote
-from orecast.io.fetch.request import THREAD_NAME, FetchError, Request
+from orecast.io.fetch.request import THREAD_NAME, EmptyReplyError, FetchError, Request
 from orecast.messages import InputError
 
 # Below what a database lets one user open, and what FRED takes in a burst.
@@ -109,5 +109,4 @@ def _content(request: Request) -> bytes | pd.DataFrame | InputError:
         return FetchError(error.message.key, **error.message.values)
     except Exception as error:  # A reply of another shape, or a driver's own fault.
         return request.error("sources.failed", why=request.redacted(f"{type(error).__name__}: {error}")[:300])
-    # Every request reaches back over rows that the source has had, so it is never rightly empty.
-    return content if len(content) else request.error("sources.empty")
+    return content if len(content) else request.error("sources.empty", EmptyReplyError)

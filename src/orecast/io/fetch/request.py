@@ -40,6 +40,10 @@ class FetchError(InputError):
     """A source did not give its rows."""
 
 
+class EmptyReplyError(FetchError):
+    """A source answered with no rows, as one that gives only today's does on a closed day."""
+
+
 class PassingError(FetchError):
     """A failure that another try may not meet."""
 

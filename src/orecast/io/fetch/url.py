@@ -8,6 +8,7 @@ from orecast.io.fetch.request import EARLIEST, MOST_REDIRECTS, Request, check_st
 _SINCE = re.compile(r"\{since(?::([^}]+))?\}")
 _PAGE = re.compile(rb"(?i)\W{0,200}(!doctype html|html|head|body|script|form)\b")
 _PASSWORD_BOX = re.compile(rb"""(?i)<input[^>]{0,500}type=["']?password""")
+_ONLY_HEADERS = re.compile(rb"[^\r\n\d]*+\s*+")
 
 
 def fetch(request: Request) -> bytes:
@@ -21,4 +22,4 @@ def fetch(request: Request) -> bytes:
     # Many a vendor's "workbook" is a table in HTML.
     if _PAGE.match(content) and not re.search(rb"(?i)<table", content):
         raise request.error("sources.not_data")
-    return content.strip() and content
+    return b"" if _ONLY_HEADERS.fullmatch(content) else content
