@@ -43,6 +43,7 @@ def test_an_outlook_is_asked_for_and_shown_with_its_chart_and_file(client, home,
     pages = address.removeprefix("/api")
     assert client.get(f"{pages}/outlook.svg").status_code == 404
     assert wait(client.patch(f"{address}?run=true", json={"outlook": {"budget": 1000}}))["state"] == "done"
+    assert "forecast to average" in client.get(pages).text
     assert "Chance over budget" in client.get(f"{pages}/outlook").text
     assert "Budget" in client.get(f"{pages}/outlook.svg").text
     assert "quarter,2020-01-01,2020-03-31" in client.get(f"{pages}/files/outlook.csv").text
