@@ -35,7 +35,17 @@ def test_one_study_s_failure_stops_no_other_nor_does_a_workbook_open_in_excel(de
     assert "Close it in Excel" in done.stdout
     out = tmp_path / "out" / "desk-study"
     ledger, backtest = (pd.read_csv(out / f"{name}.csv") for name in ("ledger", "backtest"))
-    assert list(ledger) == [*backtest, "issued_at", "error", "hit", "corrected", "advice"]
+    assert list(ledger) == [
+        *backtest,
+        "issued_at",
+        "error",
+        "hit",
+        "corrected",
+        "advice",
+        "view",
+        "view_error",
+        "reason",
+    ]
     assert ledger.actual.notna().tolist() == [True, False, False, False]
     (warning,) = [w for w in json.loads((out / "update.json").read_bytes())["warnings"] if w["kind"] == "level"]
     first_screen = (out / "report.html").read_text(encoding="utf-8").split("<section")[0]

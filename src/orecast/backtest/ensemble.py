@@ -85,7 +85,9 @@ class Evaluation:
 
     def drivers(self, row: int = -1) -> list[int]:
         """List the drivers that the ensemble reads at panel `row`."""
-        return sorted({driver for fitted in self._weighed(row).values() for driver in fitted.drivers})
+        fits = self._weighed(row).values()
+        ahead = self.timeline.panel.known_ahead_series if any(fitted.known_ahead_effect for fitted in fits) else []
+        return sorted({driver for fitted in fits for driver in fitted.drivers} | set(ahead))
 
     def _weighed(self, row: int) -> dict[str, Fitted]:
         """Select the fits that have any weight at panel `row`."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Protocol
@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from orecast.backtest.splits import Split
 from orecast.features.graph import Graph
+from orecast.features.known_ahead import fit_effect, without_effect
 from orecast.features.signals import Features
 from orecast.features.window import Window, scaled_moves
 from orecast.forecasters.base import Arrays, Fitted, JointModel, Model
@@ -186,8 +187,7 @@ def _run(
     steps = windows[0].steps
     try:
         if not fits:
-            found = model.fit_jointly(windows, seed) if isinstance(model, JointModel) else [model.fit(windows[0], seed)]
-            fits = dict(zip(refit.splits, found, strict=True))
+            fits = dict(zip(refit.splits, _fit(model, windows, seed), strict=True))
         return place, {t: _forecast(fits[t], features[t], split, steps) for t, split in refit.served.items()}
     except InputError as error:
         failure = error.message
@@ -197,6 +197,17 @@ def _run(
         target: Fold(split, None, np.full((split.stop - split.first, steps), np.nan), failure)
         for target, split in refit.served.items()
     }
+
+
+def _fit(model: Model, windows: Sequence[Window], seed: int) -> list[Fitted]:
+    """Fit a model on the moves that series known ahead leave unexplained, and keep their effect with each fit."""
+    effects = [fit_effect(window) for window in windows]
+    left = [without_effect(window, arrays) for window, arrays in zip(windows, effects, strict=True)]
+    fits = model.fit_jointly(left, seed) if isinstance(model, JointModel) else [model.fit(left[0], seed)]
+    return [
+        replace(fitted, arrays=fitted.arrays | arrays) if arrays else fitted
+        for fitted, arrays in zip(fits, effects, strict=True)
+    ]
 
 
 def _forecast(fitted: Fitted, features: Features, split: Split, steps: int) -> Fold:

@@ -209,6 +209,8 @@ class SeriesSpec(Source):
     dates: Literal["period", "day"] | None = None
     # The timing keys of this table that `init` guessed. They apply, but are tested for a leak as if they were unset.
     proposed: tuple[Literal["released", "timezone", "lag_days", "dates"], ...] = ()
+    # Rows dated after an origin are plans or forecasts that were known then, or from their `release_date`.
+    known_ahead: bool = False
     market: str | None = None
     unit: str | None = None
 
@@ -259,6 +261,7 @@ class SeriesSpec(Source):
         self._needs(_ROLL_RULE, ("contract", "delivery_months"))
         self._excludes(("roll_dates",), ("contract", "delivery_months"))
         self._excludes(("bar",), ("delivery_months",))
+        self._excludes(("known_ahead",), ("kind", "breaks", *_FUTURES, *_FLOWS))
         self._excludes(_FLOWS, _FUTURES)
         self._excludes(("kind",), (*_FUTURES, *_FLOWS, "breaks"))
         for formula in _FORMULAS:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from orecast.features import composites
 from orecast.io.frequencies import SPECS, Frequency
-from orecast.panel.panel import Column, Panel
+from orecast.panel.panel import Column, Panel, known_ahead_series
 from orecast.stats.online_regression import ewma, safe_divide
 
 
@@ -48,6 +48,8 @@ class Features:
     traits: np.ndarray
     # [n, 3]: the target's usual moves at this time of year.
     seasonal_moves: np.ndarray
+    # [n, a, PAST_STEPS + steps]: `Panel.known_ahead`, in each series' own unit and NaN where unknown.
+    known_ahead: np.ndarray
     # The distance between origins.
     step: Frequency
 
@@ -79,6 +81,7 @@ class Features:
             signals=np.where(gone[:, None], 0.0, self.signals),
             gaps=np.where(gone[:, None], 0.0, self.gaps),
             bars=np.where(gone[:, None], 0.0, self.bars),
+            known_ahead=np.where(gone[known_ahead_series(self.columns), None], np.nan, self.known_ahead),
         )
 
     def sigma(self, steps: int) -> np.ndarray:
@@ -113,6 +116,7 @@ def make_features(panel: Panel) -> Features:
         bars=bar_signals(panel),
         traits=composites.traits(paths.level, changes, signals, weights, volatility, panel.origins, per_year),
         seasonal_moves=composites.seasonal_moves(changes, panel.origins, per_year),
+        known_ahead=panel.known_ahead,
         step=panel.step,
     )
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from orecast.config.base import Config, as_input_error
+from orecast.features.known_ahead import effect
 from orecast.features.signals import Features
 from orecast.features.window import Window
 
@@ -78,8 +79,14 @@ class Fitted:
     notes: dict[str, str] = field(default_factory=dict)
 
     def predict(self, features: Features, first: int) -> np.ndarray:
-        """Forecast with this fit from row `first` and each later row."""
-        return self.model.forecast(self, features, first)
+        """Forecast with this fit from row `first` and each later row, with the effect of any series known ahead."""
+        moves = self.model.forecast(self, features, first)
+        return moves + effect(self.arrays, features[first:]) if self.known_ahead_effect else moves
+
+    @property
+    def known_ahead_effect(self) -> bool:
+        """Tell whether the walk found that series known ahead move the target."""
+        return bool(np.any(self.arrays.get("known_ahead_slopes", 0)))
 
 
 class NoChange(Model):

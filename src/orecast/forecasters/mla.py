@@ -3,6 +3,7 @@
 Its equations are in `networks/mla.py`. Series are grouped by their `market`, and a market's first series is its price.
 Series with no market, and all categories, are external factors, read at the origin only. A study with no markets is
 one market. The calendar of a step ahead reaches the decoder as the origin's calendar and a learned mark for the step.
+Each series known ahead reaches it as its change from the origin to that step.
 """
 
 from collections.abc import Sequence
@@ -13,11 +14,12 @@ import numpy as np
 from pydantic import Field
 
 from orecast.features.encoding import EMPTY, channels, placed
+from orecast.features.known_ahead import changes_ahead
 from orecast.features.signals import Features
 from orecast.features.window import Window
 from orecast.forecasters.base import Arrays, Fitted
 from orecast.forecasters.neural import LONGEST_WINDOW, Attentive, series_names
-from orecast.panel.panel import Column
+from orecast.panel.panel import Column, known_ahead_series
 
 if TYPE_CHECKING:
     from orecast.forecasters.nn.layers import Network
@@ -95,7 +97,8 @@ class Mla(Attentive):
         factors = numbers + categories * self.categories + features.calendar.shape[1] if self.fusion else 0
         switches = {"variable": self.local_attention, "market": self.global_attention, "time": self.temporal_attention}
         sizes = len(layout.markets), layout.variables, factors, outputs, self.window, self.units, self.attention_size
-        return MultiLevel(*sizes, self.prior_weight, tuple(level for level, on in switches.items() if on))
+        levels = tuple(level for level, on in switches.items() if on)
+        return MultiLevel(*sizes, self.prior_weight, levels, features.known_ahead.shape[1] * self.fusion)
 
     def choose(self, window: Window, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Put the screened series in the network's places, each with its closeness to the target."""
@@ -113,16 +116,16 @@ class Mla(Attentive):
         return series, self.closeness(window, seed)[series]
 
     def encode(self, features: Features, arrays: Arrays) -> np.ndarray:
-        """Lay out the markets' variables, the external factors and the calendar as channels."""
+        """Lay out the markets' variables, the external factors, the calendar and what is known ahead as channels."""
         variables, numbers, categories = self.layout(features.columns).split(arrays["series"])
         values = self.values(features, arrays)
         if not self.fusion:
             return channels(values, variables)
         # A linear layer on one-hot columns is an embedding.
         hot = np.minimum(features.level, self.categories - 1)[..., None] == np.arange(self.categories)
-        return np.vstack(
-            [channels(values, np.append(variables, numbers)), channels(hot, categories), features.calendar.T]
-        )
+        ahead = changes_ahead(features, arrays["ahead"], arrays["span"][known_ahead_series(features.columns)])
+        factors = [channels(hot, categories), features.calendar.T, *ahead.transpose(1, 2, 0)]
+        return np.vstack([channels(values, np.append(variables, numbers)), *factors])
 
     def labels(self, fitted: Fitted, features: Features) -> dict[str, list[str | None]]:
         """Name the target market's variables, and the markets."""

@@ -72,6 +72,9 @@ class Gate:
             return reasons
         if self.via == "file" and was_undone(self.stored, versions):
             return reasons + "undone"
+        # Plans and forecasts are dated ahead, jump, and may all change from one export to the next.
+        if self.study.series[self.name].known_ahead:
+            return reasons
         if self.via != "typed" and rows.date.nunique() > 1 and is_another_series(self.stored, rows, self._is_price):
             return reasons + "other_series"
 

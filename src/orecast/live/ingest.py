@@ -351,6 +351,9 @@ class _Merger:
         if whole and len(deleted := corrections.deletions(stored, rows)):
             versions = pd.concat([versions, deleted]) if len(versions) else deleted
         versions = versions.reset_index(drop=True)
+        # The study vouches for a series known ahead, so none of its values is ever doubted as a slip.
+        if self.study.series[name].known_ahead:
+            versions = versions.replace({"status": {"taken": "accepted"}})
         gate = Gate(self.study, stored, via)
         reasons = gate.reasons(rows, versions)
         replaces = (reasons == "other_series").any()

@@ -15,6 +15,7 @@ from orecast.panel.audit import audit, is_interpolated
 from orecast.panel.bars import BAR_MOVES
 from orecast.panel.derived import derive, parts_first
 from orecast.panel.futures import by_date_rule, marks_rolls
+from orecast.panel.known_ahead import ending_too_soon, known_ahead_values
 from orecast.panel.origins import Origins, make_origins
 from orecast.panel.panel import Column, Panel, Timeline
 from orecast.panel.point_in_time import PointInTimeSeries, Prepared, take_or_fill
@@ -53,7 +54,7 @@ def build_timeline(
     each_row = origins.each_row or origins
     audited = audit(timings, prepared, each_row.positions, each_row.cutoffs)
     kept = np.searchsorted(each_row.positions, origins.positions)
-    panel = _panel(prepared, origins, [seen[kept] for seen in audited.seen.values()])
+    panel = _panel(timings, prepared, origins, [seen[kept] for seen in audited.seen.values()])
     if len(panel.origins) > 1 and np.ptp(panel.level[:, 0]) <= 1e-10 * np.abs(panel.quoted[:, 0]).max():
         raise InputError("timeline.constant", name=study.target, value=f"{panel.quoted[-1, 0]:.10g}")
     return Timeline(
@@ -72,7 +73,11 @@ def build_timeline(
             *_assumed_rolls(study, prepared),
         ),
         findings=digest(
-            [*audited.findings, *_findings(timings, prepared, panel.origins[-1], origins.cutoffs[-1], until)]
+            [
+                *audited.findings,
+                *ending_too_soon(timings, panel, origins),
+                *_findings(timings, prepared, panel.origins[-1], origins.cutoffs[-1], until),
+            ]
         ),
     )
 
@@ -93,6 +98,8 @@ def _prepared(timings: Timings, shared: PreparedSeries) -> list[Prepared]:
     zone_named(study.timezone)
     if study.series[study.target].kind == "category":
         raise InputError("timeline.category_target", name=study.target)
+    if ahead := [name for name in study.target_sources if study.series[name].known_ahead]:
+        raise InputError("timeline.known_ahead_target", name=ahead[0])
     if absent := [name for name in study.target_sources if name not in timings.series]:
         raise InputError("timeline.no_values", name=absent[0])
     done: dict[str, Prepared] = {}
@@ -109,13 +116,15 @@ def _prepared(timings: Timings, shared: PreparedSeries) -> list[Prepared]:
             done[name] = shared[key]
         else:
             done[name] = Prepared(
-                Column(name, "daily", spec.unit, spec.market, marks_rolls(spec), spec.kind == "category"),
+                Column(
+                    name, "daily", spec.unit, spec.market, marks_rolls(spec), spec.kind == "category", spec.known_ahead
+                ),
                 PointInTimeSeries.empty(),
             )
     return [done[name] for name in dict.fromkeys([study.target, *study.series])]
 
 
-def _panel(prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -> Panel:
+def _panel(timings: Timings, prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -> Panel:
     """Read each series as of its instants in `seen`: the cutoffs, or earlier ones if the audit holds it back."""
     shape = (len(origins.cutoffs), len(prepared))
     back = np.arange(1, SPECS[origins.step].depth + 1)
@@ -152,6 +161,7 @@ def _panel(prepared: list[Prepared], origins: Origins, seen: list[np.ndarray]) -
         origins.outcome,
         factor,
         bar,
+        known_ahead_values(timings, tuple(column.name for column in columns), dated[:, 0], origins),
     )
 
 

@@ -23,6 +23,12 @@ class Column:
     rolled: bool = False
     # Its values number its categories, in order of first release.
     categorical: bool = False
+    known_ahead: bool = False
+
+
+def known_ahead_series(columns: tuple[Column, ...]) -> list[int]:
+    """List the positions of the columns that are known ahead."""
+    return [index for index, column in enumerate(columns) if column.known_ahead]
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,14 @@ class Panel:
     # [n, k, 4]: of a futures bar that is new at this origin, the close less the settlement, less the open and less the
     # middle of the range, and the next open less the close. They are shares of the close, and NaN where not known.
     bar: np.ndarray
+    # [n, a, PAST_STEPS + steps]: each of the a series known ahead, as it was known at the origin, over the last few
+    # steps up to it and then over each step forecast. NaN where it had no row.
+    known_ahead: np.ndarray
+
+    @property
+    def known_ahead_series(self) -> list[int]:
+        """List the positions of the series known ahead."""
+        return known_ahead_series(self.columns)
 
     @property
     def restated(self) -> np.ndarray:

@@ -47,7 +47,9 @@ def prepare(
     gaps = roll_gaps(sound, table)
     point_in_time = _with_flows(_point_in_time(spec, sound, late, gaps), spec, series.frequency)
     unit = spec.unit or (f"{series.unit}/d" if series.unit and spec.per_day else series.unit)
-    column = Column(name, series.frequency, unit, spec.market, marks_rolls(spec), spec.kind == "category")
+    column = Column(
+        name, series.frequency, unit, spec.market, marks_rolls(spec), spec.kind == "category", spec.known_ahead
+    )
     left_out = _left_out(every, latest, late)
     rolls = _roll_table(sound, gaps)
     open_days = np.unique(days(latest["date"]))
@@ -70,6 +72,9 @@ def timed(spec: SeriesSpec, rows: pd.DataFrame, schedule: ReleaseSchedule, origi
         has = ~np.isnat(stated)
         # Release dates that the study does not name are the store's: each is the origin at which a revision was seen.
         at[has] = schedule.on(stated[has]) if spec.release_date else np.maximum(at[has], origins(stated[has]))
+        # What is announced for a later date is the series' current value only from then.
+        if spec.known_ahead:
+            at = np.maximum(at, schedule.scheduled(dates, frequencies))
     rows = rows.assign(at=at, pace=frequencies).iloc[np.argsort(at, kind="stable")]
     if "release_date" not in rows:
         return rows
@@ -108,7 +113,8 @@ def _judged(spec: SeriesSpec, series: Series, rows: pd.DataFrame) -> pd.DataFram
     factor = np.ones(len(rows))
     at = rows["at"].to_numpy(copy=True)
     leg = legs(spec, rows)
-    if spec.kind == "number":
+    # A stoppage looks just like a spike or a missing zero.
+    if spec.kind == "number" and not spec.known_ahead:
         months = months_into_year(dates, series.frequency) if spec.year_to_date else 1
         found = flag_outliers(
             (rows["value"].to_numpy(float) / months)[kept],

@@ -17,7 +17,7 @@ from orecast.panel.releases import ReleaseSchedule
 # Of each kind in one series, only the latest few are listed one by one.
 _LISTED = 5
 # The kinds that bear on today's forecast come first.
-_ORDER = ("held", "latest", "unit", "leak", "stale", "slip", "spike", "zero")
+_ORDER = ("held", "latest", "unit", "ends_too_soon", "leak", "stale", "slip", "spike", "zero")
 _GAP_DAYS = np.array([pace.gap for pace in SPECS.values()])
 
 
@@ -36,7 +36,8 @@ class QualityReview:
         """Yield everything that was noticed in the series."""
         yield from self._left_out()
         seen = np.arange(self.prepared.point_in_time.latest(np.array([self.cutoff]))[0] + 1)
-        if len(seen):
+        # A row known ahead holds until the next, however long that is.
+        if len(seen) and not self.prepared.column.known_ahead:
             yield from self._stale(seen[-1:])
             yield from self._gaps(seen)
             yield from self._unit_changes(seen)

@@ -35,12 +35,13 @@ class Timings:
         steady = name in self._dated_sources
         follows_target = steady or (beside_target and not spec.lag_days)
         dating = spec.dates or (self._target_dating if follows_target else None)
-        return ReleaseSchedule(frequency, spec.released, zone, spec.lag_days, steady, beside_target, dating)
+        lag_days = (spec.lag_days or 0) if spec.known_ahead else spec.lag_days
+        return ReleaseSchedule(frequency, spec.released, zone, lag_days, steady, beside_target, dating)
 
     def is_assumed(self, name: str) -> bool:
         """Tell whether the user left it open when a series, or any that it is derived from, comes out."""
         parts = (spec for spec in self.study.with_parts(name).values() if not spec.derived)
-        return not all(spec.states("released", "lag_days", "release_date") for spec in parts)
+        return not all(spec.known_ahead or spec.states("released", "lag_days", "release_date") for spec in parts)
 
     @property
     def assumes_period_end(self) -> bool:
@@ -86,6 +87,8 @@ class Timings:
         specs = {name: self.study.series[name] for name in self._read}
         if untimed := [name for name, spec in specs.items() if "released" not in spec.model_fields_set]:
             said.append(Message("timeline.assumed_time", names=untimed))
+        if always := [name for name, spec in specs.items() if spec.known_ahead and not spec.release_date]:
+            said.append(Message("timeline.assumed_known_ahead", names=always))
         if proposed := [name for name, spec in specs.items() if spec.proposed]:
             said.append(Message("timeline.assumed_proposed", names=proposed))
         source = self._dated_sources[0]
@@ -99,7 +102,7 @@ class Timings:
         earlier: dict[int, list[str]] = {}
         for name in self._read:
             spec = self.study.series[name]
-            if spec.lag_days is None and not spec.release_date:
+            if spec.lag_days is None and not (spec.release_date or spec.known_ahead):
                 lag, *others = self._lags[name]
                 latest.setdefault(lag, []).append(name)
                 if max(others, default=0) > lag:

@@ -1,14 +1,14 @@
 """An LSTM encoder and decoder with local, global and temporal attention, and fusion of external factors.
 
 X[j,k,:] is variable k of market j over the window, Y[j,:] = X[j,0,:] is its price, market 0 is the target's, and
-q = [h; s] is the encoder's previous state.
+q = [h; s] is the encoder's previous state. E holds the external factors at the origin, and F_r those known for step r.
 
     local     a_t = softmax_k( v_l . tanh(W_l q + U_l X[0,k,:] + b_l) + p_k )
     global    g_j = v_g . tanh(W_g q + U_g Y[j,:] + W'_g X[j] u_g + b_g) + p_j
               b_t = softmax_j( (1 - lambda) g_j + lambda P_j )
     encoder   h_t, s_t = LSTM([K a_t * X[0,:,t]; M b_t * Y[:,t]])
     temporal  c_r = sum_o softmax_o( v_d . tanh(W'_d [d; s'] + W_d h_o + b_d) + p_o ) h_o
-    decoder   d_r, s'_r = LSTM([y_(r-1); fuse(E, r); c_r]),   y_r = W_y [c_r; d_r] + b_y
+    decoder   d_r, s'_r = LSTM([y_(r-1); fuse(E, F_r, r); c_r]),   y_r = W_y [c_r; d_r] + b_y
 
 Departures from GeoMAN (Liang et al., IJCAI 2018): each choice has a learned preference p; the counts K and M keep
 evenly attended inputs at their size; the output's two linear layers are written as one; and the decoder starts from
@@ -45,7 +45,7 @@ Attender = Callable[[State], Array]
 
 @dataclass(frozen=True)
 class MultiLevel(Network):
-    """The channels of x are X, market by market, and then E."""
+    """The channels of x are X, market by market, then E, and then F, step by step."""
 
     markets: int
     variables: int
@@ -58,6 +58,8 @@ class MultiLevel(Network):
     prior_weight: float
     # Those of "variable", "market" and "time" that are on.
     levels: tuple[str, ...]
+    # The series known ahead.
+    known_ahead: int = 0
 
     @property
     def window(self) -> int:
@@ -86,6 +88,8 @@ class MultiLevel(Network):
         if self.factors:
             # From zero, so that a factor counts only once the data have spoken for it.
             tensors |= {"fuse": Tensor((self.size, self.factors)), "fuse.step": Tensor((self.outputs, self.size, 1))}
+        if self.known_ahead:
+            tensors["fuse.ahead"] = Tensor((self.size, self.known_ahead))
         return tensors
 
     def __call__(self, w: Weights, x: Array, prior: Array, keep: Array) -> tuple[Array, Attention]:
@@ -93,9 +97,16 @@ class MultiLevel(Network):
         count = self.markets * self.variables
         series = windows(x[:count], self.rows).reshape(self.rows, self.markets, self.variables, -1)
         states, inputs_seen = self._encode(w, series, prior[:count].reshape(self.markets, self.variables))
-        fused = jnp.tanh(w["fuse"] @ x[count:, self.rows - 1 :] + w["fuse.step"]) if self.factors else None
+        fused = self._fuse(w, x[count:, self.rows - 1 :]) if self.factors else None
         outputs, time = self._decode(w, states, series[-1, 0, :1], fused, keep)
         return outputs, {level: weights.swapaxes(0, 1) for level, weights in (inputs_seen | time).items()}
+
+    def _fuse(self, w: Weights, factors: Array) -> Array:
+        """Fuse the external factors with those known for each step ahead, as [outputs, size, origins]."""
+        fused = w["fuse"] @ factors[: self.factors] + w["fuse.step"]
+        if self.known_ahead:
+            fused += w["fuse.ahead"] @ factors[self.factors :].reshape(self.outputs, self.known_ahead, -1)
+        return jnp.tanh(fused)
 
     def _encode(self, w: Weights, series: Array, prior: Array) -> tuple[Array, Attention]:
         """Run the encoder over X, [rows, markets, variables, origins]. Return its states and attention."""
