@@ -7,6 +7,7 @@ from orecast.api.daily import latest, ledger, show, undo, undo_all, update, upda
 from orecast.api.decisions import (
     buying,
     hedge,
+    joint_paths,
     morning_call,
     outlook,
     price_paths,
@@ -88,6 +89,7 @@ __all__ = [
     "hedge",
     "init",
     "inspect",
+    "joint_paths",
     "latest",
     "ledger",
     "models",

@@ -254,12 +254,42 @@ def price_paths(result: "Result", count: int = 2000) -> "pd.DataFrame":
     """
     import pandas as pd
 
+    distribution = result.evaluation.ensemble
+    paths = distribution.paths(count=_path_count(count))
+    return pd.DataFrame(paths.T, pd.DatetimeIndex(distribution.dates[-1], name="date"))
+
+
+@public
+def joint_paths(result: "Result", count: int = 2000) -> "pd.DataFrame":
+    """Simulate all of a study's targets together: a scenario in each column, with a row for each target and date.
+
+    The targets move together as their errors have. Those of another frequency than the result's are left out, and a
+    study of monthly or longer averages gives only the result's own.
+
+    Args:
+        result: What `run` returned for any one of the targets.
+        count: How many scenarios.
+
+    Example:
+        print(orecast.joint_paths(result, 500).groupby("target").mean().sum().quantile([0.1, 0.9]))
+    """
+    import pandas as pd
+
+    joint = result.evaluation.joint
+    tables = {
+        name: pd.DataFrame(paths.T, pd.DatetimeIndex(joint.targets[name].dates[-1], name="date"))
+        for name, paths in joint.paths(_path_count(count)).items()
+    }
+    return pd.concat(tables, names=["target"])
+
+
+def _path_count(count: int) -> int:
+    """Refuse too few paths, or too many."""
     from orecast.backtest.distribution import MOST_PATHS
 
     if not 1 <= count <= MOST_PATHS:
         raise InputError("plans.path_count", count=count, limit=MOST_PATHS)
-    distribution = result.evaluation.ensemble
-    return pd.DataFrame(distribution.paths(count=count).T, pd.DatetimeIndex(distribution.dates[-1], name="date"))
+    return count
 
 
 def _decide(table: str, result: "Result", **arguments: Any) -> Any:

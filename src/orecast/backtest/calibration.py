@@ -1,19 +1,25 @@
 """Quantiles and chances around a forecast, from errors already observed.
 
 A move is nothing with some chance, which for a sticky quote is large. Otherwise it is a centre, plus a spread times a
-symmetric shape. The centre keeps the forecast as the expected value; the spread is a running regression of past errors
-on volatility; the shape is that of past errors over their spreads. All moves here are in `Features.sigma`.
+shape. The centre keeps the forecast as the expected value; the spread is a running regression of past errors on
+volatility; the shape is that of past errors over their spreads. All moves here are in `Features.sigma`.
+
+The targets of a pool learn their spreads together, so one with a short history starts from the others' errors.
 """
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from orecast.backtest.splits import FEWEST_VALUES
 from orecast.backtest.walk import Dataset
-from orecast.features.composites import SWING
+from orecast.features.composites import FAST_MOMENTUM, SLOW_MOMENTUM, SWING
 from orecast.features.signals import WEEKDAYS, Features
 from orecast.features.window import SETTLING_ROWS
 from orecast.stats import online_regression
-from orecast.stats.online_regression import ewma
+from orecast.stats.online_regression import ewma, safe_divide
 
 # The levels that are published, and a finer grid that holds them, for price paths.
 PUBLISHED = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
@@ -37,6 +43,13 @@ SMALLEST_VOLATILITY = 0.05
 SMALLEST_SPREAD = 0.1
 FORECAST_SIZE_PRIOR = 0.1
 WEEKDAY_PENALTY = 100.0
+VOLATILITY_PER_MOVE = 1.2
+ERROR_HALF_LIVES = (3, 15)
+USUAL_ERROR_HALF_LIFE = 250
+# The most separate outcomes that the other targets' usual error is worth, since they may be other kinds of price.
+MOST_BORROWED = 20
+# How much longer the tail is on the side of the forecast move.
+SKEW = 0.15
 # The correction for recent errors: their cap, the half-lives of their usual and recent size, and its penalty.
 CORRECTION_CAP = 1.5
 USUAL_SIZE_HALF_LIFE = 2000
@@ -55,23 +68,56 @@ LARGEST_ERROR = 6.0
 WIDEST_SHAPE = 10.0
 
 
-def scaled_quantiles(forecast: np.ndarray, dataset: Dataset, horizon: int, first: int) -> tuple[np.ndarray, np.ndarray]:
-    """Estimate, from row `first` on, the [rows, levels] quantiles of the move and its chances of fall, flat, rise."""
-    moves = dataset.moves[:, horizon - 1]
-    features = dataset.features
+@dataclass(frozen=True)
+class ScaledForecasts:
+    """One model's forecasts of one target, which want ranges from row `first` on."""
+
+    # [n, steps], NaN after a failure.
+    moves: np.ndarray
+    dataset: Dataset
+    # [n]: the instant of each forecast.
+    cutoffs: np.ndarray
+    first: int
+
+
+@dataclass(frozen=True)
+class _Errors:
+    """At each row of one horizon: the chance of no change, the centre of a move that happens, and its error's size."""
+
+    flat: np.ndarray
+    centre: np.ndarray
+    sizes: np.ndarray
+
+
+def scaled_quantiles(pool: Sequence[ScaledForecasts], horizon: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Estimate for each target the [rows, levels] quantiles of the move, and its chances of fall, flat and rise."""
+    errors = [_errors(target, horizon) for target in pool]
+    found = []
+    for target, own, spread in zip(pool, errors, _spreads(pool, errors, horizon), strict=True):
+        corrected = spread * _weekday_factor(own.sizes / spread, target.dataset.features, horizon)
+        corrected *= _correction(own.sizes / corrected, horizon)
+        shapes = _shapes(own.sizes / corrected, horizon, target.first)
+        flat, centre, width = (values[target.first :, None] for values in (own.flat, own.centre, corrected))
+        # A shape's mean size is about 1, so the lean leaves the expected value where it is.
+        lean = SKEW * centre.clip(-width, width) * (np.abs(shapes) - 1)
+        found.append(_with_holding(centre + width * shapes + lean, flat))
+    return found
+
+
+def _errors(target: ScaledForecasts, horizon: int) -> _Errors:
+    """Split a target's forecasts into holding and moving, and measure their errors where the price moved."""
+    forecast = np.nan_to_num(target.moves[:, horizon - 1])
+    moves = target.dataset.moves[:, horizon - 1]
+    features = target.dataset.features
     held = np.where(np.isnan(moves), np.nan, np.abs(moves) < HELD)
     flat = _chance_of_holding(held, forecast, features, horizon)
     centre = forecast / (1 - flat)
-    errors = np.where((held == 1) | _dormant(features), np.nan, np.abs(moves - centre))
-    spread = _spread(errors, centre, features, horizon)
-    spread *= _correction(errors / spread, horizon)
-    moving = centre[first:, None] + spread[first:, None] * _shapes(errors / spread, horizon, first)
-    return _with_holding(moving, flat[first:, None])
+    return _Errors(flat, centre, np.where((held == 1) | _unsettled(features), np.nan, np.abs(moves - centre)))
 
 
-def _dormant(features: Features) -> np.ndarray:
-    """Mark the rows where the price has long stood at its first value, so that errors say nothing of later ones."""
-    return ~np.logical_or.accumulate(features.changes[:, 0] != 0) & (np.arange(len(features)) >= SETTLING_ROWS)
+def _unsettled(features: Features) -> np.ndarray:
+    """Mark the first rows, and those before the price first moved. Their errors have no volatility to be judged by."""
+    return ~np.logical_or.accumulate(features.changes[:, 0] != 0) | (np.arange(len(features)) < SETTLING_ROWS)
 
 
 def _observed_mean(values: np.ndarray, prior: float, horizon: int, half_life: float) -> np.ndarray:
@@ -99,23 +145,95 @@ def _chance_of_holding(held: np.ndarray, forecast: np.ndarray, features: Feature
     return expit(logit(base) + shift.clip(-LARGEST_HOLD_SHIFT, LARGEST_HOLD_SHIFT)).clip(max=HOLD_BOUNDS[1])
 
 
-def _spread(errors: np.ndarray, centre: np.ndarray, features: Features, horizon: int) -> np.ndarray:
-    """Estimate the size of each row's error. It may grow with the forecast, with a recent swing, and over a weekend."""
-    volatilities = _volatilities(features)
-    mixed = volatilities.mean(axis=1)
-    relative = errors.clip(max=LARGEST_ERROR) / mixed
-    usual = _observed_mean(relative, USUAL_ERROR, horizon, USUAL_ERROR_YEARS * features.per_year)
-    usual = mixed * usual.clip(SMALLEST_USUAL_ERROR)
+def _spreads(pool: Sequence[ScaledForecasts], errors: Sequence[_Errors], horizon: int) -> list[np.ndarray]:
+    """Estimate the size of each target's errors: their usual size, times a regression on what widens them."""
+    half_life = HALF_LIFE_YEARS * pool[0].dataset.features.per_year
+    volatilities = [_volatilities(target.dataset.features) for target in pool]
+    usual = _usual_errors(pool, errors, [each.mean(axis=1) for each in volatilities], horizon)
+    designs = [_spread_design(*parts) for parts in zip(pool, errors, volatilities, usual, strict=True)]
+    moments = [
+        online_regression.moments(x, (own.sizes / size).clip(max=LARGEST_ERROR), 1.0, horizon, half_life)
+        for x, own, size in zip(designs, errors, usual, strict=True)
+    ]
+    others_xtx, others_xty = (_mean_of_others(pool, sums) for sums in zip(*moments, strict=True))
+    prior = np.zeros(designs[0].shape[1])
+    prior[: len(VOLATILITY_HALF_LIVES)] = 1 / len(VOLATILITY_HALF_LIVES)
+    prior[len(VOLATILITY_HALF_LIVES)] = FORECAST_SIZE_PRIOR
+    spreads = []
+    for x, size, (xtx, xty), more_xtx, more_xty in zip(designs, usual, moments, others_xtx, others_xty, strict=True):
+        penalty = SPREAD_PRIOR * np.eye(len(prior))
+        mix = online_regression.solve_non_negative(xtx + more_xtx, xty + more_xty, prior, penalty)
+        spreads.append(size * np.sum(x * online_regression.by_row(mix, len(x)), axis=1).clip(SMALLEST_SPREAD))
+    return spreads
+
+
+def _usual_errors(
+    pool: Sequence[ScaledForecasts], errors: Sequence[_Errors], volatility: Sequence[np.ndarray], horizon: int
+) -> list[np.ndarray]:
+    """Scale each target's volatility by the fading mean of its errors over it, starting from the other targets'."""
+    half_life = USUAL_ERROR_YEARS * pool[0].dataset.features.per_year
+    ratios = [own.sizes.clip(max=LARGEST_ERROR) / each for own, each in zip(errors, volatility, strict=True)]
+    sums = [online_regression.observed_sum(np.c_[r, np.isfinite(r)], horizon, half_life) / horizon for r in ratios]
+    found = []
+    for own, others, each in zip(sums, _mean_of_others(pool, sums), volatility, strict=True):
+        total, count = (own + others * MOST_BORROWED / others[:, 1:].clip(MOST_BORROWED)).T
+        usual = online_regression.by_row((total + USUAL_ERROR) / (count + 1), len(each))
+        found.append(each * usual.clip(SMALLEST_USUAL_ERROR))
+    return found
+
+
+def _mean_of_others(pool: Sequence[ScaledForecasts], sums: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Average, at each of a target's renewals, the other targets' sums as they stood at that instant."""
+    renewals = [target.cutoffs[:: online_regression.STRIDE] for target in pool]
+    instants = np.unique(np.concatenate(renewals))
+    # A target joins the pool with the value that first gives it a forecast of its own.
+    begun = [np.arange(len(own)) * online_regression.STRIDE >= FEWEST_VALUES - 1 for own in renewals]
+    lent = [(own.T * joined).T for own, joined in zip(sums, begun, strict=True)]
+    total = np.zeros((len(instants), *sums[0].shape[1:]))
+    count = np.zeros(len(instants))
+    for at, own, joined in zip(renewals, lent, begun, strict=True):
+        latest = (at.searchsorted(instants, "right") - 1).clip(0)
+        total += own[latest]
+        count += joined[latest]
+    places = [instants.searchsorted(at) for at in renewals]
+    return [
+        ((total[place] - own).T / (count[place] - joined).clip(1)).T
+        for place, own, joined in zip(places, lent, begun, strict=True)
+    ]
+
+
+def _spread_design(target: ScaledForecasts, errors: _Errors, volatilities: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Lay out what may widen a range: volatilities, the forecast's size, trends, and the last one-step errors."""
+    features = target.dataset.features
     swing = features.signals[:, 0, SWING]
-    x = np.column_stack([volatilities / mixed[:, None], np.abs(centre) / usual, swing.clip(0), (-swing).clip(0)])
-    prior = np.r_[np.full(len(VOLATILITY_HALF_LIVES), 1 / len(VOLATILITY_HALF_LIVES)), FORECAST_SIZE_PRIOR, 0, 0]
-    xtx, xty = online_regression.moments(
-        x, (errors / usual).clip(max=LARGEST_ERROR), 1.0, horizon, HALF_LIFE_YEARS * features.per_year
+    market = (features.composite_weights[:, :1] @ features.signals[..., [FAST_MOMENTUM, SWING]])[:, 0]
+    return np.column_stack(
+        [
+            volatilities / volatilities.mean(axis=1, keepdims=True),
+            np.abs(errors.centre) / usual,
+            swing.clip(0),
+            (-swing).clip(0),
+            np.abs(features.signals[:, 0, SLOW_MOMENTUM]),
+            np.abs(market),
+            _recent_errors(target),
+        ]
     )
-    mix = online_regression.solve_non_negative(xtx, xty, prior, SPREAD_PRIOR * np.eye(len(prior)))
-    spread = usual * np.sum(x * online_regression.by_row(mix, len(x)), axis=1).clip(SMALLEST_SPREAD)
-    excess = (errors / spread).clip(max=LARGEST_ERROR) - 1
-    return spread * np.exp(_adjustment(features.calendar[:, WEEKDAYS], excess, 1.0, WEEKDAY_PENALTY, features, horizon))
+
+
+def _recent_errors(target: ScaledForecasts) -> np.ndarray:
+    """Measure the latest one-step errors against their usual size, at several half-lives."""
+    features = target.dataset.features
+    typical = (features.scale / features.size)[:, None]
+    errors = (target.dataset.moves[:, :1] - np.nan_to_num(target.moves[:, :1])).clip(-LARGEST_ERROR, LARGEST_ERROR)
+    squares = np.vstack([[np.nan], (errors * typical)[:-1] ** 2])
+    recent = np.hstack([ewma(squares, half_life) for half_life in ERROR_HALF_LIVES])
+    return np.sqrt(safe_divide(recent / typical**2, ewma(squares / typical**2, USUAL_ERROR_HALF_LIFE)))
+
+
+def _weekday_factor(sizes: np.ndarray, features: Features, horizon: int) -> np.ndarray:
+    """Compute a factor that widens the range on those weekdays after which errors have been large against it."""
+    excess = sizes.clip(max=LARGEST_ERROR) - 1
+    return np.exp(_adjustment(features.calendar[:, WEEKDAYS], excess, 1.0, WEEKDAY_PENALTY, features, horizon))
 
 
 def _correction(sizes: np.ndarray, horizon: int) -> np.ndarray:
@@ -131,8 +249,9 @@ def _correction(sizes: np.ndarray, horizon: int) -> np.ndarray:
 def _volatilities(features: Features) -> np.ndarray:
     """Measure the target's volatility at several half-lives, on the origins when it changed."""
     typical = features.scale / features.size
-    squares = np.where(features.changes[:, 0] == 0, np.nan, (features.changes[:, 0] * typical) ** 2)
-    sizes = np.sqrt(np.column_stack([ewma(squares, half_life) for half_life in VOLATILITY_HALF_LIVES]))
+    # Absolute moves, unlike their squares, are not swamped by one jump.
+    moves = np.where(features.changes[:, 0] == 0, np.nan, np.abs(features.changes[:, 0] * typical))
+    sizes = VOLATILITY_PER_MOVE * np.column_stack([ewma(moves, half_life) for half_life in VOLATILITY_HALF_LIVES])
     return np.nan_to_num(sizes / typical[:, None], nan=1.0).clip(SMALLEST_VOLATILITY)
 
 

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import toeplitz
 
-from orecast.backtest.calibration import HELD, LEVELS, PUBLISHED, scaled_quantiles
-from orecast.backtest.walk import Dataset
+from orecast.backtest.calibration import HELD, LEVELS, PUBLISHED, ScaledForecasts, scaled_quantiles
 from orecast.panel.panel import OpenPeriod, Panel, Timeline
 from orecast.panel.point_in_time import round_significant
 from orecast.panel.ticks import price_steps
 
 QUANTILES = [f"q{round(100 * level):02d}" for level in PUBLISHED]
 CHANCES = ["p_fall", "p_flat", "p_rise"]
+# The chance that each of the `LEVELS` stands for.
+MASS = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 MOST_PATHS = 100_000
 COLUMNS = ["model", "origin", "horizon", "date", "last", "forecast", *QUANTILES, "actual"]
 
@@ -51,9 +52,7 @@ class PredictiveDistribution:
     def standard_deviations(self, rows: slice | int) -> np.ndarray:
         """Compute the standard deviation of each step's price, [..., s], at these origins."""
         quantiles = self.quantiles[rows]
-        levels = np.asarray(LEVELS)
-        mass = np.diff(np.r_[0, (levels[1:] + levels[:-1]) / 2, 1])
-        return np.sqrt((quantiles - np.average(quantiles, -1, mass, keepdims=True)) ** 2 @ mass)
+        return np.sqrt((quantiles - np.average(quantiles, -1, MASS, keepdims=True)) ** 2 @ MASS)
 
     def impulse_responses(self, row: int) -> np.ndarray:
         """Infer how far one step's typical shock has moved the price after 0, 1, 2, ... further steps.
@@ -69,9 +68,13 @@ class PredictiveDistribution:
         Normal shocks with the impulse responses give each path its rank at each step, and its price is the quantile of
         that rank. The distribution must hold every step.
         """
+        return self.paths_from(normal_shocks(count, len(self.horizons), seed), row)
+
+    def paths_from(self, shocks: np.ndarray, row: int = -1) -> np.ndarray:
+        """Turn [count, s] standard normal shocks, independent over the steps, into price paths from an origin."""
         quantiles = self.quantiles[row]
-        normal = _shocks(count, len(quantiles), seed) @ np.triu(toeplitz(self.impulse_responses(row)))
-        levels = (normal.argsort(axis=0).argsort(axis=0) + 0.5) / count
+        normal = shocks @ np.triu(toeplitz(self.impulse_responses(row)))
+        levels = (normal.argsort(axis=0).argsort(axis=0) + 0.5) / len(shocks)
         return np.column_stack([np.interp(u, LEVELS, q) for u, q in zip(levels.T, quantiles, strict=True)])
 
     def table(self, model: str, horizons: Sequence[int]) -> pd.DataFrame:
@@ -96,7 +99,7 @@ class PredictiveDistribution:
 
 
 @lru_cache(maxsize=4)
-def _shocks(count: int, steps: int, seed: int) -> np.ndarray:
+def normal_shocks(count: int, steps: int, seed: int) -> np.ndarray:
     """Draw antithetic normal shocks, the same at every origin, so that a changed answer comes from the forecast."""
     half = np.random.default_rng(seed).standard_normal(((count + 1) // 2, steps))
     return np.concatenate([half, -half])[:count]
@@ -117,15 +120,29 @@ def target_ticks(panel: Panel) -> np.ndarray:
     return ticks
 
 
-def predictive_distribution(
-    timeline: Timeline, dataset: Dataset, moves: np.ndarray, horizons: Sequence[int], first: int, ticks: np.ndarray
+def predictive_distributions(
+    timelines: Sequence[Timeline], pool: Sequence[ScaledForecasts], horizons: Sequence[int], ticks: Sequence[np.ndarray]
+) -> list[PredictiveDistribution]:
+    """Turn one model's scaled moves into prices with their ranges, for each target of a pool."""
+    by_target = zip(*(scaled_quantiles(pool, horizon) for horizon in horizons), strict=True)
+    return [_in_prices(*parts, horizons) for parts in zip(timelines, pool, by_target, ticks, strict=True)]
+
+
+def _in_prices(
+    timeline: Timeline,
+    target: ScaledForecasts,
+    spreads: Sequence[tuple[np.ndarray, np.ndarray]],
+    ticks: np.ndarray,
+    horizons: Sequence[int],
 ) -> PredictiveDistribution:
-    """Turn a model's scaled moves, [n, steps], into prices with their ranges."""
+    """Turn one target's scaled moves, and each horizon's quantiles and chances, into its quoted prices."""
     panel = timeline.panel
+    dataset = target.dataset
+    moves = target.moves
+    first = target.first
     steps = np.array(horizons) - 1
     last = panel.quoted[first:, :1]
     sigma = dataset.features.quoted_sigma(dataset.steps)[first:, steps]
-    spreads = [scaled_quantiles(np.nan_to_num(moves[:, h - 1]), dataset, h, first) for h in horizons]
     scaled, chances = (np.stack(parts, axis=1) for parts in zip(*spreads, strict=True))
     if timeline.open_period:
         centre = moves[-1, steps, None]

@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from orecast.backtest.distribution import PredictiveDistribution, predictive_distribution, target_ticks, this_period
+from orecast.backtest.calibration import ScaledForecasts
+from orecast.backtest.distribution import PredictiveDistribution, predictive_distributions, target_ticks, this_period
+from orecast.backtest.joint import JointDistribution, reconcile
 from orecast.backtest.splits import FEWEST_TRAINING_ROWS, FEWEST_VALUES, Schedule, joint_splits
 from orecast.backtest.walk import Cache, Dataset, Fold, Progress, Refit, stack_folds, walk_targets
 from orecast.features.signals import CLIP, Features
@@ -39,6 +41,8 @@ class Evaluation:
     blend: np.ndarray
     # By member, and for no-change and the ensemble. The ensemble's has every step up to the longest horizon.
     distributions: dict[str, PredictiveDistribution]
+    # Of the whole pool's ensembles, at their latest origins.
+    joint: JointDistribution
     # For a study of averages, the evaluation of the target's own rows, where that is needed.
     each_row: "Evaluation | None" = None
 
@@ -145,19 +149,21 @@ def evaluate(
     folds = walk_targets(_refits(plans), [plan.dataset for plan in plans], seed, cache, progress)
     moves = [_member_moves(plan, own) for plan, own in zip(plans, folds, strict=True)]
     weights = learn_weights(plans, moves)
-    return [_blended(*parts) for parts in zip(plans, folds, moves, weights, strict=True)]
+    return _blended(plans, folds, moves, weights)
 
 
 def _refits(plans: Sequence[TargetPlan]) -> list[Refit]:
-    """List the fits of the joint members, and those of the others on each target that has the rows for them."""
+    """List every member's fits. One with no prior is fitted only on the targets that have the rows for it."""
     joint = {name: model for name, model in plans[0].members.items() if isinstance(model, JointModel)}
-    refits = [
-        Refit(name, model, dict(enumerate(splits)))
-        for splits in joint_splits([plan.timeline.panel for plan in plans], [plan.schedule for plan in plans])
-        for name, model in joint.items()
-    ]
+    panels = [plan.timeline.panel for plan in plans]
+    fewest = FEWEST_TRAINING_ROWS + plans[0].dataset.steps
+    refits = []
+    for name, model in joint.items():
+        for splits in joint_splits(panels, [plan.schedule for plan in plans], 0 if model.has_prior else fewest):
+            ready = {target: split for target, split in enumerate(splits) if model.has_prior or split.refit >= fewest}
+            refits.append(Refit(name, model, ready))
     for target, plan in enumerate(plans):
-        if len(plan.dataset.features) > FEWEST_TRAINING_ROWS + plan.dataset.steps:
+        if len(plan.dataset.features) > fewest:
             own = {name: model for name, model in plan.members.items() if name not in joint}
             refits += [Refit(name, own[name], {target: split}) for split in plan.schedule.splits for name in own]
     return [refit for refit in refits if refit.served]
@@ -170,29 +176,48 @@ def _member_moves(plan: TargetPlan, folds: Mapping[str, list[Fold]]) -> np.ndarr
     return np.array(moves).reshape(-1, *shape)
 
 
-def _blended(plan: TargetPlan, folds: Mapping[str, list[Fold]], moves: np.ndarray, weights: np.ndarray) -> Evaluation:
-    """Blend one target's members, and give the blend and each member its predictive distribution."""
-    timeline = plan.timeline
-    dataset = plan.dataset
-    walked = {name: place for place, name in enumerate(plan.members) if name in folds}
-    first = min(plan.schedule.scored.start, len(dataset.features) - 1)
-    blend = np.sum(weights * np.nan_to_num(moves), axis=0)
-    shown = sorted({1, *timeline.horizons})
-    ticks = target_ticks(timeline.panel)
-    distributions = {
-        "ensemble": predictive_distribution(timeline, dataset, blend, range(1, dataset.steps + 1), first, ticks)
-    }
-    for name, scaled in {"no-change": np.zeros_like(blend), **{name: moves[walked[name]] for name in walked}}.items():
-        distributions[name] = predictive_distribution(timeline, dataset, scaled, shown, first, ticks)
-    return Evaluation(
-        timeline=timeline,
-        dataset=dataset,
-        schedule=plan.schedule,
-        folds={name: folds[name] for name in walked},
-        weights={name: weights[place] for name, place in walked.items()},
-        blend=blend,
-        distributions=distributions,
-    )
+def _blended(
+    plans: Sequence[TargetPlan],
+    folds: Sequence[Mapping[str, list[Fold]]],
+    moves: Sequence[np.ndarray],
+    weights: Sequence[np.ndarray],
+) -> list[Evaluation]:
+    """Blend each target's members, and give the blend and each member its predictive distribution."""
+    timelines = [plan.timeline for plan in plans]
+    ticks = [target_ticks(timeline.panel) for timeline in timelines]
+
+    def distributions(forecasts: Sequence[np.ndarray], horizons: Sequence[int]) -> list[PredictiveDistribution]:
+        pool = [
+            ScaledForecasts(
+                own, plan.dataset, plan.timeline.panel.cutoffs, min(plan.schedule.scored.start, len(own) - 1)
+            )
+            for own, plan in zip(forecasts, plans, strict=True)
+        ]
+        return predictive_distributions(timelines, pool, horizons, ticks)
+
+    blends = [np.sum(shares * np.nan_to_num(own), axis=0) for shares, own in zip(weights, moves, strict=True)]
+    shown = sorted({1, *timelines[0].horizons})
+    ensembles, joint = reconcile(timelines, distributions(blends, range(1, plans[0].dataset.steps + 1)))
+    by_model = {"ensemble": ensembles, "no-change": distributions([np.zeros_like(blend) for blend in blends], shown)}
+    for place, name in enumerate(plans[0].members):
+        by_model[name] = distributions([own[place] for own in moves], shown)
+
+    evaluations = []
+    for target, plan in enumerate(plans):
+        walked = {name: place for place, name in enumerate(plan.members) if name in folds[target]}
+        evaluations.append(
+            Evaluation(
+                timeline=plan.timeline,
+                dataset=plan.dataset,
+                schedule=plan.schedule,
+                folds={name: folds[target][name] for name in walked},
+                weights={name: weights[target][place] for name, place in walked.items()},
+                blend=blends[target],
+                distributions={name: by_model[name][target] for name in ("ensemble", "no-change", *walked)},
+                joint=joint,
+            )
+        )
+    return evaluations
 
 
 # These were tuned on steel quotes of 2016 to 2021, US gasoline, and monthly prices outside the scored ones.

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from orecast.backtest.averages import Averages, averaged, ensemble_moves
-from orecast.backtest.calibration import LEVELS
-from orecast.backtest.distribution import PredictiveDistribution, predictive_distribution, target_ticks
+from orecast.backtest.calibration import LEVELS, ScaledForecasts
+from orecast.backtest.distribution import PredictiveDistribution, predictive_distributions, target_ticks
 from orecast.backtest.ensemble import Evaluation
+from orecast.backtest.joint import reconcile
 from orecast.backtest.walk import Dataset, stack_folds
 from orecast.features.signals import Features
 from orecast.io.frequencies import SPECS
@@ -151,7 +152,8 @@ def average_periods(each_row: Evaluation, timeline: Timeline, dataset: Dataset, 
         newest = latest[name].quantiles()[0] - latest[name].moves[-1, :, None]
         errors[-1] = newest[-dataset.steps :]
         ahead = range(1, dataset.steps + 1)
-        found = predictive_distribution(timeline, dataset, blends[name] / sigma, ahead, first, ticks)
+        scaled = ScaledForecasts(blends[name] / sigma, dataset, timeline.panel.cutoffs, first)
+        (found,) = predictive_distributions([timeline], [scaled], ahead, [ticks])
         distributions[name] = _with_errors(found, found.forecast, errors)
         if is_open:
             forecast = _unchanged(each_row.timeline, timeline) + averaged(own[-1], today[:1])
@@ -164,6 +166,7 @@ def average_periods(each_row: Evaluation, timeline: Timeline, dataset: Dataset, 
         weights={name: np.einsum("nps,ns->np", shares, own[rows]) for name, own in each_row.weights.items()},
         blend=blends["ensemble"] / sigma,
         distributions=distributions,
+        joint=reconcile([timeline], [distributions["ensemble"]])[1],
         each_row=each_row,
         rows=rows,
         shares=shares,

@@ -134,9 +134,8 @@ class Result:
     def attention(self) -> dict[str, dict[str, pd.DataFrame]]:
         """Where each attention model has looked since its latest refit, by model and level."""
         features = self.evaluation.modelled.dataset.features
-        first = self.evaluation.schedule.splits[-1].first
         return {
-            name: fitted.model.attention(fitted, features, first)
+            name: fitted.model.attention(fitted, features, self.evaluation.modelled.folds[name][-1].split.first)
             for name, fitted in self.evaluation.fits.items()
             if isinstance(fitted.model, Attentive)
         }

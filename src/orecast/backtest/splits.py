@@ -72,19 +72,21 @@ def _default_row(panel: Panel) -> int:
     return max(recent - recent % pace.refit_every, FEWEST_VALUES - 1)
 
 
-def joint_splits(panels: Sequence[Panel], schedules: Sequence[Schedule]) -> list[tuple[Split, ...]]:
+def joint_splits(panels: Sequence[Panel], schedules: Sequence[Schedule], earliest: int = 0) -> list[tuple[Split, ...]]:
     """Split the walk of a model that is fitted on all targets at once, as [refits][targets].
 
     Targets may start, pause and be released at different times, so a joint refit is an instant, not a row: it sees each
     target's rows whose cutoff is no later, and forecasts those whose cutoff is no earlier. A split may hold no rows.
+    The first refit is no sooner than row `earliest` of the eldest target.
     """
-    instants = _refit_instants(panels, schedules)
+    instants = _refit_instants(panels, schedules, earliest)
     by_target = []
     for panel in panels:
         seen = panel.cutoffs.searchsorted(instants, "right")
         # A target joins the pool with the value that first gives it a forecast of its own.
         refits = np.where(seen < FEWEST_VALUES, -1, seen - 1).tolist()
-        edges = pairwise([0, *panel.cutoffs.searchsorted(instants[1:]).tolist(), len(panel.cutoffs)])
+        firsts = panel.cutoffs.searchsorted(instants).tolist()
+        edges = pairwise([firsts[0] if earliest else 0, *firsts[1:], len(panel.cutoffs)])
         by_target.append(
             [Split(row, *rows, known_drivers(panel.level, row)) for row, rows in zip(refits, edges, strict=True)]
         )
@@ -104,17 +106,17 @@ def first_scored_cutoff(panels: Sequence[Panel], schedules: Sequence[Schedule]) 
     )
 
 
-def _refit_instants(panels: Sequence[Panel], schedules: Sequence[Schedule]) -> np.ndarray:
+def _refit_instants(panels: Sequence[Panel], schedules: Sequence[Schedule], earliest: int) -> np.ndarray:
     """Place the refits as for one target that has a row on every day on which any target in the pool has.
 
-    The first is at the very first row, where a fit is its prior, so that every row of every target has a forecast.
+    With an `earliest` of 0 the first is at the very first row, where a fit is its prior, so every row has a forecast.
     """
     eldest = min(panels, key=lambda panel: panel.cutoffs[FEWEST_VALUES - 1])
     cutoffs = np.sort(np.concatenate([eldest.cutoffs, *(panel.cutoffs[FEWEST_VALUES - 1 :] for panel in panels)]))
     instants = cutoffs[np.unique(cutoffs.astype("datetime64[D]"), return_index=True)[1]]
     start = int(instants.searchsorted(first_scored_cutoff(panels, schedules), "right")) - 1
-    rows = _refits(start, len(instants), schedules[0].refit_every, SPECS[eldest.step], 0)
-    return instants[sorted({0, *rows})]
+    rows = _refits(start, len(instants), schedules[0].refit_every, SPECS[eldest.step], min(earliest, len(instants) - 1))
+    return instants[rows] if earliest else instants[sorted({0, *rows})]
 
 
 def _scored(panel: Panel, backtest: BacktestConfig, usual_start: date | None) -> range:

@@ -17,6 +17,8 @@ from orecast.stats.online_regression import ewma
 # Where the signals hold the momentum of half-life 1, and that of half-life 4: how two series move together.
 FAST_MOMENTUM = 1
 SWING = 2
+# And that of half-life 16.
+SLOW_MOMENTUM = 3
 TRAIT_HALF_LIFE = 150
 CORRELATION_HALF_LIFE = 300
 TURBULENCE_HALF_LIFE = 5

@@ -59,7 +59,7 @@ class JointModel(Model):
 
     @abstractmethod
     def fit_jointly(self, windows: Sequence[Window], seed: int) -> list["Fitted"]:
-        """Fit each window's target. The windows end at one instant, and that of a target yet to begin is empty."""
+        """Fit each window's target. All end at one instant. Only a model with a prior gets short or empty ones."""
 
     def fit(self, window: Window, seed: int) -> "Fitted":
         """Fit one target, which is the smallest pool."""

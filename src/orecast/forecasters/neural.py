@@ -5,6 +5,7 @@ JAX is imported by the first fit or forecast, so that reading a model's settings
 
 import math
 from abc import abstractmethod
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from orecast.features.encoding import EMPTY, MinMax, channels, every_step, place
 from orecast.features.graph import Graph
 from orecast.features.signals import Features
 from orecast.features.window import Window
-from orecast.forecasters.base import Arrays, Fitted, Model
+from orecast.forecasters.base import Arrays, Fitted, JointModel
 
 if TYPE_CHECKING:
     from orecast.forecasters.nn.layers import Network
@@ -25,10 +26,14 @@ if TYPE_CHECKING:
 LARGEST_MOVE = 4.0
 # Rows that a network may read. Explanations forecast from the latest 300, and attention over time adds up to 40.
 LONGEST_WINDOW = 256
+# A pool's rows are laid out period by period, so that a held-out block is one span of time for all its targets.
+PERIODS = 8
+# Targets share their shocks, so a pool's epoch has at most so many times the batches of one target's. Not tuned.
+MOST_BATCH_MULTIPLE = 4
 
 
-class Neural(Model):
-    """A model that is a network trained by Adam. A subclass supplies only its equations."""
+class Neural(JointModel):
+    """A network trained by Adam, once for all of a study's targets. A subclass supplies only its equations."""
 
     # "signals" and "changes" read those parts of `Features` and forecast moves; "levels" reads and forecasts min-max
     # scaled levels.
@@ -82,29 +87,58 @@ class Neural(Model):
         """Give a forecast of levels, which can be far out, only the weight that it earns."""
         return float(self.form != "levels")
 
-    def fit(self, window: Window, seed: int) -> Fitted:
-        """Train several starts on the window's latest rows, and keep those that work."""
-        from orecast.forecasters.nn.training import TrainingSet, train_starts
+    def fit_jointly(self, windows: Sequence[Window], seed: int) -> list[Fitted]:
+        """Train one network on all the targets that can share it. Each still reads its own choice of series."""
+        layouts = [self._layout(window, seed) for window in windows]
+        groups: dict[Hashable, list[int]] = {}
+        for target, (window, arrays) in enumerate(zip(windows, layouts, strict=True)):
+            # Each target's levels have a scale of their own, and only moves mean the same for all.
+            key = target if self.form == "levels" else self.shape(window.features, arrays)
+            groups.setdefault(key, []).append(target)
+        fits = {}
+        for targets in groups.values():
+            trained = self._train([windows[t] for t in targets], [layouts[t] for t in targets], seed)
+            notes = {"epoch": str(trained.epoch), "dead_starts": str(np.sum(~trained.alive))}
+            for target in targets:
+                arrays = layouts[target] | self._kept(trained)
+                drivers = tuple(r.driver for r in windows[target].screen.results if r.driver in arrays["series"])
+                fits[target] = Fitted(self, drivers, arrays, notes)
+        return [fits[target] for target in range(len(windows))]
 
+    def shape(self, features: Features, arrays: Arrays) -> Hashable:
+        """Give all that must be the same for two targets to share their weights."""
+        return self.network(features, len(arrays["ahead"]))
+
+    def _layout(self, window: Window, seed: int) -> Arrays:
+        """Choose a target's series, outputs and scaler."""
         series, closeness = self.choose(window, seed)
         ahead = spaced_steps(window.steps, self.outputs)
-        recent = window.features[-self.history :]
-        scaler = MinMax.of(recent.level)
+        scaler = MinMax.of(window.features.level[-self.history :])
         prior = np.where(series == EMPTY, -1.0, closeness)
-        arrays = {"series": series, "prior": prior, "ahead": ahead, "low": scaler.low, "span": scaler.span}
-        network = self.network(recent, len(ahead))
-        moves = window.moves[-self.history :]
-        y = scaler.levels_after(moves, recent) if self.form == "levels" else moves.clip(-LARGEST_MOVE, LARGEST_MOVE)
+        return {"series": series, "prior": prior, "ahead": ahead, "low": scaler.low, "span": scaler.span}
+
+    def _train(self, windows: Sequence[Window], layouts: Sequence[Arrays], seed: int) -> "Trained":
+        """Train several starts on the windows' latest rows."""
+        from orecast.forecasters.nn.training import TrainingSet, train_starts
+
+        ahead = layouts[0]["ahead"]
+        network = self.network(windows[0].features, len(ahead))
+        examples = [self._examples(window, arrays, network) for window, arrays in zip(windows, layouts, strict=True)]
+        x, y = examples[0] if len(windows) == 1 else interleaved(examples, PERIODS)
         # Overlapping moves hold less news, so later steps count for less.
         shares = np.ones(len(ahead)) if self.form == "levels" else 1 / np.sqrt(ahead)
-        x = self._stretch(window.features, arrays, len(recent), network)
-        task = TrainingSet(x, prior, y[:, ahead - 1].T, ahead, shares / shares.sum())
+        task = TrainingSet(x, layouts[0]["prior"], y, ahead, shares / shares.sum())
         # Starts that compete must be judged on the same rows.
         folds = np.arange(self.starts) if self.combine == "mean" else np.zeros(self.starts, int)
-        trained = train_starts(network, task, self.plan(), folds, self.validation, seed)
-        drivers = tuple(result.driver for result in window.screen.results if result.driver in series)
-        notes = {"epoch": str(trained.epoch), "dead_starts": str(np.sum(~trained.alive))}
-        return Fitted(self, drivers, arrays | self._kept(trained), notes)
+        return train_starts(network, task, self.plan(y.shape[1]), folds, self.validation, seed)
+
+    def _examples(self, window: Window, arrays: Arrays, network: "Network") -> tuple[np.ndarray, np.ndarray]:
+        """Lay out one target's latest rows as [channels, lead-in + origins] inputs and [outputs, origins] outcomes."""
+        recent = window.features[-self.history :]
+        moves = window.moves[-self.history :]
+        levels = self.form == "levels"
+        y = _scaler(arrays).levels_after(moves, recent) if levels else moves.clip(-LARGEST_MOVE, LARGEST_MOVE)
+        return self._stretch(window.features, arrays, len(recent), network), y[:, arrays["ahead"] - 1].T
 
     def forecast(self, fitted: Fitted, features: Features, first: int) -> np.ndarray:
         """Run the network, shrink its outputs as validation showed, and interpolate between their steps."""
@@ -124,13 +158,15 @@ class Neural(Model):
         outputs, attention = apply(network, arrays["weights"], each, arrays["prior"])
         return outputs[kept].mean(axis=0), {level: weights[kept].mean(axis=0) for level, weights in attention.items()}
 
-    def plan(self) -> "TrainingSettings":
-        """Gather the settings that the Adam loop needs."""
+    def plan(self, origins: int) -> "TrainingSettings":
+        """Gather the settings of the Adam loop. It doubles to fit a pool, so that it is seldom compiled again."""
         from orecast.forecasters.nn.training import TrainingSettings
 
-        batches = self.batches or math.ceil(self.history / self.batch_size)
+        multiple = 2 ** max(math.ceil(math.log2(origins / self.history)), 0)
+        capacity = self.history * multiple
+        batches = self.batches * min(multiple, MOST_BATCH_MULTIPLE) or math.ceil(capacity / self.batch_size)
         rates = self.learning_rate, self.weight_decay, self.dropout
-        return TrainingSettings(self.epochs, self.batch_size, batches, self.history, *rates)
+        return TrainingSettings(self.epochs, self.batch_size, batches, capacity, *rates)
 
     def _stretch(self, features: Features, arrays: Arrays, origins: int, network: "Network") -> np.ndarray:
         """Encode just the rows that the last `origins` origins read."""
@@ -143,6 +179,24 @@ class Neural(Model):
             kept = kept[np.argsort(trained.errors[kept])[:1]]
         trust = trained.trust if self.validation and self.form != "levels" else np.ones_like(trained.trust)
         return {"weights": trained.weights, "kept": kept, "trust": trust, "loss": trained.loss[:, kept].mean(axis=1)}
+
+
+def interleaved(examples: Sequence[tuple[np.ndarray, np.ndarray]], periods: int) -> tuple[np.ndarray, np.ndarray]:
+    """Join several targets' inputs and outcomes into one stretch: all targets' first period, then their second.
+
+    The examples end together. Each piece keeps its lead-in, whose outcomes are NaN, so no origin reads another target.
+    """
+    length = math.ceil(max(y.shape[1] for _, y in examples) / periods)
+    lead_in = examples[0][0].shape[1] - examples[0][1].shape[1]
+    inputs = []
+    outcomes = []
+    for back in reversed(range(periods)):
+        for x, y in examples:
+            if (stop := y.shape[1] - back * length) > 0:
+                start = max(stop - length, 0)
+                inputs.append(x[:, start : stop + lead_in])
+                outcomes += [np.full((len(y), lead_in), np.nan), y[:, start:stop]]
+    return np.hstack(inputs), np.hstack(outcomes)[:, lead_in:]
 
 
 def _scaler(arrays: Arrays) -> MinMax:
@@ -174,6 +228,10 @@ class Attentive(Neural):
     @abstractmethod
     def labels(self, fitted: Fitted, features: Features) -> dict[str, list[str | None]]:
         """Name each choice of the "variable" and "market" levels; None for an empty place."""
+
+    def shape(self, features: Features, arrays: Arrays) -> Hashable:
+        """Add the prior of the attention, which training holds fixed."""
+        return super().shape(features, arrays), arrays["prior"].tobytes()
 
     def graph_for(self, window: Window, seed: int) -> Graph | None:
         """Choose the graph that the `graph` setting asks for: the study's, a shuffled one or none."""

@@ -37,6 +37,8 @@ REDUNDANCY = 0.7
 VOLATILITY_POWER = 1.5
 HEAVIEST_ROW = 5.0
 CONSTANT_SCALE = 0.5
+# The markets' bars have no prior, so their coefficients are shrunk less than the others.
+BAR_SCALE = 3.0
 # The fewest origins in which a row's weight halves, whatever `half_life_years` says.
 SHORTEST_HALF_LIFE = 300
 # Explanations name at most this many drivers. The small share of the others goes to the target's own.
@@ -104,7 +106,7 @@ def design_matrix(features: Features) -> np.ndarray:
     signals = np.column_stack([part.reshape(len(features), np.prod(part.shape[1:])) for part in parts])
     products = [signals * trait[:, None] for trait in features.traits.T]
     # The target's own next open is left out: it is a later price of the very thing that is forecast.
-    bars = [(features.composite_weights[:, :1] @ features.bars)[:, 0], features.bars[:, 0, :-1]]
+    bars = [BAR_SCALE * (features.composite_weights[:, :1] @ features.bars)[:, 0], features.bars[:, 0, :-1]]
     return np.column_stack([signals, *products, features.seasonal_moves, features.calendar[:, :HARMONICS], *bars])
 
 
