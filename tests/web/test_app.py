@@ -33,7 +33,17 @@ def test_an_empty_home_offers_the_demo_in_the_browsers_language_until_another_is
 def test_the_demo_is_an_ordinary_study_whose_every_page_shows(client, home):
     client.post(f"/api/jobs/{client.post('/api/demos/scrap').json()['id']}/cancel")
     assert (home / "scrap-demo" / "scrap-demo.toml").exists()
-    for tab in ("", "/settings", "/plans/buying", "/plans/selling", "/plans/hedge", "/what-if", "/outlook", "/ledger"):
+    for tab in (
+        "",
+        "/settings",
+        "/plans/buying",
+        "/plans/selling",
+        "/plans/hedge",
+        "/plans/trading",
+        "/what-if",
+        "/outlook",
+        "/ledger",
+    ):
         assert "Simulated data" in client.get(study_address(client).removeprefix("/api") + tab).text
 
 

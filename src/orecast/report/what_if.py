@@ -28,6 +28,8 @@ LEGEND_COLUMNS = 3
 
 def advice(result: Result, scenario: Scenario) -> list[str]:
     """Say how the forecast and the orders respond to the changes."""
+    if scenario.changes.empty:
+        return [translate("what_if.no_change")]
     return [*response_lines(result, scenario), *caveats(scenario)]
 
 
@@ -40,8 +42,7 @@ def response_lines(result: Result, scenario: Scenario) -> list[str]:
     # The horizon that responds most, and of equals the furthest.
     row = what_if_table(result, scenario).loc[scenario.forecast["change"].abs().round(9)[::-1].idxmax()]
     moved = {"price": quoted(result, row.what_if), "change": quoted(result, row.change, signed=True)}
-    changed = changes or translate("what_if.no_change")
-    lines = [translate("what_if.response", changes=changed, date=day(row.date), range=row.range, **moved)]
+    lines = [translate("what_if.response", changes=changes, date=day(row.date), range=row.range, **moved)]
     for orders, plan in ((scenario.buying, result.decisions.buying), (scenario.selling, result.decisions.selling)):
         if orders and plan:
             lines.append(translate(f"what_if.{side(plan)}", order=amount(orders.now), before=amount(plan.today.now)))

@@ -9,10 +9,12 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
 from orecast.api import daily
+from orecast.decisions.trading import leg_units
 from orecast.forecasters.registry import ALWAYS, MODELS
 from orecast.io.output import csv_bytes, result_path
 from orecast.live.gate import local_now
 from orecast.messages import InputError, translate
+from orecast.panel.derived import parts_first
 from orecast.panel.ticks import decimals, price_step
 from orecast.report.parts import render
 from orecast.report.update_words import ledger_rows
@@ -106,11 +108,14 @@ def settings(workspace: TheWorkspace, path: StudyFile) -> Response:
 
 @router.get("/studies/{study}/plans/{plan}")
 def plans(
-    workspace: TheWorkspace, path: StudyFile, plan: Literal["buying", "selling", "hedge", "warnings"]
+    workspace: TheWorkspace, path: StudyFile, plan: Literal["buying", "selling", "hedge", "trading", "warnings"]
 ) -> Response:
     """Show the form of one plan, or of the warnings."""
     found = _opened(workspace, path)
-    return page("plans", it=found, written=_written(found), plan=plan)
+    study = workspace.load(path)
+    # This refuses a sum whose part is missing or circular.
+    parts_first(study)
+    return page("plans", it=found, written=_written(found), plan=plan, legs=list(leg_units(study, study.target)))
 
 
 @router.get("/studies/{study}/outlook")
