@@ -94,6 +94,7 @@ def test_a_driver_that_has_hardly_moved_has_no_pass_through(run, prices):
         orecast.what_if(result, {"other": "5@5"})
 
 
+@pytest.mark.slow
 def test_a_run_writes_its_scenarios_and_the_next_removes_them(prices, tmp_path):
     study = study_of(prices, scenarios={"<b>低</b>": {"leader": "−５％＠３"}, "base": {}})
     orecast.run(study, data=prices, models="ridge", what_if={"leader": "-400@3"}, out=tmp_path, lang="zh")
@@ -104,3 +105,9 @@ def test_a_run_writes_its_scenarios_and_the_next_removes_them(prices, tmp_path):
     assert "<b>低" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     orecast.run(study_of(prices), data=prices, models="ridge", out=tmp_path)
     assert not {"what_if.csv", "scenarios.csv"} & {file.name for file in tmp_path.iterdir()}
+
+
+def test_a_target_keeps_another_that_a_scenario_names():
+    series = {name: {} for name in ("price", "leader", "other")}
+    study = orecast.Study(targets=list(series), series=series, scenarios={"low": {"leader": "-1@2"}})
+    assert list(study.with_targets(()).series) == ["price", "leader"]

@@ -92,6 +92,7 @@ def test_the_target_cannot_be_known_ahead():
         run(stopped_market(), series={"price": {"known_ahead": True}})
 
 
+@pytest.mark.slow
 def test_an_update_takes_future_rows_and_a_stoppage_as_they_are(tmp_path):
     market = stopped_market().round(1)
     market.index = pd.bdate_range(end=pd.Timestamp.now().normalize() + pd.offsets.BDay(8), periods=len(market))

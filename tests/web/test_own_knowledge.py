@@ -2,9 +2,11 @@
 
 import tomllib
 
+import pytest
 from desks import Desk
 
 
+@pytest.mark.slow
 def test_a_scenario_is_saved_and_a_view_reaches_the_ledger(client, home, wait):
     desk = Desk(home / "desk")
     desk.update()

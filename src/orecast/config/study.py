@@ -109,9 +109,10 @@ class Study(Config):
 
     @property
     def decided(self) -> list[str]:
-        """The series that the hedge, the what-if and the outlook name."""
+        """The series that the hedge, the what-if, the scenarios and the outlook name."""
         curve = [self.outlook.curve] if self.outlook and self.outlook.curve else []
-        return [*(self.hedge.futures if self.hedge else ()), *(self.what_if.changes if self.what_if else ()), *curve]
+        changes = [self.what_if.changes if self.what_if else {}, *(self.scenarios or {}).values()]
+        return [*(self.hedge.futures if self.hedge else ()), *(name for each in changes for name in each), *curve]
 
     @property
     def heading(self) -> str:
