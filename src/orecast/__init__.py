@@ -15,6 +15,7 @@ from orecast.api.decisions import (
     selling,
     trading_test,
     what_if,
+    yard_plan,
 )
 from orecast.api.forecasting import check_model, cluster, demo, experiment, init, inspect, models, run, run_all
 from orecast.messages import InputError
@@ -108,6 +109,7 @@ __all__ = [
     "update_all",
     "values",
     "what_if",
+    "yard_plan",
 ]
 
 

@@ -17,6 +17,7 @@ from orecast.backtest.splits import default_start, first_scored_cutoff, make_sch
 from orecast.backtest.tuning import tune
 from orecast.backtest.walk import Cache, Dataset, Progress
 from orecast.config.study import Study, for_target, without_average
+from orecast.decisions.inventory.plans import check_yard, share_plans, sharing_sides
 from orecast.decisions.registry import Decisions, check_decisions
 from orecast.features.graph import load_graph
 from orecast.features.signals import make_features
@@ -106,26 +107,56 @@ def forecast_targets(
         return evaluations
 
     pools = plan_pools(_each_row(study, series) if study.averages_rows else study, usual_starts or {})
-    timelines = {name: plan.timeline for pool in pools for name, plan in pool.items() if name in wanted}
-    for name in timelines:
-        try:
-            if study.averages_rows:
-                timelines[name] = build_timeline(wanted[name], series, as_of)
-            check_decisions(wanted[name], timelines[name])
-        except InputError as error:
-            found[name] = error
-    evaluations = walk_pools(pools)
+    # A target that shares limits is planned with all the others, asked for or not.
+    needed = {
+        name: for_target(study, name).with_neighbours() for name in study.targets if sharing_sides(study)
+    } | wanted
+    timelines, refused = _checked_timelines(pools, needed, series, as_of)
+    found.update(refused)
+    try:
+        check_yard(study, timelines)
+    except InputError as error:
+        return dict.fromkeys(wanted, error)
+    walked = walk_pools(pools)
     # Weekly averages have models of their own, and weeks do not add up to months.
     needs_rows = study.average == "week" and any(each.outlook for each in studies)
     each_row = walk_pools(plan_pools(_each_row(study, series), {})) if needs_rows else {}
-    for name in timelines.keys() - found.keys():
-        evaluation = replace(evaluations[name], each_row=each_row.get(name))
-        provenance = Provenance(study.seed, _data_hash(evaluation.timeline), versions)
-        if study.averages_rows:
-            dataset = make_dataset(wanted[name], timelines[name])
-            evaluation = average_periods(evaluation, timelines[name], dataset, wanted[name].is_margin)
-        found[name] = Result(wanted[name], evaluation, provenance, Decisions(wanted[name], evaluation), as_of)
+    evaluations = {
+        name: replace(walked[name], each_row=each_row.get(name))
+        for name in timelines
+        if name in walked and name not in found
+    }
+    hashes = {name: _data_hash(evaluation.timeline) for name, evaluation in evaluations.items()}
+    for name in evaluations if study.averages_rows else ():
+        dataset = make_dataset(needed[name], timelines[name])
+        evaluations[name] = average_periods(evaluations[name], timelines[name], dataset, needed[name].is_margin)
+    shared = share_plans(study, evaluations)
+    for name in evaluations.keys() & wanted:
+        decisions = Decisions(wanted[name], evaluations[name], shared)
+        found[name] = Result(
+            wanted[name], evaluations[name], Provenance(study.seed, hashes[name], versions), decisions, as_of
+        )
     return {name: found[name] for name in wanted}
+
+
+def _checked_timelines(
+    pools: Sequence[Mapping[str, TargetPlan]],
+    studies: Mapping[str, Study],
+    series: Mapping[str, Series],
+    as_of: date | None,
+) -> tuple[dict[str, Timeline], dict[str, InputError]]:
+    """Give the timeline on which each of these targets decides, or why its decisions cannot be made."""
+    timelines = {}
+    refused = {}
+    for name, plan in ((name, plan) for pool in pools for name, plan in pool.items() if name in studies):
+        study = studies[name]
+        try:
+            timeline = build_timeline(study, series, as_of) if study.averages_rows else plan.timeline
+            check_decisions(study, timeline)
+            timelines[name] = timeline
+        except InputError as error:
+            refused[name] = error
+    return timelines, refused
 
 
 def _each_row(study: Study, series: Mapping[str, Series]) -> Study:

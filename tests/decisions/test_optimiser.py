@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orecast.decisions.inventory.limits import Limits
-from orecast.decisions.inventory.optimiser import cheapest_orders, order_for, simulate_orders, target_stocks
+from orecast.decisions.inventory.limits import Limits, make_shared_limits
+from orecast.decisions.inventory.optimiser import order_for, simulate_orders, target_stocks, waiting_values
+from orecast.decisions.inventory.programme import Prices, Programme, Waiting
 from orecast.decisions.trading import positions
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
@@ -17,6 +18,14 @@ seeds = st.integers(0, 2**31)
 
 def steady_limits(shape, use, intake, least, most, holding, lot=None):
     return Limits(*(np.full(shape, float(value)) for value in (use, intake, least, most, holding)), lot)
+
+
+def cheapest_orders(prices, limits, stock, waiting=()):
+    steps = len(prices)
+    free = make_shared_limits(None, np.zeros((1, steps + 1)))[0]
+    programme = Programme([limits], free, np.zeros(1, int), None, np.array([stock]), np.zeros((1, steps)))
+    rises = np.diff(prices, append=prices[-1])
+    return programme.solve(Prices(prices[None], prices[None], rises[None]), waiting).orders[0]
 
 
 def cost(orders, prices, limits, stock):
@@ -34,8 +43,7 @@ def test_the_programme_finds_what_brute_force_finds(seed, lot):
     plans = {
         orders: cost(np.array(orders), prices, limits, 3) for orders in product(range(0, 5, int(lot or 1)), repeat=5)
     }
-    known = np.array(next(orders for orders, total in plans.items() if total < np.inf), float)
-    found = cheapest_orders(prices, limits, 3, known)
+    found = cheapest_orders(prices, limits, 3)
     assert cost(found, prices, limits, 3) == pytest.approx(min(plans.values()))
     assert not lot or not np.any(found % lot)
 
@@ -48,13 +56,20 @@ def test_with_no_news_the_rule_orders_what_the_programme_does(seed, stock):
     limits.use[0, :8], limits.least[0, 5:8] = rng.integers(0, 3, 8), 6
     drift = np.r_[rng.normal(0, 2, 8), np.zeros(22)]
     target = target_stocks(limits, drift[None], np.zeros(1), 1.0)
-    prices, known = (
-        np.r_[0, drift, np.zeros(9)].cumsum(),
-        np.r_[limits.use[0, :8] + (np.arange(8) < 6 - stock), np.ones(32)],
-    )
-    assert simulate_orders(target, limits, stock, 0)[0] == pytest.approx(
-        cheapest_orders(prices, limits[0], stock, known)[0]
-    )
+    prices = np.r_[0, drift, np.zeros(9)].cumsum()
+    assert simulate_orders(target, limits, stock, 0)[0] == pytest.approx(cheapest_orders(prices, limits[0], stock)[0])
+
+
+@quick
+@given(seeds, st.integers(2, 9))
+def test_with_the_value_of_waiting_the_programme_orders_what_the_rule_does(seed, stock):
+    limits = steady_limits((1, 40), 1, 3, 2, 9, 0.3)
+    drift = np.r_[np.random.default_rng(seed).normal(0, 1, 8), np.zeros(22)]
+    news = np.ones(1)
+    target = target_stocks(limits, drift[None], news, 1.0)
+    waiting = Waiting(2, 1.0, waiting_values(limits, drift[None], news, 1.0)[0])
+    ordered = cheapest_orders(np.r_[0, drift, np.zeros(9)].cumsum(), limits[0], stock, [waiting])[0]
+    assert simulate_orders(target, limits, stock, 0)[0] == pytest.approx(ordered)
 
 
 def test_the_prospect_of_news_keeps_stock_off_both_limits():

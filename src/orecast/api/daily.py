@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from orecast.messages import InputError, Language, Message, or_raise, use_language
 from orecast.runner.arguments import public
-from orecast.runner.places import is_toml, write_results
+from orecast.runner.places import is_toml, write_overview, write_results
 from orecast.runner.targets import jobs
 
 if TYPE_CHECKING:
@@ -26,10 +26,11 @@ if TYPE_CHECKING:
     from orecast.live.replay import Replay
     from orecast.live.update import UpdateResult
     from orecast.runner.studies import Accept, Data
-    from orecast.store.journal import Words
+    from orecast.store.journal import Alert, Words
 
 Place = str | PathLike[str]
 Quote = float | str
+Stocks = Quote | Mapping[str, Quote] | None
 Removals = str | date | Mapping[str, str | date] | Sequence[str | date | tuple[str, str | date]]
 
 
@@ -44,8 +45,8 @@ def update(
     on: str | date | None = None,
     remove: Removals = (),
     accept: "Accept" = False,
-    stock: float | None = None,
-    sale_stock: float | None = None,
+    stock: Stocks = None,
+    sale_stock: Stocks = None,
     view: Mapping[int, Quote] | Mapping[str, Quote] | None = None,
     reason: str | None = None,
     out: Place | None = None,
@@ -65,7 +66,7 @@ def update(
         remove: Values to withdraw, with the forecasts issued from them: dates of the target, or dates by series.
         accept: Take in what would be held back as implausible, of the series named. True takes the `quote` and
             `files` that come with it or, with neither, what was held back last.
-        stock: Today's stock, as for `run`. It holds until another is entered.
+        stock: Today's stock, as for `run`, or stocks by target. It holds until another is entered.
         sale_stock: Today's stock for the selling plan, likewise.
         view: Your own forecast: prices by horizon, such as {20: 2300}. It is stored and scored beside the ensemble's.
         reason: Why you hold that view.
@@ -78,17 +79,14 @@ def update(
         print(*today.briefing.lines, *today.held, sep="\\n")
     """
     from orecast.config.decisions import as_views
-    from orecast.config.study import by_plan, with_today
     from orecast.runner.studies import open_study
 
     with use_language(lang):
         file = _study_file(study)
         spec, sources = open_study(file, data, target)
-        # This refuses a stock that no yard can have.
-        with_today(spec, stock, sale_stock)
         _check_target(file, spec, target)
         arrivals = _arrivals(spec, sources, files, quote, on, remove, accept)
-        arrivals = replace(arrivals, stocks=by_plan(spec, stock, sale_stock), views=as_views(view, reason))
+        arrivals = replace(arrivals, stocks=_stocks(spec, stock, sale_stock), views=as_views(view, reason))
         return or_raise(_update(file, spec, {spec.target: out}, arrivals, progress)[spec.target])
 
 
@@ -135,6 +133,8 @@ def update_all(
     on: str | date | None = None,
     remove: Removals = (),
     accept: "Accept" = False,
+    stock: Mapping[str, Quote] | None = None,
+    sale_stock: Mapping[str, Quote] | None = None,
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -149,7 +149,10 @@ def update_all(
         on: As for `update`.
         remove: Values to withdraw, as dates by series.
         accept: As for `update`.
-        out: A folder, within which each of the study's `targets` has one. Without it only the stores are written.
+        stock: Today's stocks by target, for the buying plan, or the selling plan if there is no other.
+        sale_stock: Today's stocks by target, for the selling plan.
+        out: A folder for the overview and `plan.csv`, within which each of the study's `targets` has one.
+            Without it only the stores are written.
         lang: The reports' language. The default is the system's.
         progress: Called with the fits done and their total.
 
@@ -163,7 +166,8 @@ def update_all(
         file = _study_file(study)
         spec, sources = open_study(file, data, jobs([file])[0].target)
         arrivals = _arrivals(spec, sources, files, quote, on, remove, accept, named=len(spec.targets) > 1)
-        return _update(file, spec, _folders(file, spec, out), arrivals, progress)
+        arrivals = replace(arrivals, stocks=_stocks(spec, stock, sale_stock, named=len(spec.targets) > 1))
+        return _update_all(file, spec, out, arrivals, progress)
 
 
 @public
@@ -187,12 +191,50 @@ def undo_all(
     with use_language(lang):
         file = _study_file(study)
         spec, _ = open_study(file, target=jobs([file])[0].target)
-        return _update(file, spec, _folders(file, spec, out), None, progress)
+        return _update_all(file, spec, out, None, progress)
 
 
-def _folders(file: Path, study: "Study", out: Place | None) -> dict[str, Place | None]:
-    """Name each target's folder within `out`."""
-    return {job.target or study.target: None if out is None else Path(out) / job.place for job in jobs([file])}
+def _update_all(
+    file: Path, study: "Study", out: Place | None, arrivals: "Arrivals | None", progress: "Progress | None"
+) -> "dict[str, UpdateResult | InputError]":
+    """Update every target, each in its own folder within `out`, and sum them up there."""
+    from orecast.report.overview import overview_row, refused_row
+
+    todo = {job.target or study.target: job for job in jobs([file])}
+    folders = {target: None if out is None else Path(out) / job.place for target, job in todo.items()}
+    found = _update(file, study, folders, arrivals, progress)
+    if out is not None and study.targets:
+        rows = [
+            refused_row(job.label, today)
+            if isinstance(today := found[target], InputError)
+            else overview_row(job.label, job.place, today.result)
+            for target, job in todo.items()
+        ]
+        write_overview(Path(out), rows)
+    return found
+
+
+def _stocks(study: "Study", stock: Stocks, sale_stock: Stocks, named: bool = False) -> dict[str, dict[str, float]]:
+    """Check today's stocks, and key them by target and plan. Unless it must be `named`, a bare one is the target's."""
+    from orecast.config.decisions import typed_number
+    from orecast.config.study import by_plan, for_target, with_today
+    from orecast.config.text import nearest, resolve_name
+
+    counts: dict[str, list[float | None]] = {}
+    for place, given in enumerate((stock, sale_stock)):
+        for name, typed in ({} if given is None else given if isinstance(given, Mapping) else {"": given}).items():
+            if named and not name:
+                raise InputError("yard.whose_stock", example=study.target)
+            offered = study.targets or (study.target,)
+            if (target := resolve_name(name or study.target, offered)) is None:
+                raise InputError("desk.unknown_target", name=name, nearest=nearest(name, offered))
+            if (pair := counts.setdefault(target, [None, None]))[place] is not None:
+                raise InputError("yard.stock_twice", name=target)
+            pair[place] = typed_number(typed, "yard.bad_stock")
+    for target, (bought, for_sale) in counts.items():
+        # This refuses a stock that no yard can have.
+        with_today(for_target(study, target), bought, for_sale)
+    return {target: by_plan(study, *pair) for target, pair in counts.items()}
 
 
 def _update(
@@ -205,6 +247,7 @@ def _update(
     """Store an update of the targets in `folders`, or with no arrivals an undo; then tell of each."""
     from orecast.config.study import for_target
     from orecast.live.update import update_targets
+    from orecast.report.yard import yard_lines
     from orecast.runner.studies import existing_store, store_of
     from orecast.store.database import locked, move_store
 
@@ -221,11 +264,14 @@ def _update(
                 move_store(former, path)
                 notes[name] = [Message("daily.store_moved", file=path.name, former=former.name)]
         found = update_targets(study, stores, arrivals, list(folders), _worded, progress)
+        # The yard's totals go with the first message that is sent.
+        whole = [today.result for today in found.values() if not isinstance(today, InputError)]
+        totals = yard_lines(whole) if len(folders) > 1 else []
         for name, today in found.items():
             if not isinstance(today, InputError):
                 today.notes.extend(notes.get(name, ()))
                 try:
-                    _tell(today, stores[name], folders[name])
+                    _tell(today, stores[name], folders[name], totals)
                 except InputError as error:
                     found[name] = error
     return found
@@ -242,12 +288,17 @@ def _worded(result: "Result") -> "tuple[Result, Words, Words]":
     return shown, words, in_each_language(lambda: " ".join(decisions.actions(shown)))
 
 
-def _tell(today: "UpdateResult", store: Path, out: Place | None) -> None:
-    """Send an update's summary and write its report, adding to its notes whatever goes wrong."""
+def _tell(today: "UpdateResult", store: Path, out: Place | None, unsent: list[str]) -> None:
+    """Send an update's summary, after any `unsent` lines, and write its report. What goes wrong joins its notes."""
     from orecast.live import notify
     from orecast.report import update_words
 
-    today.notes.extend(notify.deliver(store, today, update_words.chat_lines))
+    def lines(today: "UpdateResult", owed: "list[Alert]") -> list[str]:
+        leading = unsent.copy()
+        unsent.clear()
+        return [*leading, *update_words.chat_lines(today, owed)]
+
+    today.notes.extend(notify.deliver(store, today, lines))
     if out is not None:
         from orecast.io.output import replace_results
         from orecast.report.summary import write_summary

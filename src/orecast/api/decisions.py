@@ -117,6 +117,36 @@ def selling(
 
 
 @public
+def yard_plan(
+    result: "Result", *, side: Literal["buying", "selling"] = "buying", stocks: Mapping[str, float] | None = None
+) -> "dict[str, Plan]":
+    """Give every target's part of the plan in which they share limits.
+
+    Args:
+        result: What `run` returned for any target of a study with `[buying.together]` or `[selling.together]`.
+        side: Which of the two plans.
+        stocks: Today's stocks by target, in place of those last entered.
+
+    Example:
+        orecast.demo("yard", out="yard")
+        heavy = orecast.run("yard/yard-demo.toml", target="heavy")
+        print(orecast.yard_plan(heavy, stocks={"light": 1200})["light"].today.now)
+    """
+    from orecast.config.decisions import check_names
+    from orecast.config.yard import spell_out
+
+    table = getattr(result.study, side)
+    if not (table and table.together):
+        raise InputError("yard.not_shared", side=side)
+    check_names("stocks", stocks or {}, table.each)
+    keys = table.model_dump(exclude_unset=True)
+    for name, stock in (stocks or {}).items():
+        keys["each"][name]["stock_today"] = stock
+    table = type(table).model_validate(spell_out(side, keys, result.study.target, list(table.each)))
+    return result.decisions.shared.plans(side, table)
+
+
+@public
 def morning_call(
     result: "Result",
     *,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from orecast.api.decisions import Changes
 from orecast.messages import InputError, Language, or_raise, translate, use_language
 from orecast.runner.arguments import public
-from orecast.runner.places import demo_folder, write_results
+from orecast.runner.places import demo_folder, write_overview, write_results
 from orecast.runner.targets import TargetJob, by_study, finish_all, jobs, on_cluster
 
 if TYPE_CHECKING:
@@ -152,11 +152,11 @@ def demo(
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
-) -> "ShownResult":
-    """Write an example study with its data, and run it there.
+) -> "ShownResult | pd.DataFrame":
+    """Write an example study with its data, and run it there: with `run`, or with `run_all` if it has many targets.
 
     Args:
-        name: "scrap", "ore" or "soybean", which are simulated, or "wti".
+        name: "scrap", "ore", "soybean" or "yard", which are simulated, or "wti".
         out: The folder. The default is `orecast-demo-NAME`.
         lang: The report's language, "en" or "zh". The default is the system's.
         progress: Called with the fits done and their total.
@@ -168,7 +168,8 @@ def demo(
 
     folder = demo_folder(name) if out is None else Path(out)
     with use_language(lang):
-        return run(write_demo(name, folder), out=folder, progress=progress)
+        study = write_demo(name, folder)
+        return (run if len(jobs([study])) == 1 else run_all)(study, out=folder, progress=progress)
 
 
 @public
@@ -227,7 +228,7 @@ def run_all(
     """Run every target of every study file, reading each data file once and fitting each study once.
 
     Gives the ensemble's forecast and verdict by target and horizon. A target with bad input stops no other: it has
-    one row, with its `error`.
+    one row, with its `error`. The table's `attrs["orders"]` has sentences on the orders of each study with `targets`.
 
     Args:
         *studies: The study files.
@@ -236,7 +237,7 @@ def run_all(
         tune: As for `run`.
         as_of: As for `run`.
         accept: Use the newest data of every series, even where it is implausible.
-        out: A folder for `index.html`, and within it one for each target. Without it nothing is written.
+        out: A folder for `index.html` and `plan.csv`, with one for each target. Without it nothing is written.
         lang: The reports' language, "en" or "zh". The default is the system's.
         progress: Called with the targets done and their total.
 
@@ -277,8 +278,11 @@ def run_all(
             if progress:
                 progress(len(entries), len(todo))
         if out is not None:
-            write_results(out, overview.overview_files([entries[job] for job in todo]))
-    return pd.concat([entries[job].rows for job in todo], ignore_index=True).reindex(columns=overview.COLUMNS)
+            write_overview(Path(out), [entries[job] for job in todo])
+        table = pd.concat([entries[job].rows for job in todo], ignore_index=True).reindex(columns=overview.COLUMNS)
+        yards = overview.yards_by_folder([entries[job] for job in todo]).values()
+        table.attrs["orders"] = [line for own in yards for yard in own for line in yard.summary]
+    return table
 
 
 @public

@@ -30,6 +30,8 @@ from orecast.runner.places import demo_folder, result_file, results_folder
 from orecast.runner.targets import jobs
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from orecast.backtest.result import Result
 
 
@@ -111,12 +113,20 @@ def run(
 
 
 def _run_all(studies: list[Path], options: dict[str, Any]) -> None:
-    """Run many targets, print those that were refused, and exit."""
+    """Run many targets."""
     with progress_bar() as progress:
-        failed = orecast.run_all(*studies, progress=progress, **options).dropna(subset="error")
+        table = orecast.run_all(*studies, progress=progress, **options)
+    _show_all(table, options["out"])
+
+
+def _show_all(table: "pd.DataFrame", folder: Path) -> None:
+    """Print the orders of many targets, those that were refused, and where the overview is; and exit."""
+    for line in table.attrs["orders"]:
+        typer.echo(line)
+    failed = table.dropna(subset="error")
     for row in failed.itertuples():
         typer.echo(f"[{row.study}] {row.error}", err=True)
-    typer.echo(translate("desk.written", file=result_file(options["out"], "index.html")))
+    typer.echo(translate("desk.written", file=result_file(folder, "index.html")))
     raise typer.Exit(2 if len(failed) else 0)
 
 
@@ -128,7 +138,12 @@ def demo(
     with plainly(lang):
         with progress_bar() as progress:
             result = orecast.demo(name, out=folder, progress=progress)
-        show(result, folder)
+        from orecast.backtest.result import Result
+
+        if isinstance(result, Result):
+            show(result, folder)
+        else:
+            _show_all(result, folder)
 
 
 def models(lang: Lang = None) -> None:

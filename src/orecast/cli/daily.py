@@ -1,6 +1,7 @@
 """`update`, `ledger` and `show`."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import orecast
-from orecast.cli.common import Accept, Lang, Out, SaleStock, Stock, plainly, progress_bar
+from orecast.cli.common import Accept, Lang, Out, plainly, progress_bar
 from orecast.config.text import resolve_name
 from orecast.messages import InputError, translate
 from orecast.runner.places import result_file, results_folder
@@ -34,8 +35,10 @@ def update(
         list[str] | None, typer.Option(help=translate("daily.remove_help"), metavar="[NAME=]DATE")
     ] = None,
     accept: Accept = False,
-    stock: Stock = None,
-    sale_stock: SaleStock = None,
+    stock: Annotated[list[str] | None, typer.Option(help=translate("yard.stock_option"), metavar="[NAME=]N")] = None,
+    sale_stock: Annotated[
+        list[str] | None, typer.Option(help=translate("plans.sale_stock_option"), metavar="[NAME=]N")
+    ] = None,
     view: Annotated[list[str] | None, typer.Option(help=translate("views.option"), metavar="HORIZON=PRICE")] = None,
     reason: Annotated[str | None, typer.Option(help=translate("views.reason_option"), metavar="TEXT")] = None,
     target: OneTarget = None,
@@ -51,10 +54,14 @@ def update(
         views = _named(view)
         if len(dict(views)) < len(views):
             raise InputError("views.twice")
-        for_one_target = (stock, sale_stock) != (None, None) or views or reason
-        if len(studies) > 1 and (target or file or quote or remove):
+        stocks = {"stock": _named(stock), "sale_stock": _named(sale_stock)}
+        if twice := [
+            name for pairs in stocks.values() for name, count in Counter(name for name, _ in pairs).items() if count > 1
+        ]:
+            raise InputError("yard.stock_twice", name=twice[0] or "--stock")
+        if len(studies) > 1 and (target or file or quote or remove or stock or sale_stock):
             raise InputError("daily.one_study_only")
-        if for_one_target and not target and len(jobs(studies)) > 1:
+        if (views or reason) and not target and len(jobs(studies)) > 1:
             raise InputError("daily.one_study_only")
         given: dict[str, Any] = {
             "files": file or (),
@@ -62,8 +69,9 @@ def update(
             "on": on,
             "remove": _named(remove),
             "accept": accept,
+            **{name: dict(pairs) or None for name, pairs in stocks.items()},
         }
-        one = partial(orecast.update, stock=stock, sale_stock=sale_stock, view=dict(views), reason=reason, **given)
+        one = partial(orecast.update, view=dict(views), reason=reason, **given)
         _for_each(studies, target, out, one, partial(orecast.update_all, **given))
 
 
@@ -105,6 +113,8 @@ def _for_each(
             statuses.append(_failed(own[0].label if len(own) == 1 else str(study), len(folders) > 1, error))
             continue
         statuses += [_print(job, folders[job], len(folders) > 1, each) for job, each in zip(own, outcomes, strict=True)]
+        if len(own) > 1:
+            _print_yards(outcomes, folders[own[0]].parent)
     raise typer.Exit(1 if 1 in statuses else max(statuses))
 
 
@@ -126,6 +136,15 @@ def _print(job: TargetJob, folder: Path, named: bool, today: "UpdateResult | Exc
     for line in (*update_lines(today), translate("output.written", file=result_file(folder))):
         typer.echo(line)
     return 0
+
+
+def _print_yards(outcomes: "list[UpdateResult | Exception]", folder: Path) -> None:
+    """Print the orders of all of a study's targets, and where their overview is."""
+    from orecast.report.yard import yard_lines
+
+    for line in yard_lines([today.result for today in outcomes if not isinstance(today, Exception)]):
+        typer.echo(line)
+    typer.echo(translate("desk.written", file=result_file(folder, "index.html")))
 
 
 def _failed(label: str, named: bool, error: Exception) -> int:

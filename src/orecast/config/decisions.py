@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from orecast.config.base import Config, as_input_error
 from orecast.config.text import nearest
@@ -18,13 +18,11 @@ Amount = Annotated[float, Field(ge=0, le=LARGEST)]
 Size = Annotated[float, Field(ge=1e-6, le=LARGEST)]
 
 
-class DateOverride(Config):
+class DateSpan(Config):
     """Days, both ends included, on which other limits hold. Where overrides overlap, the one written later wins."""
 
     start: date
     end: date
-    min_stock: Amount | None = None
-    max_stock: Amount | None = None
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -32,6 +30,13 @@ class DateOverride(Config):
         if self.end < self.start:
             raise InputError("plans.end_before_start", start=self.start, end=self.end)
         return self
+
+
+class DateOverride(DateSpan):
+    """What the `exceptions` of buying and selling share."""
+
+    min_stock: Amount | None = None
+    max_stock: Amount | None = None
 
 
 class BuyingOverride(DateOverride):
@@ -79,6 +84,16 @@ class InventoryConfig(Config):
     exceptions: tuple[DateOverride, ...] = ()
 
     @property
+    def steps_to_delivery(self) -> int:
+        """The steps from an order to its effect on the stock."""
+        return 0
+
+    @property
+    def deliveries(self) -> tuple[Delivery, ...]:
+        """The orders in transit."""
+        return ()
+
+    @property
     def flow(self) -> float:
         """What is used, or arrives, in each step."""
         return getattr(self, self.flow_key)
@@ -88,6 +103,10 @@ class InventoryConfig(Config):
         """The most that can be ordered in a step, in whole lots."""
         most = getattr(self, self.order_key)
         return math.floor(most / self.lot + 1e-9) * self.lot if self.lot else most
+
+    def paid(self, prices: Any) -> Any:
+        """Add the premium and the tax to quoted prices."""
+        return (prices + self.premium) * (1 + self.tax)
 
     def check_flow(self, flow: float) -> None:
         """Refuse an average step's flow that the largest order cannot keep up with."""
@@ -120,9 +139,10 @@ class InventoryConfig(Config):
         return [value for table in tables if (value := getattr(table, key)) is not None][-1]
 
 
-class BuyingConfig(InventoryConfig):
-    """The `[buying]` table."""
+class BuyingGrade(InventoryConfig):
+    """One target's keys for buying."""
 
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
     flow_key = "use"
     order_key = "max_purchase"
     sign = 1
@@ -133,10 +153,31 @@ class BuyingConfig(InventoryConfig):
     delay: int = Field(0, ge=0, le=260)
     in_transit: tuple[Delivery, ...] = ()
     exceptions: tuple[BuyingOverride, ...] = Field((), max_length=500)
+    # Where grades stand in for each other: the metal in a unit, and its least and largest share of the weight used.
+    yield_: float = Field(1.0, alias="yield", ge=0.01, le=1)
+    min_share: float = Field(0.0, ge=0, le=1)
+    max_share: float = Field(1.0, ge=0, le=1)
+
+    @property
+    def steps_to_delivery(self) -> int:
+        """The steps from an order to its effect on the stock."""
+        return self.delay
+
+    @property
+    def deliveries(self) -> tuple[Delivery, ...]:
+        """The orders in transit."""
+        return self.in_transit
+
+    @model_validator(mode="after")
+    def _shares_in_order(self) -> Self:
+        """Refuse a least share above the largest."""
+        if self.min_share > self.max_share:
+            raise InputError("yard.share_order", least=self.min_share, most=self.max_share)
+        return self
 
 
-class SellingConfig(InventoryConfig):
-    """The `[selling]` table."""
+class SellingGrade(InventoryConfig):
+    """One target's keys for selling."""
 
     flow_key = "arrivals"
     order_key = "max_sale"
@@ -145,6 +186,56 @@ class SellingConfig(InventoryConfig):
     arrivals: Size
     max_sale: Size
     exceptions: tuple[SellingOverride, ...] = Field((), max_length=500)
+
+
+class SharedBuyingOverride(DateSpan):
+    """One of the `exceptions` of `[buying.together]`."""
+
+    max_stock: Amount | None = None
+    max_purchase: Amount | None = None
+    max_spend: Amount | None = None
+    use: Amount | None = None
+
+
+class SharedSellingOverride(DateSpan):
+    """One of the `exceptions` of `[selling.together]`."""
+
+    max_stock: Amount | None = None
+    max_sale: Amount | None = None
+
+
+class SharedBuying(Config):
+    """The `[buying.together]` table: limits on the sum over all targets, for each step."""
+
+    max_stock: Size | None = None
+    max_purchase: Size | None = None
+    max_spend: Size | None = None
+    # The metal that is needed, from any mix of the grades.
+    use: Size | None = None
+    per_day: bool = False
+    exceptions: tuple[SharedBuyingOverride, ...] = Field((), max_length=500)
+
+
+class SharedSelling(Config):
+    """The `[selling.together]` table: limits on the sum over all targets, for each step."""
+
+    max_stock: Size | None = None
+    max_sale: Size | None = None
+    exceptions: tuple[SharedSellingOverride, ...] = Field((), max_length=500)
+
+
+class BuyingConfig(BuyingGrade):
+    """The `[buying]` table. With `each` or `together`, its own keys are those of the study's `target`."""
+
+    each: dict[str, BuyingGrade] = Field(default_factory=dict)
+    together: SharedBuying | None = None
+
+
+class SellingConfig(SellingGrade):
+    """The `[selling]` table. With `each` or `together`, its own keys are those of the study's `target`."""
+
+    each: dict[str, SellingGrade] = Field(default_factory=dict)
+    together: SharedSelling | None = None
 
 
 class CallConfig(Config):
@@ -245,12 +336,12 @@ class WhatIfConfig(Config):
     changes: dict[str, Change] = Field(min_length=1)
 
 
-def _as_price(value: Any) -> Any:
-    """Read a typed price, however the keyboard writes signs and thousands."""
+def typed_number(value: Any, refusal: str) -> Any:
+    """Read a typed number, however the keyboard writes signs and thousands."""
     if not isinstance(value, str):
         return value
     if not re.fullmatch(_NUMBER, _plain(value)):
-        raise InputError("views.not_a_price", found=value)
+        raise InputError(refusal, found=value)
     return float(_plain(value).replace(",", ""))
 
 
@@ -262,7 +353,9 @@ class View(Config):
 
     origin: date
     horizon: int = Field(ge=1)
-    price: Annotated[float, Field(ge=-LARGEST, le=LARGEST), BeforeValidator(_as_price)]
+    price: Annotated[
+        float, Field(ge=-LARGEST, le=LARGEST), BeforeValidator(lambda value: typed_number(value, "views.not_a_price"))
+    ]
     reason: str = Field("", max_length=LONGEST_REASON)
 
 

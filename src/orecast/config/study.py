@@ -29,6 +29,7 @@ from orecast.config.decisions import (
 from orecast.config.remote import Remote
 from orecast.config.series import ClockTime, SeriesSpec
 from orecast.config.text import DEVICE, decoded, nearest, read_bytes, resolve_name
+from orecast.config.yard import PLANS, check_mix_keys, seen_from, spell_out
 from orecast.messages import InputError, Message
 
 LONGEST_HORIZON = 260
@@ -149,10 +150,23 @@ class Study(Config):
 
     @model_validator(mode="before")
     @classmethod
-    def _first_of_targets(cls, keys: Any) -> Any:
-        """Make the first of `targets` the `target`, unless one is stated."""
-        many = isinstance(keys, dict) and isinstance(keys.get("targets"), list | tuple) and keys["targets"]
-        return {"target": many[0], **keys} if many else keys
+    def _for_each_target(cls, keys: Any) -> Any:
+        """Make the first of `targets` the `target`, unless one is stated, and give each target its plans' keys."""
+        if not isinstance(keys, dict):
+            return keys
+        many = keys["targets"] if isinstance(keys.get("targets"), list | tuple) else ()
+        keys = {"target": many[0], **keys} if many else keys
+        targets: Any = many or [keys.get("target")]
+        if not all(isinstance(name, str) for name in (keys.get("target"), *targets)):
+            return keys
+        return keys | {side: spell_out(side, keys[side], keys["target"], targets) for side in PLANS if side in keys}
+
+    @model_validator(mode="after")
+    def _plan_keys_have_effect(self) -> Self:
+        """Refuse keys of the buying plan that it would not read."""
+        if self.buying:
+            check_mix_keys(self.buying)
+        return self
 
     @model_validator(mode="after")
     def _targets_are_distinct_series(self) -> Self:
@@ -186,6 +200,8 @@ def with_tables(study: Study, **tables: Mapping[str, Any]) -> Study:
     keys = {name: getattr(study, name) for name in study.model_fields_set}
     for name, table in tables.items():
         keys[name] = {**(keys[name].model_dump(exclude_unset=True) if keys.get(name) else {}), **table}
+        if name in PLANS and study.target in (each := keys[name].get("each") or {}):
+            each[study.target] |= table
     return validate(type(study), keys, "study")
 
 
@@ -289,7 +305,8 @@ def for_target(study: Study, wanted: str) -> Study:
     if not study.targets:
         # The title was written for the study's own target.
         return study if name == study.target else study.model_copy(update={"target": name, "title": None})
-    return study.model_copy(update={"target": name})
+    plans = {side: seen_from(table, name) for side in PLANS if (table := getattr(study, side))}
+    return study.model_copy(update={"target": name, **plans})
 
 
 def file_name(name: str) -> str:

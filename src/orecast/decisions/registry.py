@@ -10,7 +10,7 @@ from orecast.config.study import Study
 from orecast.decisions.drift import Drift, expected_drift
 from orecast.decisions.hedging import hedge_horizon, make_hedge
 from orecast.decisions.inventory.limits import check_pace
-from orecast.decisions.inventory.plans import Plan, make_plan
+from orecast.decisions.inventory.plans import Plan, SharedPlans, make_plans, make_yard
 from orecast.decisions.morning_call import make_call
 from orecast.decisions.outlook import check_outlook, make_outlook
 from orecast.decisions.scenarios import ScenarioMaker
@@ -42,7 +42,11 @@ def _plan(name: str) -> Decision:
     """Make the row of a buying or selling plan."""
 
     def compute(given: "Decisions", settings: Any) -> Plan:
-        plan = make_plan(given.evaluation, settings, given.drift)
+        target = given.study.target
+        if settings.together:
+            return given.shared.plans(name, settings)[target]
+        yard = make_yard({target: (given.evaluation, given.evaluation.ensemble, given.drift)})
+        plan = make_plans(yard, settings)[target]
         if not (settings.follow_views and given.study.views):
             return plan
         study = given.study.model_copy(update={name: settings})
@@ -119,6 +123,7 @@ class Decisions:
 
     study: Study
     evaluation: Evaluation
+    shared: SharedPlans
     _outcomes: dict[str, Any] = field(default_factory=dict, init=False)
 
     @cached_property

@@ -15,7 +15,7 @@ from orecast.backtest.ensemble import Evaluation
 from orecast.config.decisions import split_change
 from orecast.config.study import Study
 from orecast.decisions.drift import Drift, expected_drift
-from orecast.decisions.inventory.plans import Orders, Planner
+from orecast.decisions.inventory.plans import Orders, replanned
 from orecast.decisions.outlook import Outlook, Spend
 from orecast.decisions.pass_through import MOST_LAGS, PassThrough
 from orecast.features.signals import CLIP, make_features
@@ -79,9 +79,7 @@ class ScenarioMaker:
         steps = len(response)
         moved = moved_distribution(evaluation.ensemble, at_once[0], shift[:steps], effect.width)
         drift = with_path(expected_drift(evaluation, response), effect.shift[:steps])
-        buying, selling = (
-            Planner(evaluation, yard, moved, drift).today() if yard else None for yard in (study.buying, study.selling)
-        )
+        buying, selling = (replanned(evaluation, table, moved, drift) for table in (study.buying, study.selling))
         changes["beyond"] |= clipped & (changes["steps"] == 0)
         horizons = evaluation.timeline.horizons
         return Scenario(

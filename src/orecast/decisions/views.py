@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from orecast.backtest.distribution import PredictiveDistribution
 from orecast.backtest.ensemble import Evaluation
-from orecast.config.decisions import InventoryConfig, View
+from orecast.config.decisions import View
 from orecast.config.study import Study
+from orecast.config.yard import PLANS
 from orecast.decisions.drift import Drift
-from orecast.decisions.inventory.plans import Orders, Planner
+from orecast.decisions.inventory.plans import Orders, replanned
 from orecast.decisions.scenarios import moved_distribution, with_path
 from orecast.messages import InputError, figure
 from orecast.panel.point_in_time import round_significant
@@ -41,12 +43,12 @@ def open_views(study: Study, evaluation: Evaluation, views: Sequence[View], drif
     # The difference from the forecast grows evenly up to each view, and stays after the last.
     shift = np.interp(steps, np.r_[0, rows["step"]], np.r_[0, rows["view"] - rows["forecast"]])
     moved = moved_distribution(distribution, 0.0, shift, np.ones(len(steps)))
-    yards: dict[str, InventoryConfig] = {name: yard for name in ("buying", "selling") if (yard := getattr(study, name))}
-    return OpenViews(
-        rows,
-        {name: Planner(evaluation, yard, moved, with_path(drift, shift)).today() for name, yard in yards.items()},
-        {name: Planner(evaluation, yard, distribution, drift).today() for name, yard in yards.items()},
-    )
+    tables = {name: getattr(study, name) for name in PLANS}
+
+    def orders(forecast: PredictiveDistribution, moves: Drift) -> dict[str, Orders]:
+        return {name: made for name, table in tables.items() if (made := replanned(evaluation, table, forecast, moves))}
+
+    return OpenViews(rows, orders(moved, with_path(drift, shift)), orders(distribution, drift))
 
 
 def check_new_views(evaluation: Evaluation, views: Sequence[View]) -> None:

@@ -13,6 +13,7 @@ DEMOS: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
     "scrap": markets.scrap,
     "ore": markets.ore,
     "soybean": markets.soybean,
+    "yard": markets.yard,
     "wti": markets.wti,
 }
 

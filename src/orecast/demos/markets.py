@@ -63,6 +63,16 @@ def scrap() -> dict[str, pd.DataFrame]:
     }
 
 
+def yard() -> dict[str, pd.DataFrame]:
+    """Simulate three sticky grades whose metal costs about the same, each now dearer and now cheaper."""
+    rng = np.random.default_rng(4)
+    rebar = _price(3800, _shocks(rng, 0.011), 1)
+    prices = {}
+    for name, metal in {"heavy scrap": 0.94, "medium scrap": 0.90, "light scrap": 0.85}.items():
+        prices[name] = _sticky(rng, 0.68 * metal * rebar * np.exp(_lingering(_shocks(rng, 0.004), 0.97)), 10)
+    return {"simulated-grades.csv": pd.DataFrame(prices | {"rebar spot": np.round(rebar, -1)}, DAYS)}
+
+
 def ore() -> dict[str, pd.DataFrame]:
     """Simulate futures that roll three times a year, and drift with a demand that weekly surveys see through noise."""
     rng = np.random.default_rng(2)

@@ -15,9 +15,10 @@ from orecast.backtest.result import Result
 from orecast.backtest.walk import Progress
 from orecast.config.remote import Remote
 from orecast.config.study import Study, for_target
+from orecast.config.yard import PLANS, with_stocks
 from orecast.forecasters.base import Model
 from orecast.io.series import Series
-from orecast.live.ingest import PLANS, Arrivals, Intake, take_in, to_fetch
+from orecast.live.ingest import Arrivals, Intake, take_in, to_fetch
 from orecast.live.stored_series import SeriesCatalogue, series_in_file
 from orecast.messages import InputError, Message, figure
 from orecast.pipeline import forecast_targets
@@ -62,6 +63,23 @@ class Desk:
         """For each series, the target from whose store it is read."""
         return homes(self.study, {target: intake.stored for target, intake in self.intakes.items()})
 
+    @cached_property
+    def _stocks(self) -> dict[str, dict[str, float]]:
+        """The stock last entered, by plan and target."""
+        return {
+            side: {
+                target: intake.stocks[side].stock for target, intake in self.intakes.items() if side in intake.stocks
+            }
+            for side in PLANS
+        }
+
+    def study_today(self, target: str) -> Study:
+        """Turn the study to a target, with its views, and the stocks of every target, since they may share limits."""
+        study = for_target(self.study, target)
+        tables = {side: table for side in PLANS if (table := getattr(study, side))}
+        stocked = {side: with_stocks(table, target, self._stocks[side]) for side, table in tables.items()}
+        return self.intakes[target].with_views(study.model_copy(update=stocked))
+
     @property
     def notes(self) -> list[Message]:
         """A sentence for each target that the others are forecast without, or without its newest values."""
@@ -86,9 +104,7 @@ class Desk:
     ) -> dict[str, Result | InputError]:
         """Fit the study once, and forecast these targets, each with the stocks last entered for it."""
         intakes = {target: self.intakes[target] for target in targets if target not in self.refused}
-        studies = [for_target(self.study, target) for target in intakes]
-        if not as_of:
-            studies = [intakes[each.target].with_stocks(each) for each in studies]
+        studies = [for_target(self.study, target) if as_of else self.study_today(target) for target in intakes]
         found: dict[str, Result | InputError] = {**self.refused}
         if studies:
             found |= forecast_targets(studies, self.series, as_of, cache, progress, self.starts, own_models)
@@ -118,6 +134,7 @@ def take_in_all(
     """
     arrivals = replace(arrivals, handed=_handed_series(study, stores, arrivals, asked))
     _fetch_together(study, stores, arrivals)
+    inherited = _former_drivers(study, stores)
     intakes: dict[str, Intake] = {}
     refused = {}
     starts: dict[str, date] = {}
@@ -127,6 +144,7 @@ def take_in_all(
         if not path and any(not stores[each] for each in intakes):
             own = own.model_copy(update={"series": own.with_parts(target)})
         share = replace(_share(arrivals, own, target in asked), undoes=(undoes or {}).get(target))
+        share = replace(share, handed=[*inherited.get(target, ()), *share.handed])
         try:
             intakes[target], start = _take_in(path, own, share, as_of)
         except InputError as error:
@@ -196,6 +214,20 @@ def _handed_series(
     return [pair for path in arrivals.files for pair in series_in_file(path, study, known, asked).items()]
 
 
+def _former_drivers(study: Study, stores: Stores) -> dict[str, list[tuple[str, Series]]]:
+    """Find for each target with no store yet what another's holds of it, from when it was a driver there."""
+    begun = {target: path for target, path in stores.items() if path and path.exists()}
+    found: dict[str, list[tuple[str, Series]]] = {}
+    for path in begun.values() if len(begun) < len(stores) else ():
+        with suppress(InputError), opened(path) as database:
+            for target in stores.keys() - begun.keys() - found.keys():
+                own = for_target(study, target).with_targets(())
+                held = SeriesCatalogue(database, own, journal.undone_updates(database)).series
+                if all(name in held for name in own.target_sources):
+                    found[target] = [(name, held[name].as_corrected()) for name in own.target_sources]
+    return found
+
+
 def _by_hand(arrivals: Arrivals) -> set[str]:
     """Name the series that were given a file, a quote or a removal."""
     return {pair[0] for pairs in (arrivals.handed, arrivals.quotes, arrivals.removals) for pair in pairs}
@@ -213,7 +245,6 @@ def _share(arrivals: Arrivals, own: Study, asked: bool) -> Arrivals:
         quotes=quotes,
         removals=[(name, day) for name, day in arrivals.removals if name in own.series],
         accept=arrivals.accept if arrivals.accept is not True or answers else (),
-        stocks=arrivals.stocks if asked else {},
         views=arrivals.views if asked else (),
     )
 

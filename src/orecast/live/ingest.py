@@ -13,6 +13,7 @@ import pandas as pd
 from orecast.config.decisions import View
 from orecast.config.remote import Remote
 from orecast.config.study import Study
+from orecast.config.yard import PLANS
 from orecast.io.fetch.registry import SOURCES
 from orecast.io.fetch.request import EmptyReplyError
 from orecast.io.series import Finding, NoValuesError, Series
@@ -31,7 +32,6 @@ from orecast.store.database import Database
 from orecast.store.journal import Hold, JournalEntry, StockCount
 from orecast.store.vintages import StoredSeries, Via
 
-PLANS = ("buying", "selling")
 # A file's disagreement with a typed value is pointed out while that is among its last so many rows.
 OVERRIDDEN_ROWS = 10
 
@@ -51,8 +51,8 @@ class Arrivals:
     # The series whose data is taken in however implausible it is. True means those of `files` and `quotes` or, with
     # neither, all but those that have been held back for longer than the latest.
     accept: Collection[str] | Literal[True] = ()
-    # By plan.
-    stocks: Mapping[str, float] = field(default_factory=dict)
+    # By target, and then by plan.
+    stocks: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     # The user's own forecasts. Their origin is set once the target's latest date is known.
     views: Sequence[View] = ()
     # The earlier update whose data is taken back.
@@ -109,14 +109,9 @@ class Intake:
         """The series without today's revisions."""
         return {name: for_forecast(self.study, each.without_unsaved_revisions()) for name, each in self.stored.items()}
 
-    def with_stocks(self, study: Study) -> Study:
-        """Start each of a study's plans from the stock last entered, and give it the user's views."""
-        plans = {name: getattr(study, name) for name in self.stocks}
-        counted = {
-            name: plan.model_copy(update={"stock_today": self.stocks[name].stock}) for name, plan in plans.items()
-        }
-        views = {"views": (*(study.views or ()), *self.views)} if self.views else {}
-        return study.model_copy(update=counted | views)
+    def with_views(self, study: Study) -> Study:
+        """Give a study the user's views."""
+        return study.model_copy(update={"views": (*(study.views or ()), *self.views)}) if self.views else study
 
 
 def for_forecast(study: Study, stored: StoredSeries) -> Series:
@@ -141,7 +136,9 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     series = merger.catalogue.series
     target = prepare_target(study, {name: series[name].as_corrected() for name in study.target_sources})
     origin = target.point_in_time.dates[-1].item()
-    stocks, new_stocks = _stocks(journal.stock_counts(database, undone), study, arrivals.stocks, origin)
+    stocks, new_stocks = _stocks(
+        journal.stock_counts(database, undone), study, arrivals.stocks.get(study.target, {}), origin
+    )
     stored_views = ledger.views(database, merger.catalogue.subject, origin, undone)
     views, new_views = _views(stored_views, arrivals.views, origin)
     return Intake(

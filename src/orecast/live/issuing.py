@@ -18,7 +18,7 @@ import pandas as pd
 from orecast.backtest.distribution import QUANTILES
 from orecast.backtest.explain import LOOKBACK, shares
 from orecast.backtest.result import Result
-from orecast.config.study import Study, for_target, without_average
+from orecast.config.study import Study, without_average
 from orecast.decisions.registry import DECISIONS
 from orecast.features.signals import Features, make_features
 from orecast.io.frequencies import SPECS
@@ -76,7 +76,7 @@ def alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
 def _issue(number: int, folder: Path, result: Result, desk: Desk) -> Issue:
     """Describe today's forecast for the ledger, with its settings and versions."""
     intake = desk.intakes[result.study.target]
-    study = intake.with_stocks(for_target(desk.study, result.study.target))
+    study = desk.study_today(result.study.target)
     origins = result.timeline.panel.origins
     start = result.evaluation.schedule.usual_start
     return Issue(number, intake.subject, origins[-1].item(), start, _keys(study, folder), asdict(result.provenance))

@@ -13,6 +13,7 @@ from orecast.messages import InputError
 from orecast.report import words
 from orecast.report.parts import render
 from orecast.report.words import ShownForecast, first_screen_forecasts, quoted_figures
+from orecast.report.yard import TargetOrders, YardOrders, target_orders, yard_files, yards_of
 
 _FORECAST = ["origin", "horizon", "date", "last", "forecast", "q10", "q90", *CHANCES]
 COLUMNS = ["study", "target", "unit", *_FORECAST, "verdict", "skill", "error"]
@@ -29,6 +30,10 @@ class OverviewRow:
     # Each with its price, move, low and high as the market quotes them.
     calls: list[tuple[ShownForecast, list[str]]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The folder of its study, its name there, and its plans by side.
+    yard: Path = Path()
+    target: str = ""
+    orders: dict[str, TargetOrders] = field(default_factory=dict)
 
 
 def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
@@ -41,7 +46,15 @@ def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
         link=(place / "report.html").as_posix(),
         last=words.last_price(result, result.unit),
         calls=[(call, quoted_figures(result, call)) for call in first_screen_forecasts(result)],
-        notes=[*words.simulated(result), *words.left_out(result), *words.cautions(result)],
+        notes=[
+            *words.simulated(result),
+            *words.left_out(result),
+            *words.cautions(result),
+            *map(str, result.decisions.skipped),
+        ],
+        yard=place.parent,
+        target=result.study.target,
+        orders=target_orders(result),
     )
 
 
@@ -50,9 +63,19 @@ def refused_row(label: str, error: InputError) -> OverviewRow:
     return OverviewRow(label, pd.DataFrame({"study": [label], "error": [str(error)]}), notes=[str(error)])
 
 
-def overview_files(entries: Sequence[OverviewRow]) -> dict[str, bytes | None]:
-    """Build index.html and overview.csv."""
-    table = (
-        pd.concat([overview_row.rows for overview_row in entries]).reindex(columns=COLUMNS).astype({"horizon": "Int64"})
-    )
-    return {"index.html": render("overview.html", entries=entries).encode(), "overview.csv": csv_bytes(table)}
+def yards_by_folder(entries: Sequence[OverviewRow]) -> dict[Path, list[YardOrders]]:
+    """Gather the orders of each study's targets."""
+    studies: dict[Path, dict[str, dict[str, TargetOrders]]] = {Path(): {}}
+    for entry in entries:
+        studies.setdefault(entry.yard, {})[entry.target] = entry.orders
+    return {folder: yards_of(targets) for folder, targets in studies.items()}
+
+
+def overview_files(entries: Sequence[OverviewRow]) -> dict[Path, dict[str, bytes | None]]:
+    """Build index.html and overview.csv, and each study's files of orders, by their folder."""
+    table = pd.concat([entry.rows for entry in entries]).reindex(columns=COLUMNS).astype({"horizon": "Int64"})
+    yards = yards_by_folder(entries)
+    files = {folder: yard_files(own) for folder, own in yards.items()}
+    page = render("overview.html", entries=entries, yards=yards, joined=words.joined)
+    files[Path()] |= {"index.html": page.encode(), "overview.csv": csv_bytes(table)}
+    return files

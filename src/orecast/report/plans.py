@@ -22,11 +22,12 @@ def part(result: Result, plan: Plan) -> Part:
     """Build a plan's section and sheets."""
     name = side(plan)
     savings = plan.savings
+    whole = [translate("yard.whole")] if plan.yard.together and len(plan.yard.each) > 1 else []
     section = decision_section(
         name,
         translate(f"plans.{name}"),
         "plan",
-        [*order_lines(plan), plan_verdict(result, plan)],
+        [*order_lines(plan), *yard_verdict(result, plan), *whole],
         today=plan.today,
         savings=savings,
         money=("number", places_for(savings.total.perfect) if savings else 0),
@@ -52,7 +53,13 @@ def order_lines(plan: Plan) -> list[str]:
     today = plan.today
     kind = "wait" if not today.now else "urgent" if today.urgent else "now"
     values = {"order": amount(today.now), "stock": amount(today.stock), "days": number(today.days, 1)}
+    # A grade that the mix leaves out has no days of use.
+    values["cover"] = translate("plans.days_of_use", days=values["days"]) if np.isfinite(today.days) else ""
     lines = [translate(f"plans.{side(plan)}_{kind}", date=day(today.steps["date"].iloc[0]), **values)]
+    if "used" in today.steps:
+        lines.append(translate("yard.uses", used=amount(today.steps["used"].iloc[0].round(2))))
+    if today.outdated:
+        lines.append(translate("yard.outdated", date=day(today.outdated)))
     if today.breach:
         lines.append(translate("plans.breach", date=day(today.breach)))
     return lines
@@ -83,13 +90,23 @@ def plan_verdict(result: Result, plan: Plan) -> str:
     return translate(f"plans.{key}", saving=per_unit(result, total.saving, places), low=low, high=high)
 
 
+def yard_verdict(result: Result, plan: Plan) -> list[str]:
+    """Say what the plan saved and, where it chooses a mix, how much of that came from the mix."""
+    savings = plan.savings
+    if not savings or savings.mix is None or savings.total.verdict == "too few":
+        return [plan_verdict(result, plan)]
+    places = places_for(savings.total.high - savings.total.low)
+    parts = {"timing": number(savings.timing, places), "mix": number(savings.mix, places)}
+    return [plan_verdict(result, plan), translate("yard.apart", **parts)]
+
+
 def order_notes(result: Result, plan: Plan) -> list[str]:
     """Word the notes under the coming orders: their likely price, and any delay."""
     lines = [translate("plans.first_only")]
     if np.isfinite(plan.today.price_range[0]):
         low, middle, high = (price(value, result.tick) for value in plan.today.price_range)
         lines.append(translate("plans.price_range", low=low, middle=middle, high=high))
-    if delay := getattr(plan.yard, "delay", 0):
+    if delay := plan.yard.steps_to_delivery:
         lines.append(translate("plans.delayed", delay=delay))
     return lines
 
@@ -97,6 +114,7 @@ def order_notes(result: Result, plan: Plan) -> list[str]:
 def saving_notes(result: Result, plan: Plan) -> list[str]:
     """Word the notes under the savings: what they are counted against, and the most that was possible."""
     lines = [translate("plans.breaches", count=plan.breaches)] * bool(plan.breaches)
+    lines += [translate("yard.overspent", count=plan.overspent)] * bool(plan.overspent)
     if plan.savings:
         total = plan.savings.total
         lines.append(translate(f"plans.against_{plan.savings.against}"))

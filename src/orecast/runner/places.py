@@ -1,9 +1,13 @@
 """Which files are studies, and where their results go."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from orecast.report.overview import OverviewRow
 
 
 def is_toml(path: Path) -> bool:
@@ -29,6 +33,14 @@ def write_results(folder: str | PathLike[str], files: Mapping[str, bytes | None]
 
     for note in replace_results(Path(folder), files):
         warnings.warn(str(note), stacklevel=3)
+
+
+def write_overview(folder: Path, entries: "Sequence[OverviewRow]") -> None:
+    """Write the page of many targets, and their studies' orders."""
+    from orecast.report.overview import overview_files
+
+    for place, files in overview_files(entries).items():
+        write_results(folder / place, files)
 
 
 def demo_folder(name: str) -> Path:

@@ -120,7 +120,19 @@ def existing_store(given: StudyLike, study: Study) -> Path | None:
     if not (isinstance(given, str | PathLike) and is_toml(Path(given))):
         return None
     path = store_of(Path(given), study)
-    return path if path.exists() else _store_left_behind(Path(given), study)
+    return path if path.exists() else _store_of_other_form(Path(given), study) or _store_left_behind(Path(given), study)
+
+
+def _store_of_other_form(file: Path, study: Study) -> Path | None:
+    """Find this target's store from before the study went from `target` to `targets`, or back."""
+    from orecast.store import ledger
+
+    path = store_path(file) if study.targets else target_store(file, study.target)
+    if not path.exists():
+        return None
+    with opened(path) as database:
+        issue = ledger.issue_in_force(database)
+    return path if issue and issue.study["target"] == study.target else None
 
 
 def _store_left_behind(file: Path, study: Study) -> Path | None:

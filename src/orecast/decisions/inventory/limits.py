@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from orecast.config.decisions import BuyingConfig, Delivery, InventoryConfig
+from orecast.config.decisions import Delivery, InventoryConfig, SharedBuying, SharedSelling
 from orecast.panel.calendars import Calendar, next_dates
 from orecast.panel.panel import Timeline
+
+Settings = InventoryConfig | SharedBuying | SharedSelling
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,33 @@ class Limits:
         return low, high
 
 
+@dataclass(frozen=True)
+class SharedLimits:
+    """Limits on the sum over grades, [origins, steps] each and infinite where there is none."""
+
+    least: np.ndarray
+    most: np.ndarray
+    # These two bind the step in which orders are placed.
+    intake: np.ndarray
+    spend: np.ndarray
+    # The metal that is needed from any mix of the grades. NaN if each has a use of its own.
+    use: np.ndarray
+
+    def __getitem__(self, index: Any) -> "SharedLimits":
+        """Select some origins or steps of every array."""
+        return SharedLimits(**{name: values[index] for name, values in vars(self).items()})
+
+
 def check_pace(yard: InventoryConfig, timeline: Timeline) -> None:
     """Refuse a flow by calendar day that the orders of the market's open days cannot keep up with."""
+    if yard.per_day:
+        yard.check_flow(round(yard.flow * days_in_step(timeline), 2))
+
+
+def days_in_step(timeline: Timeline) -> float:
+    """Find how many calendar days a step has lately had on average."""
     recent = timeline.panel.origins[-750:]
-    if yard.per_day and len(recent) > 1:
-        yard.check_flow(round(yard.flow * (recent[-1] - recent[0]).astype(int) / (len(recent) - 1), 2))
+    return (recent[-1] - recent[0]).astype(int) / (len(recent) - 1) if len(recent) > 1 else 1.0
 
 
 def coming_dates(timeline: Timeline, first: int, steps: int) -> np.ndarray:
@@ -74,37 +98,54 @@ def coming_dates(timeline: Timeline, first: int, steps: int) -> np.ndarray:
 
 def make_limits(yard: InventoryConfig, dates: np.ndarray) -> Limits:
     """Turn the yard's settings and exceptions into numbers for each origin and step."""
-    days = np.arange(dates.min(), dates.max() + 1)
-    places = (dates - days[0]).astype(int)
-
-    def on_the_day(key: str) -> np.ndarray:
-        return _by_day(yard, key, days)[places[:, 1:]]
-
-    def over_the_step(key: str) -> np.ndarray:
-        return np.diff(_by_day(yard, key, days).cumsum()[places]) if yard.per_day else on_the_day(key)
-
     # A step's intake is what may be ordered `delay` steps before it. Nothing ordered now arrives in the first steps.
-    delay = yard.delay if isinstance(yard, BuyingConfig) else 0
-    ordered = (np.arange(dates.shape[1] - 1) - delay).clip(0)
-    intake = on_the_day(yard.order_key)[:, ordered]
-    least, most = (yard.sign * on_the_day(key) for key in ("min_stock", "max_stock")[:: yard.sign])
+    ordered = (np.arange(dates.shape[1] - 1) - yard.steps_to_delivery).clip(0)
+    intake = _by_step(yard, yard.order_key, dates)[:, ordered]
+    least, most = (yard.sign * _by_step(yard, key, dates) for key in ("min_stock", "max_stock")[:: yard.sign])
     return Limits(
-        use=over_the_step(yard.flow_key),
-        intake=np.floor(intake / yard.lot + 1e-9) * yard.lot if yard.lot else intake,
+        use=_by_step(yard, yard.flow_key, dates, yard.per_day),
+        intake=whole_lots(intake, yard.lot),
         least=least,
         most=most,
-        holding=yard.sign * over_the_step("holding_cost"),
+        holding=yard.sign * _by_step(yard, "holding_cost", dates, yard.per_day),
         lot=yard.lot,
     )
 
 
-def _by_day(yard: InventoryConfig, key: str, days: np.ndarray) -> np.ndarray:
-    """Give a setting's value on each day, with its exceptions."""
-    values = np.full(len(days), float(getattr(yard, key)))
-    for override in yard.exceptions:
+def make_shared_limits(shared: SharedBuying | SharedSelling | None, dates: np.ndarray) -> SharedLimits:
+    """Turn the limits on the sum over grades into numbers for each origin and step."""
+    endless = np.broadcast_to(np.inf, dates[:, 1:].shape)
+    free = SharedLimits(-endless, endless, endless, endless, np.broadcast_to(np.nan, endless.shape))
+    if isinstance(shared, SharedSelling):
+        return replace(free, least=-_by_step(shared, "max_stock", dates), intake=_by_step(shared, "max_sale", dates))
+    if shared is None:
+        return free
+    most, intake, spend = (_by_step(shared, key, dates) for key in ("max_stock", "max_purchase", "max_spend"))
+    use = _by_step(shared, "use", dates, shared.per_day) if shared.use else free.use
+    return SharedLimits(free.least, most, intake, spend, use)
+
+
+def _by_step(table: Settings, key: str, dates: np.ndarray, per_day: bool = False) -> np.ndarray:
+    """Give a setting's value in each step: on the step's date or, with `per_day`, summed over its days."""
+    days = np.arange(dates.min(), dates.max() + 1)
+    places = (dates - days[0]).astype(int)
+    values = by_day(table, key, days)
+    return np.diff(values.cumsum()[places]) if per_day else values[places[:, 1:]]
+
+
+def by_day(table: Settings, key: str, days: np.ndarray) -> np.ndarray:
+    """Give a setting's value on each day, with its exceptions. A limit that is not set is infinite."""
+    usual = getattr(table, key)
+    values = np.full(len(days), np.inf if usual is None else float(usual))
+    for override in table.exceptions:
         if (value := getattr(override, key, None)) is not None:
             values[(days >= np.datetime64(override.start)) & (days <= np.datetime64(override.end))] = value
     return values
+
+
+def whole_lots(amounts: np.ndarray, lot: float | None) -> np.ndarray:
+    """Round amounts down to whole lots."""
+    return np.floor(amounts / lot + 1e-9) * lot if lot else amounts
 
 
 def due(deliveries: tuple[Delivery, ...], dates: np.ndarray) -> np.ndarray:
@@ -115,6 +156,5 @@ def due(deliveries: tuple[Delivery, ...], dates: np.ndarray) -> np.ndarray:
 
 def after_deliveries(limits: Limits, arriving: np.ndarray) -> Limits:
     """Take the orders in transit off the use that is left to meet, and off the free intake."""
-    free = (limits.intake - arriving).clip(0)
-    intake = np.floor(free / limits.lot + 1e-9) * limits.lot if limits.lot else free
-    return replace(limits, use=limits.use - arriving, intake=intake)
+    free = whole_lots((limits.intake - arriving).clip(0), limits.lot)
+    return replace(limits, use=limits.use - arriving, intake=free)

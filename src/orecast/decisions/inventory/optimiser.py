@@ -9,13 +9,14 @@ layer's worth after step j, over that step's price, is
 since at the next step it spares an order at that step's price, unless intake is full or nothing is ordered. The
 expectation is over normal news in the next worths. With no news this is exactly the linear programme. Layers are bought
 while their worth is positive, which gives a target stock that does not depend on the stock in hand.
+
+Where grades share limits, their orders are chosen together by the linear programme of `programme.py`. What the news
+adds to each layer's worth, the value of waiting, is then part of its objective.
 """
 
 import math
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import linprog
 from scipy.special import ndtr
 
 from orecast.decisions.inventory.limits import Limits
@@ -23,7 +24,36 @@ from orecast.decisions.inventory.limits import Limits
 
 def target_stocks(limits: Limits, drift: np.ndarray, news: np.ndarray, layer: float) -> np.ndarray:
     """Find each origin's stock to aim for after the first step. `drift`, [origins, steps], is shorter than `limits`."""
-    (low, high) = limits.corridor
+    low, high = limits.corridor
+    worth, room = _layer_worths(limits, drift, news, layer)
+    return np.minimum(low[:, 0] + layer * _worth_buying(worth, room), high[:, 0])
+
+
+def waiting_values(limits: Limits, drift: np.ndarray, news: np.ndarray, layer: float) -> np.ndarray:
+    """Find what the prospect of news adds to the worth of each layer after the first step, as [origins, layers].
+
+    A linear programme needs values that fall with the stock. They are made to, outward from the target stock, so that
+    a grade which no shared limit binds still aims for that.
+    """
+    worth, room = _layer_worths(limits, drift, news, layer)
+    certain, _ = _layer_worths(limits, drift, 0 * news, layer)
+    layers = np.arange(worth.shape[1])
+    added = np.take_along_axis(worth - certain, np.minimum(layers, (room - 1).clip(0)), axis=1)
+    added = np.where(room > 0, added, 0)
+    target = _worth_buying(worth, room)[:, None]
+    above = np.minimum.accumulate(np.where(layers >= target, added, np.inf), axis=1)
+    below = np.maximum.accumulate(np.where(layers <= target, added, -np.inf)[:, ::-1], axis=1)[:, ::-1]
+    return np.where(layers >= target, above, below)
+
+
+def _worth_buying(worth: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Count the layers of positive worth that there is room for."""
+    return np.sum((worth > 0) & (np.arange(worth.shape[1]) < room), axis=1)
+
+
+def _layer_worths(limits: Limits, drift: np.ndarray, news: np.ndarray, layer: float) -> tuple[np.ndarray, np.ndarray]:
+    """Value each layer after the first step, [origins, layers], and count those there is room for, [origins, 1]."""
+    low, high = limits.corridor
     steps = drift.shape[1]
     # Counted in layers above the corridor's floor.
     room = np.ceil((high - low) / layer - 1e-9).astype(int)
@@ -38,7 +68,7 @@ def target_stocks(limits: Limits, drift: np.ndarray, news: np.ndarray, layer: fl
         if_full = _at(worth, left + intake[:, step, None], top)
         if_none = _at(worth, left, top)
         worth = (drift[:, step] - limits.holding[:, step])[:, None] + _above(if_full, news) - _above(-if_none, news)
-    return np.minimum(low[:, 0] + layer * np.sum((worth > 0) & (layers < room[:, :1]), axis=1), high[:, 0])
+    return worth, room[:, :1]
 
 
 def _in_layers(amounts: np.ndarray, layer: float) -> np.ndarray:
@@ -87,37 +117,3 @@ def simulate_orders(targets: np.ndarray, limits: Limits, stock: float, delay: in
         orders.append(order_for(target, stock - covered[row], low[row], high[row], intake[row], limits.lot))
         stock += orders[-1] - used[row]
     return np.array(orders)
-
-
-def cheapest_orders(prices: np.ndarray, limits: Limits, stock: float, known: np.ndarray, fixed: int = 0) -> np.ndarray:
-    """Find the cheapest orders at known prices within [steps] limits, valuing closing stock at the last price.
-
-    `known` is some plan, whose first `fixed` orders stand. The limits give way as far as that plan needs them to, so
-    there is an answer even where stock starts outside them.
-
-    The unknowns are the running totals of the orders, in lots. Bounds on those and on their differences make a network
-    matrix, so the best plan is in whole lots with no branching.
-    """
-    count = len(prices)
-    unit = limits.lot or max(limits.intake.max(), 1e-9)
-    unordered = stock - limits.use.cumsum()
-    totals = known.cumsum() / unit
-    low = (limits.least - unordered) / unit
-    high = (limits.most - unordered) / unit
-    if limits.lot:
-        low = np.ceil(low - 1e-9)
-        high = np.floor(high + 1e-9)
-        totals = totals.round()
-    bounds = np.column_stack([np.minimum(low, totals), np.maximum(high, totals)])
-    bounds[:fixed] = totals[:fixed, None]
-    orders = sparse.eye_array(count) - sparse.eye_array(count, k=-1)
-    costs = limits.holding - np.diff(prices, append=prices[-1])
-    found = linprog(
-        costs / (np.abs(costs).max() or 1),
-        A_ub=sparse.vstack([orders, -orders]),
-        b_ub=np.r_[np.maximum(limits.intake, known) / unit, np.zeros(count)],
-        bounds=bounds,
-        method="highs-ds",
-    )
-    steps = np.diff(found.x, prepend=0)
-    return (unit * (steps.round() if limits.lot else steps)).round(8).clip(0) + 0.0

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from orecast.decisions.inventory.limits import Limits
-from orecast.decisions.inventory.optimiser import cheapest_orders, simulate_orders
+from orecast.decisions.inventory.planner import Planner
+from orecast.decisions.inventory.programme import Flows, Prices
 from orecast.stats.significance import evidence, margin_of_error
 
 
@@ -42,61 +42,97 @@ class Savings:
     yearly: pd.DataFrame
     # `date`, `saved`: the running total, in money.
     running: pd.DataFrame
+    # The part of `total.saving` that came from what was used. None unless grades stand in for each other.
+    mix: float | None
+
+    @property
+    def timing(self) -> float:
+        """The part of the saving that came from when it was bought."""
+        return self.total.saving - (self.mix or 0)
 
 
 @dataclass(frozen=True)
-class InventoryBacktest:
-    """The backtest's origins, as a buyer sees them."""
+class Books:
+    """The backtest's steps whose prices are known, as a buyer sees them."""
 
-    limits: Limits
-    stock: float
-    delay: int
+    planner: Planner
+    # [grades, steps]: what was paid, and how that then moved, free of the rolls that no timing could earn.
+    paid: np.ndarray
+    rises: np.ndarray
 
-    @property
-    def in_transit(self) -> np.ndarray:
-        """The backtest starts with each step's use on its way, as a steady buyer's would be."""
-        return self.limits.use[:1, : self.delay].ravel()
+    def timing(self, flows: Flows) -> np.ndarray:
+        """Compute each step's move in price on all that is owned, less holding."""
+        holding = np.array([own.holding[: self.paid.shape[1], 0] for own in self.planner.limits])
+        return np.sum(self._owned(flows) * self.rises - holding * flows.stocks, axis=0)
 
-    def orders(self, targets: np.ndarray) -> np.ndarray:
-        """Simulate the orders that aim for these stocks."""
-        return simulate_orders(targets, self.limits, self.stock + self.in_transit.sum(), self.delay)
+    def mix(self, flows: Flows) -> np.ndarray:
+        """Compute minus the price of all that each step used. The last step bears the write-down of what is left."""
+        if not self.planner.recipe:
+            return np.zeros(self.paid.shape[1])
+        gains = -np.sum(flows.used * self.paid, axis=0)
+        gains[-1] -= self._owned(flows)[:, -1] @ self.planner.write_downs[:, len(gains) - 1]
+        return gains
 
-    def stocks(self, orders: np.ndarray) -> np.ndarray:
-        """Compute the stock after each step, under these orders."""
-        return self.stock + np.cumsum(np.r_[self.in_transit, orders][: len(orders)] - self.limits.use[:, 0])
+    def gains(self, flows: Flows) -> np.ndarray:
+        """Compute each step's gain. Plans' costs differ as the sums of these do."""
+        return self.timing(flows) + self.mix(flows)
 
-    def gains(self, orders: np.ndarray, prices: np.ndarray) -> np.ndarray:
-        """Compute each step's move in price on all ordered so far, less holding. Plans' costs differ as these do."""
-        return orders.cumsum() * np.diff(prices, append=prices[-1]) - self.limits.holding[:, 0] * self.stocks(orders)
+    def foreseen(self) -> Flows:
+        """Find the flows of one who knows every price. Steps are added for the last orders to arrive in."""
+        planner = self.planner
+        count = self.paid.shape[1]
+        extra = planner.delays.max()
+        steps = np.arange(count + extra)
 
-    def foreseen(self, prices: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Find the orders of one who knows every price. Those in transit at the end stay as `known` has them."""
-        real = self.limits[self.delay :, 0]
-        arriving = len(prices) - self.delay
-        if arriving < 2:
-            return known
-        real = replace(real, intake=self.limits.intake[:arriving, self.delay])
-        stock = self.stocks(known)[self.delay - 1] if self.delay else self.stock
-        return np.r_[cheapest_orders(prices[:arriving], real, stock, known[:arriving]), known[arriving:]]
+        def as_it_came(delay: int = 0) -> tuple[np.ndarray, np.ndarray]:
+            origins = (steps - delay).clip(0, count - 1)
+            return origins, steps - origins
+
+        grades = []
+        for own, delay in zip(planner.limits, planner.delays, strict=True):
+            real = own[as_it_came()]
+            grades.append(replace(real, intake=own.intake[as_it_came(delay)], holding=real.holding * (steps < count)))
+        arriving = np.pad(planner.opening_transit[:, :extra], [(0, 0), (0, count)])
+        paid = np.pad(self.paid, [(0, 0), (0, extra)], "edge")
+        rises = np.pad(self.rises, [(0, 0), (0, extra)])
+        rises[:, -1] -= planner.write_downs[:, count - 1]
+        programme = planner.programme(grades, planner.shared[as_it_came()], planner.opening_stock, arriving)
+        return programme.solve(Prices(paid, paid, rises)).until(count)
+
+    def _owned(self, flows: Flows) -> np.ndarray:
+        """Add up what is in stock or in transit after each step, less what was at the start."""
+        return np.cumsum(flows.orders - flows.used, axis=1)
 
 
-def count_savings(
-    record: InventoryBacktest, orders: np.ndarray, prices: np.ndarray, dates: np.ndarray, sign: int
-) -> Savings:
-    """Compare orders with the better steady buyer's, at prices free of the rolls that no timing could earn."""
-    levels = {"safety": -sign * np.inf, "average": record.stocks(orders).mean()}
-    floor = record.limits.least.min()
-    ceiling = record.limits.most.max()
+def count_savings(planner: Planner, flows: Flows) -> Savings | None:
+    """Compare the backtest's flows with the better steady buyer's; None until some order's price is known.
+
+    Where grades stand in for each other, the steady buyer uses the cheapest mix at each step's last prices.
+    """
+    sign = planner.table.sign
+    prices = sign * planner.paid("continuous")[:, : flows.orders.shape[1]]
+    if not (count := int(np.isfinite(prices).all(axis=0).sum())):
+        return None
+    flows = flows.until(count)
+    prices = prices[:, :count]
+    books = Books(planner, sign * planner.paid("actual")[:, :count], np.diff(prices, append=prices[:, -1:]))
+    floors = [own.least[:count].min() for own in planner.limits]
+    ceilings = [own.most[:count].max() for own in planner.limits]
+    levels = {"safety": np.full(len(floors), -sign * np.inf), "average": flows.stocks.mean(axis=1)}
     steady = {
-        name: record.orders(np.full(len(orders), np.clip(level, floor, ceiling))) for name, level in levels.items()
+        name: planner.following(np.clip(level, floors, ceilings)[:, None].repeat(count, axis=1))
+        for name, level in levels.items()
     }
-    against = max(steady, key=lambda name: record.gains(steady[name], prices).sum())
-    blind = record.gains(steady[against], prices)
-    saved, perfect = (record.gains(each, prices) - blind for each in (orders, record.foreseen(prices, orders)))
-    steps = pd.DataFrame({"saved": saved, "perfect": perfect, "used": record.limits.use[:, 0]})
+    against = max(steady, key=lambda name: books.gains(steady[name]).sum())
+    blind = steady[against]
+    saved, perfect = (books.gains(each) - books.gains(blind) for each in (flows, books.foreseen()))
+    used = flows.used.sum(axis=0)
+    steps = pd.DataFrame({"saved": saved, "perfect": perfect, "used": used})
+    dates = planner.dates[:count, 1]
     years = {year: _saving(rows) for year, rows in steps.groupby(pd.DatetimeIndex(dates).year)}
     yearly = pd.DataFrame([{"year": year, **vars(found), "captured": found.captured} for year, found in years.items()])
-    return Savings(_saving(steps), against, yearly, pd.DataFrame({"date": dates, "saved": saved.cumsum()}))
+    mix = float(np.sum(books.mix(flows) - books.mix(blind)) / (used.sum() or np.nan)) if planner.recipe else None
+    return Savings(_saving(steps), against, yearly, pd.DataFrame({"date": dates, "saved": saved.cumsum()}), mix)
 
 
 def _saving(steps: pd.DataFrame) -> Saving:

@@ -1,0 +1,125 @@
+"""The orders of all of a study's targets at once: for the overview, its files and the chat message."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from orecast.backtest.result import Result
+from orecast.config.yard import PLANS
+from orecast.decisions.inventory.plans import Orders
+from orecast.io.output import csv_bytes
+from orecast.messages import translate
+from orecast.report.decisions import amount
+from orecast.report.text import day
+
+FILES = {"buying": "plan.csv", "selling": "selling_plan.csv"}
+COLUMNS = ["date", "target", "quantity", "price", "stock"]
+
+
+@dataclass(frozen=True)
+class TargetOrders:
+    """All that the yard's summary keeps of one target's plan."""
+
+    today: Orders
+    tick: float
+    # The limits on the sum over targets, by key, and what the backtest says of the plan that shares them.
+    shared: dict[str, float]
+    verdict: list[str]
+
+
+def target_orders(result: Result) -> dict[str, TargetOrders]:
+    """Reduce each of a result's plans to its part of the yard's summary."""
+    from orecast.report.plans import yard_verdict
+
+    found = {}
+    for side in PLANS if result.study.targets else ():
+        if plan := getattr(result.decisions, side):
+            shared = plan.yard.together.model_dump(exclude_none=True) if plan.yard.together else {}
+            limits = {key: value for key, value in shared.items() if key.startswith("max_")}
+            found[side] = TargetOrders(plan.today, result.tick, limits, yard_verdict(result, plan) if shared else [])
+    return found
+
+
+@dataclass(frozen=True)
+class YardOrders:
+    """One study's buying or selling, by target."""
+
+    side: str
+    targets: Mapping[str, TargetOrders]
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """Today's order and the later ones, by date and target. In a mix, also what is `used`."""
+        tables = [each.today.steps.assign(target=name) for name, each in self.targets.items()]
+        rows = pd.concat(tables).rename(columns={"order": "quantity"}).sort_values("date", kind="stable")
+        return rows[COLUMNS + ["used"] * ("used" in rows)].reset_index(drop=True)
+
+    @cached_property
+    def now(self) -> pd.DataFrame:
+        """Each target's next order, with the `stock` in hand and its `days`."""
+        rows = []
+        for name, each in self.targets.items():
+            first = each.today.steps.iloc[0]
+            in_hand = {"stock": each.today.stock, "days": each.today.days}
+            rows.append({"target": name, **first.drop(["stock", "days"]), **in_hand})
+        return pd.DataFrame(rows)
+
+    @property
+    def lines(self) -> list[str]:
+        """Say the next day's total, the limits on it, and which targets need attention."""
+        now = self.now
+        date = now["date"].max()
+        due = now[now["date"] == date]
+        totals = {"order": due["order"].sum(), "money": due["order"] @ due["price"], "stock": now["stock"].sum()}
+        lines = [translate(f"yard.{self.side}_total", date=day(date), **{k: amount(v) for k, v in totals.items()})]
+        if limits := next(iter(self.targets.values())).shared:
+            named = [translate(f"yard.{key}", most=amount(most)) for key, most in limits.items()]
+            lines.append(translate("yard.limits", limits=named))
+        if late := [
+            name for name, each in self.targets.items() if each.today.outdated or name not in set(due["target"])
+        ]:
+            lines.append(translate("yard.late", names=late))
+        if urgent := [name for name, each in self.targets.items() if each.today.urgent]:
+            lines.append(translate(f"yard.{self.side}_urgent", names=urgent))
+        if breaches := [each.today.breach for each in self.targets.values() if each.today.breach]:
+            lines.append(translate("plans.breach", date=day(min(breaches))))
+        return lines
+
+    @property
+    def summary(self) -> list[str]:
+        """Say the same as `lines`, with each target's order in place of a table."""
+        parts = [f"{row.target} {amount(row.order)}" for row in self.now.itertuples()]
+        total, *rest = self.lines
+        return [total, translate("yard.parts", parts=parts), *rest]
+
+    @property
+    def verdict(self) -> list[str]:
+        """What the backtest says of a plan that shares limits. Otherwise each target's report has its own."""
+        return next(iter(self.targets.values())).verdict
+
+    @property
+    def formats(self) -> dict[str, str | tuple]:
+        """How the columns of `now` are shown."""
+        places = ("number", 0 if self.now["stock"].abs().max() >= 100 else 2)
+        tick = min(each.tick for each in self.targets.values())
+        used = {"used": places} if "used" in self.now else {}
+        return {"target": "text", "order": places, "price": ("price", tick), **used, "stock": places}
+
+
+def yards_of(targets: Mapping[str, Mapping[str, TargetOrders]]) -> list[YardOrders]:
+    """Gather one study's plans, given by target and then by side."""
+    sides = {side: {name: plans[side] for name, plans in targets.items() if side in plans} for side in PLANS}
+    return [YardOrders(side, own) for side, own in sides.items() if own]
+
+
+def yard_lines(results: Iterable[Result]) -> list[str]:
+    """Say the totals of one study's plans, and each target's part of them."""
+    yards = yards_of({result.study.target: target_orders(result) for result in results})
+    return [line for yard in yards for line in yard.summary]
+
+
+def yard_files(yards: list[YardOrders]) -> dict[str, bytes | None]:
+    """Build each plan's file. That of a plan which could not be made is removed, so that no old orders stand."""
+    return dict.fromkeys(FILES.values()) | {FILES[yard.side]: csv_bytes(yard.steps) for yard in yards}
