@@ -109,6 +109,7 @@ def test_twenty_values_give_a_forecast_with_a_range_and_no_claim():
     result = orecast.run(price)
     rows = result.forecast.query("model == 'ensemble'")
     assert ((rows.q10 < rows.forecast) & (rows.forecast < rows.q90)).all()
+    assert (rows.q90 - rows.q10).is_monotonic_increasing
     assert set(result.verdicts.verdict) == {"too few"}
     with pytest.raises(orecast.InputError, match="at least 20"):
         orecast.run(price[:19])

@@ -177,7 +177,10 @@ def _usual_errors(
     found = []
     for own, others, each in zip(sums, _mean_of_others(pool, sums), volatility, strict=True):
         total, count = (own + others * MOST_BORROWED / others[:, 1:].clip(MOST_BORROWED)).T
-        usual = online_regression.by_row((total + USUAL_ERROR) / (count + 1), len(each))
+        # Until errors are seen, allow as for a random walk whose drift is known only from the rows so far.
+        rows = (np.arange(len(total)) * online_regression.STRIDE).clip(FEWEST_VALUES)
+        prior = USUAL_ERROR * np.sqrt(1 + horizon / rows)
+        usual = online_regression.by_row((total + prior) / (count + 1), len(each))
         found.append(each * usual.clip(SMALLEST_USUAL_ERROR))
     return found
 
