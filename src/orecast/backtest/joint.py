@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -158,5 +159,7 @@ def _correlation(distributions: Sequence[PredictiveDistribution]) -> np.ndarray:
 
 def _latest(distribution: PredictiveDistribution) -> PredictiveDistribution:
     """Keep only a distribution's latest origin."""
-    arrays = {name: value[-1:].copy() for name, value in vars(distribution).items() if isinstance(value, np.ndarray)}
+    arrays: dict[str, Any] = {
+        name: value[-1:].copy() for name, value in vars(distribution).items() if isinstance(value, np.ndarray)
+    }
     return replace(distribution, first=distribution.first + len(distribution.last) - 1, **arrays)
