@@ -3,8 +3,8 @@
 Usage: python benchmarks/sources.py
 
 A simulated market has ten drivers. One study reads them from files, and another from a server on this machine that
-takes a second over each reply. Each morning brings a row to both. Times are elapsed: the median over the
-mornings, of each update and of their difference.
+takes a second over each reply. Each morning brings a row to both. Times are elapsed, and medians over
+the mornings. The studies take turns to go first.
 """
 
 import tempfile
@@ -21,7 +21,7 @@ import orecast
 
 DRIVERS = [f"driver{number}" for number in range(10)]
 ROWS = 1500
-MORNINGS = 15
+MORNINGS = 10
 REPLY_SECONDS = 1.0
 
 
@@ -72,15 +72,14 @@ def main(folder):
         server.known = market[:rows]
         for name, values in server.known.items():
             values.to_csv(folder / f"{name}.csv")
-        for name, study in studies.items():
+        for name, study in sorted(studies.items(), reverse=bool(rows % 2)):
             began = time.perf_counter()
             today = orecast.update(study)
             seconds[name].append(time.perf_counter() - began)
             assert not [alert for alert in today.briefing.warnings if alert.kind == "unreadable"]
     files = np.median(seconds["files"][1:])
     fetched = np.median(seconds["fetched"][1:])
-    added = np.median(np.subtract(seconds["fetched"], seconds["files"])[1:])
-    print(f"From files {files:.2f} s, fetched {fetched:.2f} s: {len(DRIVERS)} sources add {added:.2f} s")
+    print(f"From files {files:.2f} s, fetched {fetched:.2f} s: {len(DRIVERS)} sources add {fetched - files:.2f} s")
 
 
 if __name__ == "__main__":
