@@ -144,7 +144,7 @@ class PassThrough:
         root = np.sqrt(weights / volatility)
         x = _lagged(drivers, self._lags) * root[:, None]
         y = np.nan_to_num(moves) * root
-        sizes = safe_divide(np.linalg.norm(y, keepdims=True), np.linalg.norm(x[:, :: self._lags], axis=0))
+        sizes = safe_divide(np.sqrt(y @ y), np.linalg.norm(x[:, :: self._lags], axis=0))
         evidence, mean, covariance = _empirical_bayes(x, y, weights.sum(), sizes)
         return evidence, LagFit(mean.reshape(len(sizes), -1), covariance, conversion)
 
