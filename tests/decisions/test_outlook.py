@@ -7,6 +7,7 @@ import orecast
 from orecast.backtest.averages import Averages, averaged, ensemble_moves
 from orecast.messages import InputError, use_language
 from orecast.report.files import run_files
+from orecast.report.outlook import advice, tables
 
 
 def simple_run(prices, models="no-change", as_of=None, **keys):
@@ -102,7 +103,10 @@ def test_a_margin_has_a_chance_of_a_loss_in_each_month_and_in_any():
     prices = random_walks(600, ["steel", "scrap"])
     prices["steel"] += prices.scrap.iloc[-1] - prices.steel.iloc[-1] + 60
     series = {"margin": {"sum": {"steel": 1, "scrap": -1}}, "steel": {"lag_days": 0}, "scrap": {"lag_days": 0}}
-    outlook = orecast.outlook(simple_run(prices, target="margin", series=series))
+    result = simple_run(prices, target="margin", series=series)
+    outlook = orecast.outlook(result, quantity=10)
+    assert "averages a loss" in advice(result, outlook)[-1]
+    assert "Chance of a loss" in tables(result, outlook)["Average prices"][0]
     chances = rows_of(outlook, "month").p_loss
     np.testing.assert_allclose(chances, (outlook.paths < 0).mean(axis=0), atol=0.01)
     assert chances.iloc[0] < chances.iloc[-1] < 0.5

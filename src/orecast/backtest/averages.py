@@ -129,7 +129,7 @@ class Averages:
             return np.nan_to_num(share * recent + (1 - share) * usual)
 
         def learned(errors: np.ndarray, expected: np.ndarray, lead: int, prior: np.ndarray) -> np.ndarray:
-            # A first year's volatility rests on too little to measure errors by.
+            # The first months' volatility rests on too little to measure errors by.
             settled = np.isfinite(errors) & (expected > 0) & (np.arange(len(errors)) >= per_year / 4)
             ratios = safe_divide(errors, expected).clip(max=LARGEST_ERROR * prior) * settled
             sums = online_regression.observed_sum(np.c_[ratios, settled], lead, ERROR_YEARS * per_year) / lead
@@ -137,7 +137,7 @@ class Averages:
             return (total + SHORTER_LEAD_PRIOR * prior) / (count + SHORTER_LEAD_PRIOR)
 
         ladder = [np.ones(len(level))]
-        for steps in 2 ** np.arange(int(self.leads.max()).bit_length()):
+        for steps in (2**power for power in range(int(self.leads.max()).bit_length())):
             ladder.append(learned(no_change_errors(steps), volatility(steps) * np.sqrt(steps), steps, ladder[-1]))
         errors = measured(self.actual - self.moves, self._sizes(relative))
         deviations = walk_deviations(self.weights) / self.weights.sum(axis=1)

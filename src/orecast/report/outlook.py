@@ -1,5 +1,7 @@
 """The report's words, tables and chart for the year ahead."""
 
+from collections.abc import Callable
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -82,7 +84,7 @@ def tables(result: Result, outlook: Outlook) -> dict[str, list[list[str]]]:
         return [_price(result, value) for value in periods[name]]
 
     def written(*names: str) -> dict[str, list[str]]:
-        forms = {"curve_weight": percent, "spend": amount, "spend_at_risk": amount}
+        forms: dict[str, Callable[[float], str]] = {"curve_weight": percent, "spend": amount, "spend_at_risk": amount}
         return {name: list(map(forms.get(name, _chance), periods[name])) for name in names if name in periods}
 
     averages = {
