@@ -137,6 +137,7 @@ def with_curve(folder, foresight):
     return rows_of(outlook, "month").iloc[4]
 
 
+@pytest.mark.slow
 def test_a_curve_gets_the_weight_that_it_earns(tmp_path):
     telling = with_curve(tmp_path, 1.0)
     assert telling.curve_weight > 0.5
@@ -144,6 +145,7 @@ def test_a_curve_gets_the_weight_that_it_earns(tmp_path):
     assert with_curve(tmp_path, 0.0).curve_weight < 0.3
 
 
+@pytest.mark.slow
 def test_a_run_writes_the_outlook_in_both_languages_and_doubts_a_budget_that_is_a_sum():
     result = simple_run(random_walks(300, ["price"]), outlook={"budget": 5e6, "quantity": 100})
     files = run_files(result)

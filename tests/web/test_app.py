@@ -47,6 +47,7 @@ def test_the_demo_is_an_ordinary_study_whose_every_page_shows(client, home):
         assert "Simulated data" in client.get(study_address(client).removeprefix("/api") + tab).text
 
 
+@pytest.mark.slow
 def test_an_outlook_is_asked_for_and_shown_with_its_chart_and_file(client, home, wait):
     Desk(home)
     address = study_address(client)

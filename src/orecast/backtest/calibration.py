@@ -23,7 +23,7 @@ from orecast.stats.online_regression import ewma, safe_divide
 
 # The levels that are published, and a finer grid that holds them, for price paths.
 PUBLISHED = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
-LEVELS: np.ndarray = np.round(np.r_[0.005, 0.01, np.arange(1, 40) / 40, 0.99, 0.995], 3)
+LEVELS: np.ndarray = np.r_[0.005, 0.01, np.arange(1, 40) / 40, 0.99, 0.995].round(3)
 
 # A move smaller than this is only rounding.
 HELD = 1e-9
