@@ -57,7 +57,7 @@ def test_a_two_column_file_needs_no_study(folder):
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_the_last_output_whole(folder, study, named):
-    led_market(30).to_csv("short.csv")
+    led_market(12).to_csv("short.csv")
     led_market(300).assign(price=5.0).to_csv("flat.csv")
     (folder / "out").mkdir()
     (folder / "out/forecast.csv").write_text("yesterday")
