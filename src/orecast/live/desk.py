@@ -81,12 +81,12 @@ class Desk:
         return self.intakes[target].with_views(study.model_copy(update=stocked))
 
     @property
-    def notes(self) -> list[Message]:
+    def notes(self) -> dict[str, Message]:
         """A sentence for each target that the others are forecast without, or without its newest values."""
-        return [
-            Message("daily.unread" if target in self.intakes else "daily.never_read", name=target, why=error.message)
-            for target, error in self.refused.items()
-        ]
+        return {
+            name: Message("daily.unread" if name in self.intakes else "daily.never_read", name=name, why=error.message)
+            for name, error in self.refused.items()
+        }
 
     @contextmanager
     def cache(self, write: bool) -> Iterator[StoredCache]:

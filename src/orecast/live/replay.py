@@ -53,12 +53,17 @@ class Replay:
 def read_desk(study: Study, stores: Stores, arrivals: Arrivals, asked: Collection[str], as_of: date | None) -> Desk:
     """Merge the stored data with what has arrived since, through the same gate as an update's, and store neither.
 
-    A driver that cannot be read is refused, unless a store can stand in for it.
+    What cannot be read is a warning. A driver that cannot is refused, unless a store can stand in for it.
     """
     desk = take_in_all(study, stores, arrivals, asked, as_of)
     unread = {name: error for intake in desk.intakes.values() for name, error in intake.errors.items()}
     if not any(stores.values()) and (errors := [error for name, error in unread.items() if name not in study.targets]):
         return replace(desk, refused={**dict.fromkeys(asked, errors[0]), **desk.refused})
+    if served := [target for target in asked if target not in desk.refused]:
+        notes = [note for target in served for note in desk.intakes[target].unread.values()]
+        notes += [note for target, note in desk.notes.items() if target not in asked]
+        for text in dict.fromkeys(map(str, notes)):
+            warnings.warn(text, stacklevel=4)
     return desk
 
 
@@ -69,14 +74,11 @@ def run_desk(
     progress: Progress | None,
     own_models: Mapping[str, Model] | None = None,
 ) -> dict[str, Result | InputError]:
-    """Forecast these targets with any stored fits, and warn of whatever they had to do without."""
+    """Forecast these targets with any stored fits, and keep no new ones."""
     with desk.cache(write=False) as cache:
         results = desk.forecast(asked, as_of, cache, progress, own_models)
-    if done := [target for target, result in results.items() if isinstance(result, Result)]:
-        notes = [note for target in done for note in desk.intakes[target].unread.values()]
-        notes += [note for note in desk.notes if note.values["name"] not in asked]
-        for note in dict.fromkeys(map(str, (*notes, *cache.notes))):
-            warnings.warn(note, stacklevel=3)
+    for note in cache.notes:
+        warnings.warn(str(note), stacklevel=3)
     return results
 
 

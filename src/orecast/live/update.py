@@ -86,7 +86,7 @@ class PendingUpdate:
         last_issue = ledger.last_issue_number(database)
         edits = [Message("daily.undone", at=self.undoes.at[:16].replace("T", " "))] if self.undoes else []
         edits += [*_undone(database, self.intake, self.undoes), *_edits(self.intake)]
-        notes = [*self._notes(last), *self.desk.notes, *self.cache.notes]
+        notes = [*self._notes(last), *self.desk.notes.values(), *self.cache.notes]
         with transaction(database):
             entry = self._record(words, advice, rules)
 
