@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from orecast.api.daily import latest, ledger, show, undo, undo_all, update, update_all, values
+from orecast.api.deals import deals, savings
 from orecast.api.decisions import (
     buying,
     hedge,
@@ -85,6 +86,7 @@ __all__ = [
     "buying",
     "check_model",
     "cluster",
+    "deals",
     "demo",
     "experiment",
     "hedge",
@@ -99,6 +101,7 @@ __all__ = [
     "price_paths",
     "run",
     "run_all",
+    "savings",
     "scenarios",
     "selling",
     "show",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from orecast.live.ingest import Arrivals
     from orecast.live.replay import Replay
     from orecast.live.update import UpdateResult
+    from orecast.runner.deals import DealNumbers, Sheets, TypedDeals
     from orecast.runner.studies import Accept, Data
     from orecast.store.journal import Alert, Words
 
@@ -49,6 +50,12 @@ def update(
     sale_stock: Stocks = None,
     view: Mapping[int, Quote] | Mapping[str, Quote] | None = None,
     reason: str | None = None,
+    bought: "TypedDeals" = (),
+    sold: "TypedDeals" = (),
+    deals: "Sheets" = (),
+    remove_deal: "DealNumbers" = (),
+    accept_deal: "DealNumbers" = (),
+    held: Mapping[str, int | str] | None = None,
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -62,14 +69,21 @@ def update(
         data: Tables that stand in for files, by the name of the series or of the file.
         files: Exports under any name. Each is matched to the study's series by its columns and its stored rows.
         quote: A value of the target, or values by series.
-        on: The date of `quote`, or "today" in the study's time zone.
+        on: The date of `quote`, `bought` and `sold`, or "today" in the study's time zone.
         remove: Values to withdraw, with the forecasts issued from them: dates of the target, or dates by series.
-        accept: Take in what would be held back as implausible, of the series named. True takes the `quote` and
-            `files` that come with it or, with neither, what was held back last.
+        accept: Take in what would be held back as implausible, of the series named. True takes the quotes,
+            files, deals and lots that come with it or, with none, what was held back last.
         stock: Today's stock, as for `run`, or stocks by target. It holds until another is entered.
         sale_stock: Today's stock for the selling plan, likewise.
         view: Your own forecast: prices by horizon, such as {20: 2300}. It is stored and scored beside the ensemble's.
         reason: Why you hold that view.
+        bought: Real purchases: (quantity, price), (target, quantity, price), "500@2450", or a list of them. Once any
+            is recorded, the stock rolls forward from its last count.
+        sold: Real sales, likewise.
+        deals: Your own spreadsheets or DataFrames of deals. Reading one again takes in only what has changed.
+        remove_deal: Deals to remove, by their numbers in `orecast.deals`, or as "TARGET=NUMBER".
+        accept_deal: Deals that were held back or removed, and are to count, likewise.
+        held: The lots held of each of the hedge's futures, negative if short.
         out: A folder for the report and tables. Without it only the store is written.
         lang: The report's language. The default is the system's.
         progress: Called with the fits done and their total.
@@ -79,14 +93,18 @@ def update(
         print(*today.briefing.lines, *today.held, sep="\\n")
     """
     from orecast.config.decisions import as_views
+    from orecast.runner.deals import deal_entries
     from orecast.runner.studies import open_study
 
     with use_language(lang):
-        file = _study_file(study)
+        file = study_file(study)
         spec, sources = open_study(file, data, target)
         _check_target(file, spec, target)
         arrivals = _arrivals(spec, sources, files, quote, on, remove, accept)
         arrivals = replace(arrivals, stocks=_stocks(spec, stock, sale_stock), views=as_views(view, reason))
+        day = _day(spec, on) if on else None
+        entries, left_out = deal_entries(spec, spec.target, day, bought, sold, deals, remove_deal, accept_deal, held)
+        arrivals = replace(arrivals, deals=entries, left_out=left_out)
         return or_raise(_update(file, spec, {spec.target: out}, arrivals, progress)[spec.target])
 
 
@@ -99,7 +117,7 @@ def undo(
     lang: Language | None = None,
     progress: "Progress | None" = None,
 ) -> "UpdateResult":
-    """Take back the values, stocks and views of the last update that changed any, and forecast without them.
+    """Take back the values, stocks, deals and views of the last update that changed any, and forecast without them.
 
     Each call goes one update further back. No file is read, and nothing is deleted from the store.
 
@@ -117,7 +135,7 @@ def undo(
     from orecast.runner.studies import open_study
 
     with use_language(lang):
-        file = _study_file(study)
+        file = study_file(study)
         spec, _ = open_study(file, target=target)
         _check_target(file, spec, target)
         return or_raise(_update(file, spec, {spec.target: out}, None, progress)[spec.target])
@@ -135,6 +153,11 @@ def update_all(
     accept: "Accept" = False,
     stock: Mapping[str, Quote] | None = None,
     sale_stock: Mapping[str, Quote] | None = None,
+    bought: "TypedDeals" = (),
+    sold: "TypedDeals" = (),
+    deals: "Sheets" = (),
+    remove_deal: "DealNumbers" = (),
+    accept_deal: "DealNumbers" = (),
     out: Place | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -151,6 +174,11 @@ def update_all(
         accept: As for `update`.
         stock: Today's stocks by target, for the buying plan, or the selling plan if there is no other.
         sale_stock: Today's stocks by target, for the selling plan.
+        bought: As for `update`, each with its target.
+        sold: Likewise.
+        deals: As for `update`. A column of grades, or each sheet's name, gives the target.
+        remove_deal: Deals to remove, as "TARGET=NUMBER".
+        accept_deal: Deals that are to count, likewise.
         out: A folder for the overview and `plan.csv`, within which each of the study's `targets` has one.
             Without it only the stores are written.
         lang: The reports' language. The default is the system's.
@@ -160,13 +188,18 @@ def update_all(
         for target, today in orecast.update_all("scrap-demo.toml").items():
             print(target, today if isinstance(today, orecast.InputError) else today.briefing.lines)
     """
+    from orecast.runner.deals import deal_entries
     from orecast.runner.studies import open_study
 
     with use_language(lang):
-        file = _study_file(study)
+        file = study_file(study)
         spec, sources = open_study(file, data, jobs([file])[0].target)
         arrivals = _arrivals(spec, sources, files, quote, on, remove, accept, named=len(spec.targets) > 1)
         arrivals = replace(arrivals, stocks=_stocks(spec, stock, sale_stock, named=len(spec.targets) > 1))
+        usual = None if len(spec.targets) > 1 else spec.target
+        day = _day(spec, on) if on else None
+        entries, left_out = deal_entries(spec, usual, day, bought, sold, deals, remove_deal, accept_deal)
+        arrivals = replace(arrivals, deals=entries, left_out=left_out)
         return _update_all(file, spec, out, arrivals, progress)
 
 
@@ -189,7 +222,7 @@ def undo_all(
     from orecast.runner.studies import open_study
 
     with use_language(lang):
-        file = _study_file(study)
+        file = study_file(study)
         spec, _ = open_study(file, target=jobs([file])[0].target)
         return _update_all(file, spec, out, None, progress)
 
@@ -270,6 +303,7 @@ def _update(
         for name, today in found.items():
             if not isinstance(today, InputError):
                 today.notes.extend(notes.get(name, ()))
+                today.edits.extend(arrivals.left_out if arrivals else ())
                 try:
                     _tell(today, stores[name], folders[name], totals)
                 except InputError as error:
@@ -404,7 +438,7 @@ def show(
     return replay
 
 
-def _study_file(study: Place) -> Path:
+def study_file(study: Place) -> Path:
     """Refuse anything but a study file that exists."""
     if not isinstance(study, str | PathLike):
         raise InputError("api.needs_file")
@@ -426,7 +460,7 @@ def _store(study: Place, target: str | None) -> Path:
     from orecast.runner.studies import existing_store, open_study, store_of
     from orecast.store.database import store_path
 
-    file = _study_file(study)
+    file = study_file(study)
     # A ledger can be read while its study file is broken.
     if not target and store_path(file).exists():
         return store_path(file)

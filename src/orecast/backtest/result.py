@@ -41,7 +41,7 @@ class Result:
     # The date on which the run pretends to be made, if it is not today.
     as_of: date | None
     # By plan: which stock it assumes, where that was not counted today.
-    stock_notes: dict[str, Message] = field(default_factory=dict)
+    stock_notes: dict[str, list[Message]] = field(default_factory=dict)
 
     @property
     def timeline(self) -> Timeline:

@@ -28,6 +28,8 @@ for command in (
     daily.update,
     daily.undo,
     daily.values,
+    daily.deals,
+    daily.savings,
     daily.ledger,
     daily.show,
     commands.experiment,

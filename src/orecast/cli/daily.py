@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 StudyFile = Annotated[Path, typer.Argument(help=translate("daily.study_help"))]
 OneTarget = Annotated[str | None, typer.Option(help=translate("desk.target_help"), metavar="NAME")]
+_DEAL = "[NAME=]QUANTITY@PRICE"
+_NUMBER = "[NAME=]NUMBER"
 
 
 def update(
@@ -41,6 +43,18 @@ def update(
     ] = None,
     view: Annotated[list[str] | None, typer.Option(help=translate("views.option"), metavar="HORIZON=PRICE")] = None,
     reason: Annotated[str | None, typer.Option(help=translate("views.reason_option"), metavar="TEXT")] = None,
+    bought: Annotated[list[str] | None, typer.Option(help=translate("deals.bought_option"), metavar=_DEAL)] = None,
+    sold: Annotated[list[str] | None, typer.Option(help=translate("deals.sold_option"), metavar=_DEAL)] = None,
+    deals: Annotated[list[Path] | None, typer.Option(help=translate("deals.deals_option"), metavar="FILE")] = None,
+    remove_deal: Annotated[
+        list[str] | None, typer.Option(help=translate("deals.remove_option"), metavar=_NUMBER)
+    ] = None,
+    accept_deal: Annotated[
+        list[str] | None, typer.Option(help=translate("deals.accept_option"), metavar=_NUMBER)
+    ] = None,
+    held: Annotated[
+        list[str] | None, typer.Option(help=translate("deals.held_option"), metavar="[FUTURE=]LOTS")
+    ] = None,
     target: OneTarget = None,
     lang: Lang = None,
 ) -> None:
@@ -49,7 +63,7 @@ def update(
         quotes = _named(quote)
         if len(dict(quotes)) < len(quotes):
             raise InputError("daily.quoted_twice")
-        if on and not quotes:
+        if on and not (quotes or bought or sold):
             raise InputError("daily.date_without_quote")
         views = _named(view)
         if len(dict(views)) < len(views):
@@ -59,9 +73,16 @@ def update(
             name for pairs in stocks.values() for name, count in Counter(name for name, _ in pairs).items() if count > 1
         ]:
             raise InputError("yard.stock_twice", name=twice[0] or "--stock")
-        if len(studies) > 1 and (target or file or quote or remove or stock or sale_stock):
+        record = {
+            "bought": bought,
+            "sold": sold,
+            "deals": deals,
+            "remove_deal": remove_deal,
+            "accept_deal": accept_deal,
+        }
+        if len(studies) > 1 and (target or file or quote or remove or stock or sale_stock or any(record.values())):
             raise InputError("daily.one_study_only")
-        if (views or reason) and not target and len(jobs(studies)) > 1:
+        if (views or reason or held) and not target and len(jobs(studies)) > 1:
             raise InputError("daily.one_study_only")
         given: dict[str, Any] = {
             "files": file or (),
@@ -70,8 +91,9 @@ def update(
             "remove": _named(remove),
             "accept": accept,
             **{name: dict(pairs) or None for name, pairs in stocks.items()},
+            **{name: entered or () for name, entered in record.items()},
         }
-        one = partial(orecast.update, view=dict(views), reason=reason, **given)
+        one = partial(orecast.update, view=dict(views), reason=reason, held=dict(_named(held)), **given)
         _for_each(studies, target, out, one, partial(orecast.update_all, **given))
 
 
@@ -172,6 +194,28 @@ def values(
         sys.stdout.buffer.write(
             csv_bytes(orecast.values(study, series=series, target=target).groupby("series").head(last))
         )
+
+
+def deals(study: StudyFile, target: OneTarget = None, lang: Lang = None) -> None:
+    """Run `orecast deals`."""
+    from orecast.io.output import csv_bytes
+
+    with plainly(lang):
+        sys.stdout.buffer.write(csv_bytes(orecast.deals(study, target=target)))
+
+
+def savings(study: StudyFile, target: OneTarget = None, lang: Lang = None) -> None:
+    """Run `orecast savings`. The table goes to the standard output, and the latest month in words beside it."""
+    from orecast.io.output import csv_bytes
+    from orecast.report.deals import saving_lines
+    from orecast.report.words import joined
+
+    with plainly(lang):
+        table = orecast.savings(study, target=target)
+        sys.stdout.buffer.write(csv_bytes(table.round(4)))
+        sys.stdout.flush()
+        lines = [f"[{name}] {joined(saving_lines(rows))}" for name, rows in table.groupby("target", sort=False)]
+        typer.echo("\n".join(lines) or translate("deals.none_yet"), err=True)
 
 
 def ledger(

@@ -249,6 +249,8 @@ class FutureConfig(Config):
 
     lot: Size
     margin: float = Field(0.1, ge=0, le=1)
+    # The lots that are held now, negative if short.
+    held: int | None = None
 
 
 class HedgeConfig(Config):
@@ -260,6 +262,13 @@ class HedgeConfig(Config):
     futures: dict[str, FutureConfig] = Field(min_length=1)
     horizon: int | None = Field(None, ge=1)
     confidence: float = Field(0.95, ge=0.8, le=0.99)
+
+    def holding(self, lots: Mapping[str, int]) -> Self:
+        """Give the futures these lots held."""
+        futures = {
+            name: each.model_copy(update={"held": lots.get(name, each.held)}) for name, each in self.futures.items()
+        }
+        return self.model_copy(update={"futures": futures})
 
 
 class LegConfig(Config):

@@ -84,11 +84,7 @@ def seen_from(table: Table, target: str) -> Table:
     return table.model_copy(update=dict(table.each[target])) if target in table.each else table
 
 
-def with_stocks(table: Table, target: str, stocks: Mapping[str, float]) -> Table:
-    """Give targets today's stocks. `target` is the one whose keys the table now shows."""
-
-    def counted(name: str) -> dict[str, Any]:
-        return {"stock_today": stocks[name]} if name in stocks else {}
-
-    each = {name: grade.model_copy(update=counted(name)) for name, grade in table.each.items()}
-    return table.model_copy(update=counted(target) | ({"each": each} if each else {}))
+def with_keys(table: Table, target: str, keys: Mapping[str, Mapping[str, Any]]) -> Table:
+    """Give targets keys of their own, such as today's stocks. `target` is the one whose keys the table now shows."""
+    each = {name: grade.model_copy(update=keys.get(name, {})) for name, grade in table.each.items()}
+    return table.model_copy(update={**keys.get(target, {}), **({"each": each} if each else {})})

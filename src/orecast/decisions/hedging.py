@@ -40,7 +40,7 @@ class HedgePlan:
     origin: np.datetime64
     date: pd.Timestamp
     # By `series`: `contract`, `price`, `ratio` (units of it for a unit of the target), and `lots`, negative to sell.
-    # A hedge that is not `recommended` has no lots.
+    # A hedge that is not `recommended` has no lots. Where a position is known, also `lots_held` and `lots_to_trade`.
     legs: pd.DataFrame
     # Over the backtest, by `hedge` ("none", "one_for_one", "least_variance"): the `spread` of what is left of a unit's
     # move, and `effectiveness`, the share of variance taken off. Empty if the backtest is too short.
@@ -113,12 +113,15 @@ def make_hedge(evaluation: Evaluation, keys: HedgeConfig) -> HedgePlan:
     # With no lots at all, today's ratios are beside the point.
     in_lots = left + moves.futures @ (ratios[-1] - held) if lots.any() else moves.target + 0 * left
     legs = {"series": list(keys.futures), "contract": [_contract(timeline, name) for name in keys.futures]}
+    position = [future.held for future in keys.futures.values()]
+    in_hand = np.array([count or 0 for count in position])
+    change = {"lots_held": in_hand, "lots_to_trade": lots - in_hand} if set(position) != {None} else {}
     return HedgePlan(
         keys=keys,
         horizon=horizon,
         origin=panel.origins[-1],
         date=pd.Timestamp(evaluation.ensemble.dates[-1, horizon - 1]),
-        legs=pd.DataFrame({**legs, "price": prices, "ratio": ratios[-1], "lots": lots}),
+        legs=pd.DataFrame({**legs, "price": prices, "ratio": ratios[-1], "lots": lots, **change}),
         record=record,
         risk=_risk(exposure * _scenarios(evaluation, moves, in_lots, horizon), keys.confidence),
         initial_margin=float(np.abs(lots * sizes * prices) @ [future.margin for future in keys.futures.values()]),

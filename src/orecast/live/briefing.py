@@ -11,7 +11,7 @@ from orecast.live.alerts import CROSSED
 from orecast.live.corrections import is_sound
 from orecast.live.gate import held_rows
 from orecast.messages import InputError
-from orecast.store import journal, ledger, vintages
+from orecast.store import deals, journal, ledger, vintages
 from orecast.store.database import Database
 from orecast.store.journal import Alert, JournalEntry, StockCount
 from orecast.store.ledger import Issue
@@ -31,6 +31,8 @@ class Briefing:
     warnings: list[Alert]
     # The stock last entered, by plan.
     stocks: dict[str, StockCount]
+    # The lots last entered as held, by future.
+    lots: dict[str, int]
 
     @classmethod
     def read(cls, database: Database, entry: JournalEntry) -> "Briefing":
@@ -42,8 +44,11 @@ class Briefing:
         # That a level may be crossed is no news once it has been.
         overtaken = {alert.about.removesuffix(CROSSED) for alert in alerts if alert.about.endswith(CROSSED)}
         shown = [alert for alert in alerts if alert.about not in overtaken]
-        stocks = journal.stock_counts(database, journal.undone_updates(database))
-        return cls(entry, issue, history, ledger.changes(database, issue.id), shown, stocks)
+        undone = journal.undone_updates(database)
+        stocks = journal.stock_counts(database, undone)
+        return cls(
+            entry, issue, history, ledger.changes(database, issue.id), shown, stocks, deals.positions(database, undone)
+        )
 
     @property
     def lines(self) -> list[str]:

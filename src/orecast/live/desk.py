@@ -15,12 +15,13 @@ from orecast.backtest.result import Result
 from orecast.backtest.walk import Progress
 from orecast.config.remote import Remote
 from orecast.config.study import Study, for_target
-from orecast.config.yard import PLANS, with_stocks
+from orecast.config.yard import PLANS, with_keys
 from orecast.forecasters.base import Model
 from orecast.io.series import Series
 from orecast.live.ingest import Arrivals, Intake, take_in, to_fetch
+from orecast.live.stock import OpeningStock, opening_stocks
 from orecast.live.stored_series import SeriesCatalogue, series_in_file
-from orecast.messages import InputError, Message, figure
+from orecast.messages import InputError, Message
 from orecast.pipeline import forecast_targets
 from orecast.store import journal, ledger
 from orecast.store.cache import StoredCache
@@ -64,21 +65,21 @@ class Desk:
         return homes(self.study, {target: intake.stored for target, intake in self.intakes.items()})
 
     @cached_property
-    def _stocks(self) -> dict[str, dict[str, float]]:
-        """The stock last entered, by plan and target."""
-        return {
-            side: {
-                target: intake.stocks[side].stock for target, intake in self.intakes.items() if side in intake.stocks
-            }
-            for side in PLANS
-        }
+    def _stocks(self) -> dict[str, dict[str, OpeningStock]]:
+        """What each plan starts from, by plan and target."""
+        return opening_stocks(self.study, self.intakes)
 
     def study_today(self, target: str) -> Study:
-        """Turn the study to a target, with its views, and the stocks of every target, since they may share limits."""
+        """Turn the study to a target, with its views and lots held, and the stocks of all, which may share limits."""
         study = for_target(self.study, target)
-        tables = {side: table for side in PLANS if (table := getattr(study, side))}
-        stocked = {side: with_stocks(table, target, self._stocks[side]) for side, table in tables.items()}
-        return self.intakes[target].with_views(study.model_copy(update=stocked))
+        intake = self.intakes[target]
+        tables: dict[str, object] = {
+            side: with_keys(getattr(study, side), target, {name: each.keys for name, each in stocks.items()})
+            for side, stocks in self._stocks.items()
+        }
+        if study.hedge and intake.record.lots:
+            tables["hedge"] = study.hedge.holding(intake.record.lots)
+        return intake.with_views(study.model_copy(update=tables))
 
     @property
     def notes(self) -> dict[str, Message]:
@@ -108,9 +109,10 @@ class Desk:
         found: dict[str, Result | InputError] = {**self.refused}
         if studies:
             found |= forecast_targets(studies, self.series, as_of, cache, progress, self.starts, own_models)
-        for target, intake in intakes.items():
+        for target in intakes:
             if isinstance(result := found[target], Result) and self.stores[target] and not as_of:
-                found[target] = replace(result, stock_notes=_stock_notes(intake))
+                notes = {side: stocks[target].notes for side, stocks in self._stocks.items()}
+                found[target] = replace(result, stock_notes=notes)
         return {target: found[target] for target in targets}
 
 
@@ -156,7 +158,18 @@ def take_in_all(
     # What the user gave by hand must not be lost without a word, whichever target it was for.
     if lost := [error for name, error in refused.items() if name in _by_hand(arrivals) and name not in asked]:
         raise lost[0]
-    return Desk(study, stores, intakes, refused, starts)
+    return Desk(study, stores, _counted_together(study, intakes), refused, starts)
+
+
+def _counted_together(study: Study, intakes: dict[str, Intake]) -> dict[str, Intake]:
+    """Date today's counts in a shared yard by its latest price, even for a target whose own is late."""
+    shared = [side for side in PLANS if (table := getattr(study, side)) and table.together]
+    latest = max((intake.origin for intake in intakes.values()), default=date.min)
+    dated = {}
+    for target, intake in intakes.items():
+        new = {side: replace(count, origin=latest) for side, count in intake.new_stocks.items() if side in shared}
+        dated[target] = replace(intake, stocks=intake.stocks | new, new_stocks=intake.new_stocks | new)
+    return dated
 
 
 def homes(study: Study, stored: Mapping[str, Mapping[str, StoredSeries]]) -> dict[str, str]:
@@ -229,8 +242,9 @@ def _former_drivers(study: Study, stores: Stores) -> dict[str, list[tuple[str, S
 
 
 def _by_hand(arrivals: Arrivals) -> set[str]:
-    """Name the series that were given a file, a quote or a removal."""
-    return {pair[0] for pairs in (arrivals.handed, arrivals.quotes, arrivals.removals) for pair in pairs}
+    """Name the series that were given a file, a quote, a removal or a change to their deals."""
+    dealt = {name for name, each in arrivals.deals.items() if each.bring_data or each.removed or each.accepted}
+    return dealt | {pair[0] for pairs in (arrivals.handed, arrivals.quotes, arrivals.removals) for pair in pairs}
 
 
 def _share(arrivals: Arrivals, own: Study, asked: bool) -> Arrivals:
@@ -238,25 +252,12 @@ def _share(arrivals: Arrivals, own: Study, asked: bool) -> Arrivals:
     handed = [(name, series) for name, series in arrivals.handed if name in own.series]
     quotes = {place: quote for place, quote in arrivals.quotes.items() if place[0] in own.series}
     # A bare "accept" answers for the values that come with it, or else for what the targets asked for have held back.
-    answers = bool(handed or quotes) if arrivals.handed or arrivals.quotes else asked
+    deals = {target: entries for target, entries in arrivals.deals.items() if target == own.target}
+    share = replace(arrivals, handed=handed, quotes=quotes, deals=deals)
+    answers = share.brings_data if arrivals.brings_data else asked
     return replace(
-        arrivals,
-        handed=handed,
-        quotes=quotes,
+        share,
         removals=[(name, day) for name, day in arrivals.removals if name in own.series],
         accept=arrivals.accept if arrivals.accept is not True or answers else (),
         views=arrivals.views if asked else (),
     )
-
-
-def _stock_notes(intake: Intake) -> dict[str, Message]:
-    """Say for each plan which stock it assumes, unless that was entered with today's price."""
-    notes = {}
-    for name in PLANS:
-        plan = getattr(intake.study, name)
-        count = intake.stocks.get(name)
-        if count and count.origin < intake.target.point_in_time.dates[-1].item():
-            notes[name] = Message("daily.stock_assumed", stock=figure(count.stock), date=count.origin)
-        elif plan and not count and plan.stock_today is None:
-            notes[name] = Message("daily.stock_uncounted", stock=figure(plan.stock))
-    return notes

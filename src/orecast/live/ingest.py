@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from orecast.config.deals import DealEntries
 from orecast.config.decisions import View
 from orecast.config.remote import Remote
 from orecast.config.study import Study
@@ -19,6 +20,7 @@ from orecast.io.fetch.request import EmptyReplyError
 from orecast.io.series import Finding, NoValuesError, Series
 from orecast.io.sources import Sources, fingerprint, is_pattern
 from orecast.live import corrections, stored_series
+from orecast.live.deals import DealRecord, MarketPrices, last_held, take_in_deals
 from orecast.live.gate import Gate, held_rows, is_price, local_now
 from orecast.live.stored_series import SeriesCatalogue
 from orecast.messages import InputError, Message, figure
@@ -55,10 +57,18 @@ class Arrivals:
     stocks: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     # The user's own forecasts. Their origin is set once the target's latest date is known.
     views: Sequence[View] = ()
+    # By target: deals and lots held. And which rows of their spreadsheets were left out.
+    deals: Mapping[str, DealEntries] = field(default_factory=dict)
+    left_out: Sequence[Message] = ()
     # The earlier update whose data is taken back.
     undoes: JournalEntry | None = None
     # Whether sources are asked for what is new. Otherwise only those that have nothing stored are fetched.
     refreshes: bool = False
+
+    @property
+    def brings_data(self) -> bool:
+        """Whether anything was entered that a bare "accept" would answer for."""
+        return bool(self.handed or self.quotes or any(entries.bring_data for entries in self.deals.values()))
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,12 @@ class Intake:
     # The user's own forecasts, oldest first, and those of them that this update was given.
     views: list[View]
     new_views: list[View]
+    record: DealRecord
+
+    @property
+    def origin(self) -> date:
+        """The date of the target's latest value."""
+        return self.target.point_in_time.dates[-1].item()
 
     @cached_property
     def series(self) -> dict[str, Series]:
@@ -127,7 +143,8 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     previous = journal.entry(database)
     earlier = [hold for hold in (previous.held if previous else []) if hold.since not in undone]
     catalogue = SeriesCatalogue(database, study, undone)
-    merger = _Merger(catalogue, _accepted_series(database, catalogue, arrivals, earlier), earlier)
+    accepted_series, accepted_deals = _accepted(database, catalogue, arrivals, earlier, undone)
+    merger = _Merger(catalogue, accepted_series, earlier)
     if arrivals.sources:
         merger.read_sources(arrivals.sources, arrivals.refreshes)
     merger.take_by_hand(arrivals)
@@ -141,6 +158,8 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     )
     stored_views = ledger.views(database, merger.catalogue.subject, origin, undone)
     views, new_views = _views(stored_views, arrivals.views, origin)
+    entries = arrivals.deals.get(study.target, DealEntries())
+    entries = replace(entries, accepted=[*accepted_deals, *entries.accepted])
     return Intake(
         study=study,
         subject=merger.catalogue.subject,
@@ -155,6 +174,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
         new_stocks=new_stocks,
         views=views,
         new_views=new_views,
+        record=take_in_deals(database, MarketPrices(study, target), entries, undone, arrivals.accept is True),
     )
 
 
@@ -180,14 +200,14 @@ def _overlap_start(catalogue: SeriesCatalogue, name: str, remote: Remote) -> dat
     return dates.min().date() if len(dates) else None
 
 
-def _accepted_series(
-    database: Database, catalogue: SeriesCatalogue, arrivals: Arrivals, earlier: list[Hold]
-) -> set[str]:
-    """Name the series that the user accepts. An answer to today's doubt is none to one that has stood for days."""
+def _accepted(
+    database: Database, catalogue: SeriesCatalogue, arrivals: Arrivals, earlier: list[Hold], undone: set[int]
+) -> tuple[set[str], list[int]]:
+    """Name the series and deals that the user accepts. An answer to today's doubt is none to an older one."""
     if arrivals.accept is not True:
-        return set(arrivals.accept)
-    if arrivals.handed or arrivals.quotes:
-        return set()
+        return set(arrivals.accept), []
+    if arrivals.brings_data:
+        return set(), []
     since = {
         name: vintages.last_update(database, stored.description)
         for name, stored in catalogue.series.items()
@@ -195,7 +215,10 @@ def _accepted_series(
     }
     for hold in earlier:
         since[hold.series] = max(hold.since, since.get(hold.series, 0))
-    return set(catalogue.study.sources) - {name for name, update in since.items() if update < max(since.values())}
+    deals_since, deals = last_held(database, undone)
+    latest = max([deals_since, *since.values()])
+    series = set(catalogue.study.sources) - {name for name, update in since.items() if update < latest}
+    return series, deals if deals_since == latest else []
 
 
 def _stocks(

@@ -21,11 +21,13 @@ from orecast.live.alerts import (
     record_table,
 )
 from orecast.live.briefing import Briefing
+from orecast.live.deals import undone_entries
 from orecast.live.desk import Desk, take_in_all
 from orecast.live.ingest import Arrivals, Intake
 from orecast.live.issuing import missing_days, score_and_issue
+from orecast.live.savings import PlanFigures, monthly_savings, plan_figures
 from orecast.messages import InputError, Message, figure
-from orecast.store import journal, ledger, vintages
+from orecast.store import deals, journal, ledger, vintages
 from orecast.store.cache import StoredCache
 from orecast.store.database import Database, opened, transaction
 from orecast.store.journal import Alert, JournalEntry, Words, in_each_language
@@ -53,11 +55,15 @@ class UpdateResult:
     # What it accepted, corrected, filled in, removed or took back.
     edits: list[Message]
     notes: list[Message]
+    # The deals that wait for the user's word, and what the others saved in each month.
+    held_deals: list[Message]
+    savings: pd.DataFrame
 
     @property
     def held(self) -> list[Message]:
         """What the forecast goes on without, until it is accepted."""
-        return [finding.message for finding in self.result.timeline.findings if finding.kind == "held"]
+        values = [finding.message for finding in self.result.timeline.findings if finding.kind == "held"]
+        return [*values, *self.held_deals]
 
 
 @dataclass(frozen=True)
@@ -87,8 +93,9 @@ class PendingUpdate:
         edits = [Message("daily.undone", at=self.undoes.at[:16].replace("T", " "))] if self.undoes else []
         edits += [*_undone(database, self.intake, self.undoes), *_edits(self.intake)]
         notes = [*self._notes(last), *self.desk.notes.values(), *self.cache.notes]
+        figures = plan_figures(self.result, self.intake.record)
         with transaction(database):
-            entry = self._record(words, advice, rules)
+            entry = self._record(words, advice, rules, figures)
 
         briefing = Briefing.read(database, entry)
         return UpdateResult(
@@ -101,9 +108,11 @@ class PendingUpdate:
             warning_record=record_table(self.result, rules),
             edits=edits,
             notes=notes,
+            held_deals=self.intake.record.held,
+            savings=monthly_savings(database, self.intake.record),
         )
 
-    def _record(self, words: Words, advice: Words, rules: list[AlertRule]) -> JournalEntry:
+    def _record(self, words: Words, advice: Words, rules: list[AlertRule], figures: PlanFigures) -> JournalEntry:
         """Write the update and return its entry; or the one before, if there was nothing to add."""
         database = self.database
         intake = self.intake
@@ -112,6 +121,8 @@ class PendingUpdate:
         entry = _save(database, previous, intake, self.batch, self.undoes)
         issue = score_and_issue(database, entry.id, self.folder, self.result, self.desk)
         ledger.add_views(database, entry.id, issue, intake.new_views)
+        for kind, by_date in figures.items():
+            deals.add_plan_figures(database, entry.id, kind, by_date)
 
         conditions = price_conditions(self.result, rules) + health_conditions(
             self.result, ledger.standing(database, intake.subject)
@@ -234,16 +245,18 @@ def _store_data(path: Path, intake: Intake, batch: int, undoes: JournalEntry | N
         entry = _save(database, previous, intake, batch, undoes)
         if entry != previous or database.total_changes > rows_before or undoes:
             journal.add_entry(database, entry)
-        return [*_undone(database, intake, undoes), *_edits(intake)]
+        return [*_undone(database, intake, undoes), *_edits(intake), *intake.record.held]
 
 
 def _save(
     database: Database, previous: JournalEntry, intake: Intake, batch: int, undoes: JournalEntry | None
 ) -> JournalEntry:
-    """Write an update's values and stocks, and give its entry, which so far says what the previous one said."""
+    """Write an update's values, stocks and deals, and give its entry, which so far says what the previous one said."""
     number = previous.id + 1
     vintages.save(database, number, intake.stored.values())
     journal.add_stock_counts(database, number, intake.new_stocks)
+    deals.add_deals(database, number, intake.record.changed)
+    deals.add_positions(database, number, intake.record.new_lots)
     return replace(
         previous,
         id=number,
@@ -275,7 +288,7 @@ def _undoable(stores: Mapping[str, Path], asked: Sequence[str]) -> dict[str, Jou
 
 
 def _undone(database: Database, intake: Intake, undoes: JournalEntry | None) -> list[Message]:
-    """Say which values, stocks and views of an update are taken back."""
+    """Say which values, stocks, deals and views of an update are taken back."""
     if not undoes:
         return []
     said = []
@@ -286,6 +299,7 @@ def _undone(database: Database, intake: Intake, undoes: JournalEntry | None) -> 
             said.append(Message("daily.undone_values", name=name, more=_more(rows.date.nunique()), **last))
     stocks = journal.stocks_entered(database, undoes.id)
     said += [Message("daily.undone_stock", stock=figure(stock)) for stock in stocks]
+    said += undone_entries(database, undoes.id, intake.study.target)
     views = ledger.views_entered(database, undoes.id)
     return [*said, *(Message("views.undone", price=figure(price)) for price in views)]
 
@@ -305,7 +319,7 @@ def _edits(intake: Intake) -> list[Message]:
             for row in rows.tail(1).itertuples():
                 values = {"old": figure(getattr(row, "old", row.value)), "new": figure(row.value)}
                 said.append(Message(key, name=name, date=row.date.date(), more=_more(len(rows)), **values))
-    return said
+    return [*said, *intake.record.edits]
 
 
 def _more(count: int) -> Message | str:

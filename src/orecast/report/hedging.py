@@ -4,6 +4,7 @@ import numpy as np
 
 from orecast.backtest.result import Result
 from orecast.decisions.hedging import HedgePlan
+from orecast.live.deals import position
 from orecast.messages import translate
 from orecast.report.decisions import amount, decision_section, per_unit, with_words
 from orecast.report.parts import Part
@@ -11,26 +12,34 @@ from orecast.report.text import day, percent
 
 
 def advice(result: Result, hedge: HedgePlan) -> list[str]:
-    """Say which lots to hold, and how well such a hedge worked."""
+    """Say which lots to hold or, where some are held, to trade; and how well such a hedge worked."""
+    is_held = "lots_held" in hedge.legs
+    trades = _trades(hedge, "lots_to_trade" if is_held else "lots")
+    positions = [position(row["series"], row["lots_held"]) for row in hedge.legs.to_dict("records") if is_held]
+    holding = [translate("deals.you_hold", positions=positions)] if is_held else []
     if not hedge.recommended:
-        return [translate("hedge.useless", names=list(hedge.keys.futures))]
-    legs = [
-        translate("hedge.long" if lots > 0 else "hedge.short", lots=f"{abs(lots):,}", name=f"{series} {code}".strip())
-        for series, code, lots in hedge.legs[["series", "contract", "lots"]].fillna("").itertuples(index=False)
-        if lots
-    ]
-    what = {
-        "quantity": amount(hedge.keys.quantity),
-        "date": day(hedge.date),
-        "legs": legs or translate("hedge.no_lots"),
-    }
+        closing = [*holding, translate("deals.close", legs=trades)] if trades else []
+        return [translate("hedge.useless", names=list(hedge.keys.futures)), *closing]
+    quantity = amount(hedge.keys.quantity)
+    if is_held:
+        exposure = translate(f"deals.to_{hedge.keys.side}", quantity=quantity)
+        key = "deals.change" if trades else "deals.no_change"
+        order = translate(key, exposure=exposure, date=day(hedge.date), legs=trades)
+    else:
+        legs = trades or translate("hedge.no_lots")
+        order = translate(f"hedge.to_{hedge.keys.side}", quantity=quantity, date=day(hedge.date), legs=legs)
     share = hedge.effectiveness
     quality = "untested" if np.isnan(share) else "poor" if hedge.poor else "good"
     expiry = [translate("hedge.expiring", names=hedge.expiring)] if hedge.expiring else []
+    return [*holding, order, *expiry, translate(f"hedge.{quality}", share=percent(share))]
+
+
+def _trades(hedge: HedgePlan, column: str) -> list[str]:
+    """Word the lots in one column of the legs as orders."""
     return [
-        translate(f"hedge.to_{hedge.keys.side}", **what),
-        *expiry,
-        translate(f"hedge.{quality}", share=percent(share)),
+        translate("hedge.long" if lots > 0 else "hedge.short", lots=f"{abs(lots):,}", name=f"{series} {code}".strip())
+        for series, code, lots in hedge.legs[["series", "contract", column]].fillna("").itertuples(index=False)
+        if lots
     ]
 
 

@@ -67,7 +67,7 @@ def order_lines(plan: Plan) -> list[str]:
 
 def _stock_note(result: Result, plan: Plan) -> list[str]:
     """Say which stock the plan assumes, if that was not counted today."""
-    return [str(note)] if (note := result.stock_notes.get(side(plan))) else []
+    return [str(note) for note in result.stock_notes.get(side(plan), ())]
 
 
 def _caveat(plan: Plan) -> list[str]:

@@ -11,6 +11,7 @@ from orecast.live.update import UpdateResult
 from orecast.messages import translate
 from orecast.panel.ticks import decimals
 from orecast.report import update_words, views
+from orecast.report.deals import savings_part
 from orecast.report.files import run_files
 from orecast.report.parts import Card, Part, Section, render
 from orecast.report.text import exact, number
@@ -25,7 +26,7 @@ MOST_LEDGER_ROWS = 201
 
 def update_files(today: UpdateResult) -> dict[str, bytes | None]:
     """Build the files of an update: a run's, with the live record and the ledger."""
-    return run_files(today.result, [_day_part(today)])
+    return run_files(today.result, [savings_part(today.savings), _day_part(today)])
 
 
 def replay_files(replay: Replay) -> dict[str, bytes | None]:
@@ -59,10 +60,11 @@ def _day_part(today: UpdateResult) -> Part:
     briefing = today.briefing
     tables = _tables(today)
     last_call = update_words.last_call(result, briefing)
+    entered = map(str, (*today.held_deals, *today.edits))
     body = render("daily.html", places=decimals(result.tick), chance=result.study.warnings.chance, **tables)
     return Part(
         cards=[
-            Card("warnings", [*map(str, today.edits), *update_words.no_new_value(today), *_first_warnings(today)]),
+            Card("warnings", [*entered, *update_words.no_new_value(today), *_first_warnings(today)]),
             Card("changed", update_words.changed(result, briefing)),
             *([Card("last_call", [*last_call, *update_words.live_record(briefing)])] if last_call else []),
         ],

@@ -35,7 +35,9 @@ def update_lines(today: UpdateResult) -> list[str]:
     earlier = [alert for alert in briefing.warnings if alert not in raised and str(alert) not in notices]
     return [
         *notices,
-        *[translate("daily.how_to_accept")] * bool(today.held),
+        *[translate("daily.how_to_accept")] * (len(today.held) > len(today.held_deals)),
+        *map(str, today.held_deals),
+        *[translate("deals.how_to_accept")] * bool(today.held_deals),
         *map(str, today.edits),
         *no_new_value(today),
         *(line for line in briefing.lines if line not in notices),
@@ -60,7 +62,7 @@ def chat_lines(today: UpdateResult, owed: list[Alert]) -> list[str]:
     ]
     return [
         *briefing.lines,
-        *map(str, today.edits),
+        *map(str, (*today.held_deals, *today.edits)),
         *no_new_value(today),
         *warned,
         *last_call(today.result, today.briefing),

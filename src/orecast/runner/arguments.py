@@ -64,10 +64,11 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "accept": (lambda value: isinstance(value, bool) or _all(_is(str))(value), "names"),
     "remove": (lambda value: isinstance(value, Mapping) or _all(_is(str, date, tuple))(value), "date"),
     "out": (_is_path, "path"),
+    "deals": (_all(lambda value: _is_path(value) or hasattr(value, "columns")), "table"),
     **dict.fromkeys(("files", "studies"), (_all(_is_path), "path")),
     **dict.fromkeys(("as_of", "on"), (_is(str, date), "date")),
     **dict.fromkeys(("name", "target", "series", "address"), (_is(str), "text")),
-    **dict.fromkeys(("reading", "changes"), (_is(Mapping), "mapping")),
+    **dict.fromkeys(("reading", "changes", "held"), (_is(Mapping), "mapping")),
 }
 
 

@@ -115,10 +115,11 @@ def undone_updates(database: Database, until: int = LATEST) -> set[int]:
 
 
 def last_undoable(database: Database) -> JournalEntry | None:
-    """Find the latest update that changed or held back a value, a stock or a view, and has not been undone."""
+    """Find the latest update that changed or held back any data, and has not been undone."""
     query = """
         SELECT max(id) FROM updates WHERE id NOT IN (SELECT undoes FROM updates WHERE undoes NOT NULL) AND (
             id IN (SELECT update_id FROM versions UNION SELECT update_id FROM stocks UNION SELECT update_id FROM views)
+            OR id IN (SELECT update_id FROM deals UNION SELECT update_id FROM positions)
             OR EXISTS (SELECT 1 FROM json_each(held) WHERE json_extract(value, '$.since') = updates.id)
         )
     """

@@ -20,7 +20,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.errors import ServerErrorMiddleware
 
 from orecast.messages import InputError, translate
-from orecast.web import endpoints, pages, sources
+from orecast.web import deals, endpoints, pages, sources
 from orecast.web.context import refusal
 from orecast.web.guards import Guards
 from orecast.web.jobs import Jobs
@@ -41,6 +41,7 @@ def make_app(folder: Path, token: str | None = None) -> FastAPI:
     app.state.previews = {}
     app.include_router(endpoints.router)
     app.include_router(sources.router)
+    app.include_router(deals.router)
     app.include_router(pages.router)
     # Windows takes these from its registry, which often calls them plain text; browsers then refuse the files.
     mimetypes.add_type("text/javascript", ".js")

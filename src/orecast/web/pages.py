@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
 from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Query, Request
@@ -202,14 +203,15 @@ def result_file(workspace: TheWorkspace, path: StudyFile, name: str) -> Response
 
 
 @router.get("/jobs/{job}")
-def progress(workspace: TheWorkspace, job: TheJob) -> Response:
-    """Show a job's progress, or what it found."""
+def progress(workspace: TheWorkspace, job: TheJob, deals: str | None = None) -> Response:
+    """Show a job's progress, or what it found. `deals` names the target to whose deals it then goes back."""
     found = study_status(workspace, job.task.study)
     if job.state != "done":
         return page("job", it=found, job=job, text=job_text(job))
     if isinstance(job.task, WhatIf):
         return page("what_if", it=found, answer=job.answer, changes=job.task.changes)
-    return RedirectResponse(f"/studies/{found.key}", 303)
+    back = f"/deals?{urlencode({'target': deals})}" if deals else ""
+    return RedirectResponse(f"/studies/{found.key}{back}", 303)
 
 
 @router.get("/docs")

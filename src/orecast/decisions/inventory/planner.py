@@ -51,6 +51,12 @@ class Yard:
     # How many of the origins from there are those of the backtest.
     scored: int
 
+    @property
+    def to_date(self) -> "Yard":
+        """The same yard, with a backtest that goes on to the last order whose price is known."""
+        known = len(self.timeline.panel.origins) - self.first - 1 - bool(self.timeline.open_period)
+        return self if self.scored >= known else replace(self, scored=known)
+
 
 @dataclass(frozen=True)
 class Planner:

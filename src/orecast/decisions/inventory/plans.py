@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,11 @@ class SharedPlans:
     yard: Yard | None = None
     missing: tuple[str, ...] = ()
     _made: list[tuple[object, dict[str, Plan]]] = field(default_factory=list, init=False)
+
+    @cached_property
+    def to_date(self) -> "SharedPlans":
+        """The same plans, followed past the end of the backtest."""
+        return SharedPlans(yard) if self.yard and (yard := self.yard.to_date) is not self.yard else self
 
     def plans(self, side: str, table: Table) -> dict[str, Plan]:
         """Give each target's part of the yard's plan under these settings."""

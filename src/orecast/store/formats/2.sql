@@ -35,3 +35,18 @@ CREATE TABLE marks (update_id INTEGER NOT NULL, issue INTEGER NOT NULL, mark TEX
 CREATE TABLE views (
     update_id INTEGER NOT NULL, issue INTEGER NOT NULL, horizon INTEGER NOT NULL, price REAL NOT NULL, reason TEXT NOT NULL
 );
+
+-- Real deals. The latest row of each `number` stands. `side` is 'bought' or 'sold'. `status` is 'taken', 'accepted', 'held'
+-- (for the reason `doubt`), 'removed' (by the user) or 'dropped' (by a later version of its spreadsheet). `book` is the same
+-- for all versions of one spreadsheet, and 0 for a typed deal.
+CREATE TABLE deals (
+    update_id INTEGER NOT NULL, number INTEGER NOT NULL, date TEXT NOT NULL, side TEXT NOT NULL, quantity REAL NOT NULL,
+    price REAL NOT NULL, status TEXT NOT NULL, doubt TEXT NOT NULL, file TEXT NOT NULL, book INTEGER NOT NULL
+);
+
+-- The lots held of each future, negative if short. The latest stands.
+CREATE TABLE positions (update_id INTEGER NOT NULL, future TEXT NOT NULL, lots INTEGER NOT NULL);
+
+-- What the plans said, for the record of deals. The latest `value` of each `kind` and `date` stands. 'used' is the use that
+-- a mix advised for that day; 'bought' and 'sold' are the mean price of that month's orders, had the plan been followed.
+CREATE TABLE plan_figures (update_id INTEGER NOT NULL, kind TEXT NOT NULL, date TEXT NOT NULL, value REAL);

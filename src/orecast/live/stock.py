@@ -1,0 +1,153 @@
+"""The stock that each plan starts from: the last count, rolled forward by the deals and the use since.
+
+A count is the stock at the close of the day whose price it was entered with. The roll is a function of the count and of
+the deals that now stand, so the order in which they were entered does not matter.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from orecast.config.deals import PLAN_OF, Deal, Side
+from orecast.config.decisions import Delivery, InventoryConfig
+from orecast.config.study import Study, for_target
+from orecast.decisions.inventory.limits import coming_dates, make_limits
+from orecast.live.ingest import Intake
+from orecast.messages import Message, figure
+from orecast.panel.build import build_timeline
+from orecast.panel.calendars import Calendar
+from orecast.panel.panel import Timeline
+from orecast.panel.periods import DAY, period_end
+from orecast.store.journal import StockCount
+
+
+@dataclass(frozen=True)
+class OpeningStock:
+    """What today's plan starts from."""
+
+    # Keys of the plan, in place of the study's own: `stock_today` and `in_transit`, where they are known.
+    keys: dict[str, object]
+    # How they were found, unless the stock was counted with today's price.
+    notes: list[Message]
+
+
+def opening_stocks(study: Study, intakes: Mapping[str, Intake]) -> dict[str, dict[str, OpeningStock]]:
+    """Find each plan's stock, by plan and target. Stocks roll once any target has a deal of that plan's side."""
+    found = {}
+    for side, name in PLAN_OF.items():
+        if not (table := getattr(study, name)):
+            continue
+        if not any(intake.record.deals(side) for intake in intakes.values()):
+            found[name] = {target: _as_counted(intake, name) for target, intake in intakes.items()}
+            continue
+        # Targets that share limits are all planned from the latest date that any of them has.
+        lead = _timeline(max(intakes.values(), key=lambda intake: intake.origin)) if table.together else None
+        found[name] = {
+            target: _rolled(for_target(study, target), intake, side, lead or _timeline(intake))
+            for target, intake in intakes.items()
+        }
+    return found
+
+
+def _timeline(intake: Intake) -> Timeline:
+    """Lay out the dates of a target's steps, for which its drivers are not needed."""
+    alone = intake.study.model_copy(update={"series": intake.study.with_parts(intake.study.target)})
+    return build_timeline(alone, {name: intake.series[name] for name in alone.target_sources})
+
+
+def _as_counted(intake: Intake, name: str) -> OpeningStock:
+    """Start a plan from the stock last entered, or else from its own."""
+    plan = getattr(intake.study, name)
+    if not (count := intake.stocks.get(name)):
+        return OpeningStock(
+            {}, [Message("daily.stock_uncounted", stock=figure(plan.stock))] * (plan.stock_today is None)
+        )
+    note = Message("daily.stock_assumed", stock=figure(count.stock), date=count.origin)
+    return OpeningStock({"stock_today": count.stock}, [note] * (count.origin < intake.origin))
+
+
+def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> OpeningStock:
+    """Roll the last count up to the latest origin, and hand the plan what is still to come."""
+    name = PLAN_OF[side]
+    plan = getattr(study, name)
+    count = intake.stocks.get(name)
+    moves = deliveries(plan, intake.record.deals(side), timeline)
+    today = max(timeline.panel.origins[-1].item(), count.origin if count else date.min)
+    mixed = getattr(plan.together, "use", None)
+    stock: float = count.stock if count else plan.stock if plan.stock_today is None else plan.stock_today
+    notes = []
+    if not count:
+        notes.append(Message("deals.needs_count", stock=figure(stock)))
+    elif count.origin < today:
+        dates = step_dates(timeline, count.origin)
+        flows = _advised(intake.record.advised_use, dates) if mixed else make_limits(plan, dates[None]).use[0]
+        if np.isnan(flows).any():
+            notes.append(Message("deals.needs_new_count", stock=figure(stock), date=count.origin))
+        else:
+            stock, notes = _roll(count, plan.sign, moves, dates, flows, "mix" if mixed else side)
+
+    coming = tuple(move for move in moves if move.date > today)
+    if later := sum(move.quantity for move in coming):
+        notes.append(Message(f"deals.{side}_since", quantity=_shown(later)))
+    if side == "sold":
+        return OpeningStock({"stock_today": max(stock - later, 0.0)}, notes)
+    return OpeningStock({"stock_today": stock, "in_transit": coming}, notes)
+
+
+def _roll(
+    count: StockCount, sign: int, moves: Sequence[Delivery], dates: np.ndarray, flows: np.ndarray, wording: str
+) -> tuple[float, list[Message]]:
+    """Take a count through each step's deals and flow. A yard that runs empty stays at nothing."""
+    dealt = np.zeros(len(flows))
+    for move in moves:
+        if 0 < (step := int(dates.searchsorted(np.datetime64(move.date)))) <= len(flows):
+            dealt[step - 1] += move.quantity
+    path = count.stock + sign * np.cumsum(dealt - flows)
+    shortfall = -min(path.min(initial=0), 0)
+    figures = {"count": _shown(count.stock), "dealt": _shown(dealt.sum()), "flow": _shown(flows.sum())}
+    notes = [Message(f"deals.rolled_{wording}", date=count.origin, **figures)]
+    stock = round(float(count.stock + sign * (dealt.sum() - flows.sum()) + shortfall), 6) + 0.0
+    return stock, notes + [Message("deals.ran_out", quantity=_shown(shortfall))] * bool(shortfall > 1e-6)
+
+
+def step_dates(timeline: Timeline, since: date) -> np.ndarray:
+    """List a date and the steps after it, to the latest origin. An open day whose price was not entered is a step."""
+    start = np.datetime64(since)
+    origins = timeline.panel.origins
+    step = timeline.panel.step
+    later = origins[period_end(origins, step) > period_end(np.array([start]), step)[0]]
+    if step == "daily":
+        span = np.arange(start + DAY, origins[-1])
+        later = np.union1d(later, span[Calendar(timeline.calendar).is_open(span)])
+    return np.r_[start, later]
+
+
+def deliveries(plan: InventoryConfig, deals: Sequence[Deal], timeline: Timeline) -> list[Delivery]:
+    """Date each deal's effect on the stock, and add the study's `in_transit` that are not those same deals."""
+    delay = plan.steps_to_delivery
+    days = np.array([deal.date for deal in deals], "datetime64[D]")
+    if delay and deals:
+        origin = timeline.panel.origins[-1]
+        # No step is shorter than a day, so these reach past the last deal's delivery.
+        steps = max(int((days.max() - origin) / DAY), 0) + delay + 2
+        ahead = coming_dates(timeline, len(timeline.panel.origins) - 1, steps)[-1]
+        dates = np.union1d(step_dates(timeline, (min(days.min(), origin) - DAY).item())[1:], ahead)
+        days = dates[dates.searchsorted(days) + delay]
+    recorded: Counter[tuple[date, float]] = Counter(
+        (day.item(), deal.quantity) for day, deal in zip(days, deals, strict=True)
+    )
+    stated = Counter((each.date, each.quantity) for each in plan.deliveries)
+    return [Delivery(date=day, quantity=quantity) for day, quantity in sorted((recorded | stated).elements())]
+
+
+def _advised(use: Mapping[date, float], dates: np.ndarray) -> np.ndarray:
+    """Look up what the plan in force advised using in each step; NaN where no plan had reached that far."""
+    return np.array([use.get(day, np.nan) for day in dates[1:].tolist()])
+
+
+def _shown(quantity: float) -> str:
+    """Write a quantity for a sentence."""
+    return figure(round(float(quantity), 0 if quantity >= 1000 else 2))
