@@ -65,6 +65,8 @@ def sheet(desk, rows, name="deals.csv", headers=("日期", "数量（吨）", "�
 
 
 def test_the_stock_rolls_from_the_last_count_and_mistakes_are_taken_back(yard):
+    yard.rows += 1
+    yard.export()
     yard.update(stock=1200)
     assert stock(yard.next_day()) == 1200
     today = yard.update(bought=(250, quote(yard)), on=day(yard))
@@ -149,6 +151,9 @@ def test_a_spreadsheet_read_again_adds_only_what_changed(yard):
     assert len(enter(yard, deals=sheet(yard, other)).record.held) == 1
     assert len(counted(enter(yard, deals=sheet(yard, other), accept=True))) == 5
     assert len(counted(enter(yard, deals=sheet(yard, [(day(yard), 30.0, quote(yard))])))) == 6
+    # The weighbridge's figure for a deal that was typed must not count beside it.
+    enter(yard, day(yard, 5), bought=(200, quote(yard, 5)))
+    assert len(counted(enter(yard, deals=sheet(yard, [(day(yard, 5), 198.6, quote(yard, 5))], "scale.csv")))) == 7
 
 
 def test_a_ledger_is_read_as_people_keep_it(yard):

@@ -238,6 +238,7 @@ class _Merger:
                 self.stored[each.number] = replace(each, status="dropped")
         replaced = {each.number for each in known}
         others = [each for own in books.values() for each in own if each.counts and each.number not in replaced]
+        others += [each for each in unmatched if not each.book and each.counts]
         book = min(earlier, default=self._last_number + 1)
         self._add(new, others, sheet.file, book)
         return self.stored != before
@@ -258,7 +259,7 @@ class _Merger:
     def _add(self, deals: list[Deal], others: list[StoredDeal], file: str = "", book: int = 0) -> None:
         """Number new deals, and hold back those in doubt. One like any of the `others` may be that deal again."""
         seen = {each.deal for each in others}
-        alike = {mark for each in others if file and each.file == file for mark in _day_and_figure(each.deal)}
+        alike = {mark for each in others if file and each.file in (file, "") for mark in _day_and_figure(each.deal)}
         gate = _Gate(self._market, [each for each in self.stored.values() if each.counts], deals, typed=not book)
         for deal, row in zip(deals, self._market.rows(deals), strict=True):
             again: Doubt = "repeated" if deal in seen else "mended" if _day_and_figure(deal) & alike else ""

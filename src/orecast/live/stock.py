@@ -120,7 +120,7 @@ def step_dates(timeline: Timeline, since: date) -> np.ndarray:
     step = timeline.panel.step
     later = origins[period_end(origins, step) > period_end(np.array([start]), step)[0]]
     if step == "daily":
-        span = np.arange(start + DAY, origins[-1])
+        span = np.arange(start, origins[-1]) + DAY
         later = np.union1d(later, span[Calendar(timeline.calendar).is_open(span)])
     return np.r_[start, later]
 
