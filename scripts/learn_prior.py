@@ -23,7 +23,8 @@ from orecast.features.window import Window, scaled_moves
 from orecast.forecasters import pooled
 from orecast.io.frequencies import SPECS, Frequency
 from orecast.io.sources import Sources
-from orecast.panel.build import build_timeline
+from orecast.panel.build import PreparedSeries, build_timeline
+from orecast.panel.known_ahead import PAST_STEPS
 from orecast.panel.panel import Column, Panel
 from orecast.pipeline import read_series
 
@@ -106,6 +107,7 @@ def simulated_panel(rng: np.random.Generator, step: Frequency, follows: bool, sa
         outcome=(level if sampling == "last" else means)[:, 0],
         factor=np.ones(level.shape),
         bar=np.full((*level.shape, 4), np.nan),
+        known_ahead=np.empty((len(level), 0, PAST_STEPS + plan.steps[-1])),
     )
 
 
@@ -122,7 +124,8 @@ def real_panels(path: Path) -> list[Panel]:
     study = load_study(path)
     series = read_series(study, Sources(None))
     targets = study.targets or (study.target,)
-    return [build_timeline(for_target(study, target), series, LAST_DAY).panel for target in targets]
+    shared: PreparedSeries = {}
+    return [build_timeline(for_target(study, target), series, LAST_DAY, shared=shared).panel for target in targets]
 
 
 def learn_prior(groups: Sequence[Sequence[Panel]], step: Frequency) -> np.ndarray:
