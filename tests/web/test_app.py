@@ -208,8 +208,10 @@ def test_a_lost_worker_is_a_message_and_the_next_run_gives_what_python_gives(cli
 
     assert wait(client.post(f"{address}/update"))["state"] == "done"
     assert desk.ledger().forecast.tolist() == twin.update().briefing.forecast.forecast.tolist()
-    refused = wait(client.post(f"{address}/update", data={"quote": "about 5", "on": str(desk.today.date())}))
-    assert (refused["state"], "about 5" in refused["text"]) == ("failed", True)
+    mistyped = client.post(f"{address}/update", data={"quote": "about 5", "on": str(desk.today.date())})
+    assert (mistyped.status_code, "about 5" in mistyped.json()["detail"]) == (422, True)
+    refused = wait(client.post(f"{address}/update", data={"quote": "5", "on": "1999-01-04"}))
+    assert (refused["state"], "1999-01-04" in refused["text"]) == ("failed", True)
 
     # After a restart, and an update made elsewhere, the page shows the newest forecast.
     desk.next_day()

@@ -1,5 +1,6 @@
 """Both days in a real browser, on simulated prices."""
 
+import json
 import shutil
 import socket
 import threading
@@ -9,6 +10,7 @@ import pytest
 import uvicorn
 from desks import Desk
 from markets import led_market
+from yards import GRADES, PRICES, STORED, write_yard
 
 import orecast
 from orecast.messages import translate, use_language
@@ -49,7 +51,7 @@ def browser():
 
 
 def field(page, *path):
-    return page.locator("[data-key='[" + ", ".join(f'"{key}"' for key in path) + "]']")
+    return page.locator("[data-key='" + json.dumps(path).replace("\\", "\\\\") + "']")
 
 
 def go(page, button):
@@ -209,3 +211,114 @@ def test_a_slip_is_held_accepted_undone_edited_and_removed(served, browser):
     go(page, "#tab-ledger")
     expect(page.locator("#ledger")).to_contain_text("Withdrawn")
     expect(page.locator("#ledger s").first).to_be_visible()
+
+
+def update_yard(page, button):
+    go(page, button)
+    page.wait_for_selector(".morning, #failed", timeout=PATIENCE)
+    page.wait_for_load_state()
+    assert not page.locator("#failed").count(), page.inner_text("main")
+
+
+def type_morning(page, row, stock):
+    page.fill("[name=on]", str(PRICES.index[row].date()))
+    for place, name in enumerate(GRADES):
+        page.locator("[name=quote]").nth(place).fill(str(PRICES[name].iloc[row]))
+        page.locator("[name=stock]").nth(place).fill(str(stock + place))
+
+
+@pytest.mark.slow
+def test_a_buyer_makes_three_grades_one_yard_and_does_a_week_of_mornings_in_chinese(served, browser):
+    folder, address = served
+    (folder / "料场").mkdir()
+    path = write_yard(folder / "料场", GRADES[:1], plans="")
+    page = browser.new_context(locale="zh-CN", viewport={"width": 390, "height": 844}).new_page()
+    page.on("dialog", lambda dialog: dialog.accept())
+    key = next(each["id"] for each in page.request.get(f"{address}/api/studies").json() if "料场" in each["file"])
+    quotes = page.locator("[name=quote]")
+    total = page.locator("#buying .lead")
+
+    def origins():
+        return [orecast.latest(path, target=name).issue.origin for name in GRADES]
+
+    page.goto(f"{address}/studies/{key}/settings")
+    for name in GRADES[1:]:
+        page.check(f"#targets [value={name}]")
+    update_yard(page, "#run")
+
+    plan = {
+        "stock": 70,
+        "min_stock": 50,
+        "together": {"max_stock": 400, "max_purchase": 60, "use": 27},
+        "each": {name: {"yield": share} for name, share in zip(GRADES, (0.95, 0.9, 0.85), strict=True)},
+    }
+    go(page, "#tab-plans")
+    for name, value in plan["together"].items():
+        field(page, "buying", "together", name).fill(str(value))
+    for name, own in plan["each"].items():
+        field(page, "buying", "each", name, "yield").fill(str(round(100 * own["yield"])))
+    field(page, "buying", "stock").fill("70")
+    page.click("#run")
+    expect(page.locator(".fault")).to_contain_text("min_stock")
+    field(page, "buying", "min_stock").fill("50")
+    update_yard(page, "#run")
+    expect(total).to_contain_text("现有库存合计 210")
+    go(page, "#tab-plans")
+    go(page, "#run + button")
+    assert tomllib.loads(path.read_text(encoding="utf-8"))["buying"] == plan
+
+    # Monday: a mistyped stock loses nothing else.
+    type_morning(page, STORED, 60)
+    page.locator("[name=stock]").nth(1).fill("6l")
+    page.click("#update button")
+    expect(page.locator("#update .fault")).to_contain_text("中废")
+    page.locator("[name=stock]").nth(1).fill("61")
+    update_yard(page, "#update button")
+    expect(total).to_contain_text("现有库存合计 183")
+    expect(page.locator(".morning-call")).to_have_count(3)
+
+    # Tuesday: one grade has no quote.
+    type_morning(page, STORED + 1, 62)
+    quotes.nth(2).fill("")
+    update_yard(page, "#update button")
+    expect(page.locator(".target:has(.late) h2 a")).to_have_text("轻废")
+    expect(page.locator("#buying")).to_contain_text("报价落后于其他目标：轻废")
+
+    # Wednesday: a slipped decimal point is held back and discarded, and the quote is typed again.
+    type_morning(page, STORED + 2, 64)
+    quotes.first.fill(str(10 * PRICES["重废"].iloc[STORED + 2]))
+    update_yard(page, "#update button")
+    update_yard(page, ".held .remove")
+    expect(page.locator(".held")).to_have_count(0)
+    type_morning(page, STORED + 2, 64)
+    update_yard(page, "#update button")
+    expect(page.locator(".late")).to_have_count(0)
+
+    # Thursday: the morning is taken back.
+    type_morning(page, STORED + 3, 90)
+    update_yard(page, "#update button")
+    update_yard(page, "#undo")
+    expect(total).to_contain_text("现有库存合计 195")
+    assert origins() == [PRICES.index[STORED + 2].date()] * 3
+
+    # Friday: an update that fails keeps the form, and a real jump is accepted.
+    type_morning(page, STORED + 4, 66)
+    jumped = str(round(1.6 * PRICES["中废"].iloc[STORED + 4]))
+    quotes.nth(1).fill(jumped)
+    page.fill("[name=on]", "1999-01-04")
+    go(page, "#update button")
+    page.wait_for_selector("#failed", timeout=PATIENCE)
+    go(page, "#failed .primary")
+    expect(quotes.nth(1)).to_have_value(jumped)
+    page.fill("[name=on]", str(PRICES.index[STORED + 4].date()))
+    update_yard(page, "#update button")
+    update_yard(page, ".held .accept")
+    assert origins() == [PRICES.index[STORED + 4].date()] * 3
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+    go(page, "#tab-ledger")
+    go(page, ".targets a:has-text('中废')")
+    expect(page.locator("#ledger")).to_contain_text(str(PRICES.index[STORED + 1].date()))
+    go(page, "#tab-today")
+    go(page, "#report")
+    expect(page.locator("h1")).to_contain_text("中废")

@@ -232,6 +232,7 @@ def _update_all(
 ) -> "dict[str, UpdateResult | InputError]":
     """Update every target, each in its own folder within `out`, and sum them up there."""
     from orecast.report.overview import overview_row, refused_row
+    from orecast.report.summary import write_yard_summary
 
     todo = {job.target or study.target: job for job in jobs([file])}
     folders = {target: None if out is None else Path(out) / job.place for target, job in todo.items()}
@@ -244,6 +245,7 @@ def _update_all(
             for target, job in todo.items()
         ]
         write_overview(Path(out), rows)
+        write_yard_summary(Path(out), found)
     return found
 
 

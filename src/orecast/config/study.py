@@ -138,6 +138,11 @@ class Study(Config):
         return any(weight < 0 for weight in (self.series[self.target].sum or {}).values())
 
     @property
+    def all_target_sources(self) -> list[str]:
+        """The series read that are any of its targets, or that one is derived from."""
+        return [name for name, spec in self.with_parts(*self.targets or [self.target]).items() if not spec.derived]
+
+    @property
     def sources(self) -> list[str]:
         """Every series that is read, the target's first."""
         read = [name for name, spec in self.series.items() if not spec.derived]

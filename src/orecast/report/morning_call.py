@@ -17,6 +17,11 @@ def advice(result: Result, call: MorningCall) -> list[str]:
     return [line, *[translate("plans.call_unproven")] * (verdict != "skill")]
 
 
+def call_advice(result: Result) -> list[str]:
+    """Word a result's morning call, if its study asks for one."""
+    return advice(result, result.decisions.call) if result.decisions.call else []
+
+
 def part(result: Result, call: MorningCall) -> Part:
     """Build the morning call's section and sheet."""
     record = with_words(call.record, "call", "plans")

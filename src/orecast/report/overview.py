@@ -11,6 +11,7 @@ from orecast.backtest.result import Result
 from orecast.io.output import csv_bytes
 from orecast.messages import InputError
 from orecast.report import words
+from orecast.report.morning_call import call_advice
 from orecast.report.parts import render
 from orecast.report.words import ShownForecast, first_screen_forecasts, quoted_figures
 from orecast.report.yard import TargetOrders, YardOrders, target_orders, yard_files, yards_of
@@ -29,6 +30,7 @@ class OverviewRow:
     last: str = ""
     # Each with its price, move, low and high as the market quotes them.
     calls: list[tuple[ShownForecast, list[str]]] = field(default_factory=list)
+    morning_call: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # The folder of its study, its name there, and its plans by side.
     yard: Path = Path()
@@ -46,6 +48,7 @@ def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
         link=(place / "report.html").as_posix(),
         last=words.last_price(result, result.unit),
         calls=[(call, quoted_figures(result, call)) for call in first_screen_forecasts(result)],
+        morning_call=call_advice(result),
         notes=[
             *words.simulated(result),
             *words.left_out(result),

@@ -1,21 +1,27 @@
 """An update's first screen in both languages, kept beside its report so that the app need run nothing to show it."""
 
+from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import get_args
 
+import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from orecast.backtest.result import Result
-from orecast.io.output import write_files
+from orecast.io.output import records, write_files
 from orecast.live.briefing import Briefing
 from orecast.live.update import UpdateResult
-from orecast.messages import Language, language, use_language
+from orecast.messages import InputError, Language, language, use_language
 from orecast.report import charts, decisions, outlook, update_words, words
 from orecast.report.drawing import svg, themed
+from orecast.report.morning_call import call_advice
 from orecast.report.text import day
 from orecast.report.words import ShownForecast, first_screen_forecasts, quoted_figures
+from orecast.report.yard import target_orders, yards_of
 
 SUMMARY_FILE = ".glance.json"
+YARD_SUMMARY_FILE = ".yard.json"
 
 
 class SummaryForecast(BaseModel):
@@ -52,6 +58,7 @@ class SummaryText(BaseModel):
     cards: dict[str, list[str]]
     chart: str
     outlook: SummaryOutlook | None = None
+    morning_call: list[str] = []
 
 
 class Summary(BaseModel):
@@ -64,6 +71,72 @@ class Summary(BaseModel):
     # The series of which something is held back.
     held: list[str]
     words: dict[Language, SummaryText]
+    # The series and date of each value that `SummaryText.held` tells of.
+    held_values: list[tuple[str, date | None]] = []
+
+
+class SummaryOrders(BaseModel):
+    """All targets' buying or selling, as `YardOrders` words it."""
+
+    side: str
+    lines: list[str]
+    verdict: list[str]
+    rows: list[dict[str, str | float | None]]
+    formats: dict[str, str | tuple[str, int | float]]
+
+    @property
+    def now(self) -> pd.DataFrame:
+        """Each target's next order."""
+        return pd.DataFrame(self.rows)
+
+
+class YardText(BaseModel):
+    """What an update of all targets says of the whole, in one language."""
+
+    orders: list[SummaryOrders]
+    # Why each target that has no new forecast was refused.
+    refused: dict[str, str]
+
+
+class YardSummary(BaseModel):
+    """What an update of all targets says of the whole, in both languages."""
+
+    # The number and time of each target's update. Once one of them has another, the totals no longer hold.
+    updates: dict[str, tuple[int, str]]
+    words: dict[Language, YardText]
+
+
+def read_yard_summary(file: Path, briefings: Mapping[str, Briefing | None]) -> YardSummary | None:
+    """Read the kept totals, unless they are of other targets, or one of those has been updated since."""
+    try:
+        summary = YardSummary.model_validate_json(file.read_bytes())
+    except (OSError, ValidationError):
+        return None
+    covered = {*summary.updates, *(name for text in summary.words.values() for name in text.refused)}
+    latest = {name: (each.entry.id, each.entry.at) for name, each in briefings.items() if each}
+    return summary if covered == set(briefings) and summary.updates.items() <= latest.items() else None
+
+
+def write_yard_summary(folder: Path, found: Mapping[str, UpdateResult | InputError]) -> None:
+    """Write the totals of an update of all targets beside its overview."""
+    done = {name: today for name, today in found.items() if not isinstance(today, InputError)}
+    worded = {}
+    for each in get_args(Language):
+        with use_language(each):
+            orders = [
+                SummaryOrders(
+                    side=yard.side,
+                    lines=yard.lines,
+                    verdict=yard.verdict,
+                    rows=records(yard.now[list(yard.formats)]),
+                    formats=yard.formats,
+                )
+                for yard in yards_of({name: target_orders(today.result) for name, today in done.items()})
+            ]
+            refused = {name: str(error) for name, error in found.items() if name not in done}
+            worded[each] = YardText(orders=orders, refused=refused)
+    updates = {name: (today.briefing.entry.id, today.briefing.entry.at) for name, today in done.items()}
+    write_files(folder, {YARD_SUMMARY_FILE: YardSummary(updates=updates, words=worded).model_dump_json().encode()})
 
 
 def read_summary(file: Path, briefing: Briefing) -> Summary | None:
@@ -88,11 +161,13 @@ def write_summary(folder: Path, today: UpdateResult) -> None:
     for each in get_args(Language):
         with use_language(each):
             worded[each] = _words(today)
+    held = [(each.series, each.date) for each in today.result.timeline.findings if each.kind == "held"]
     summary = Summary(
         update=_stamp(folder, today.briefing),
         written_in=language(),
         tick=today.result.tick,
-        held=list(dict.fromkeys(each.series for each in today.result.timeline.findings if each.kind == "held")),
+        held=list(dict.fromkeys(series for series, _ in held)),
+        held_values=held,
         words=worded,
     )
     write_files(folder, {SUMMARY_FILE: summary.model_dump_json().encode()})
@@ -126,6 +201,7 @@ def _words(today: UpdateResult) -> SummaryText:
         cards={topic: lines for topic, lines in cards.items() if lines},
         chart=str(svg(themed(charts.fan(result)))),
         outlook=_outlook(result),
+        morning_call=call_advice(result),
     )
 
 

@@ -8,6 +8,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from orecast.report.parts import TEMPLATES
+from orecast.report.words import joined
 from orecast.web.drafts import Draft
 from orecast.web.jobs import Job, Jobs
 from orecast.web.workspace import Workspace
@@ -32,6 +33,16 @@ def _study(study: str, workspace: TheWorkspace) -> Path:
     return workspace.find(study)
 
 
+def _target(study: str, path: Annotated[Path, Depends(_study)], workspace: TheWorkspace) -> str | None:
+    """Find the one of the study's `targets` that the address names, if it names any."""
+    return workspace.find_target(path, study)
+
+
+def _one_target(study: str, path: Annotated[Path, Depends(_study)], workspace: TheWorkspace) -> str | None:
+    """Find the one of the study's `targets` that the address names, or else the first. Without them there is none."""
+    return workspace.find_target(path, study) or next(iter(workspace.load(path).targets), None)
+
+
 def _draft(draft: str, workspace: TheWorkspace) -> Draft:
     """Find the draft that the address names."""
     return Draft.find(workspace, draft)
@@ -43,6 +54,8 @@ async def _job(job: str, jobs: TheJobs) -> Job:
 
 
 StudyFile = Annotated[Path, Depends(_study)]
+TheTarget = Annotated[str | None, Depends(_target)]
+OneTarget = Annotated[str | None, Depends(_one_target)]
 TheDraft = Annotated[Draft, Depends(_draft)]
 TheJob = Annotated[Job, Depends(_job)]
 
@@ -52,7 +65,7 @@ _PAGES = TEMPLATES.overlay(loader=ChoiceLoader([PackageLoader("orecast.web"), Pa
 
 def page(template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
     """Render a page."""
-    return HTMLResponse(_PAGES.get_template(f"{template}.html").render(**values), status)
+    return HTMLResponse(_PAGES.get_template(f"{template}.html").render(joined=joined, **values), status)
 
 
 def refusal(request: Request, status: int, text: str) -> Response:

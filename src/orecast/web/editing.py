@@ -12,7 +12,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from orecast.config.study import MAX_STUDY_MB, Study, make_study
-from orecast.config.text import decoded, read_bytes
+from orecast.config.text import decoded, read_bytes, resolve_name
+from orecast.config.yard import PLANS
 from orecast.forecasters.registry import ALWAYS, configured
 from orecast.io.draft import as_toml
 from orecast.io.frequencies import has_periods
@@ -31,10 +32,10 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> 
     """Lay `changes` over the study's keys, table by table. None removes a key. A refused edit changes nothing."""
     with _ONE_EDIT_AT_A_TIME:
         before = workspace.load(path)
-        text = decoded(read_bytes(path, MAX_STUDY_MB), path.name).removeprefix("\ufeff").replace("\r\n", "\n")
+        text = _text(path)
         try:
             document = tomlkit.parse(text)
-            _lay_over(document, changes)
+            _lay_over(document, _with_targets(changes, before, tomllib.loads(text)))
             _unmark_proposed(document, tomllib.loads(text))
             edited = _with_headings(as_toml(document), text)
             keys = tomllib.loads(edited)
@@ -49,6 +50,46 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> 
         if held := write_files(path.parent, {path.name: content}):
             raise InputError(held[0].key, **held[0].values)
     return study
+
+
+def _text(path: Path) -> str:
+    """Read a study file's text."""
+    return decoded(read_bytes(path, MAX_STUDY_MB), path.name).removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def written_plans(path: Path, study: Study) -> dict[str, dict[str, Any]]:
+    """Read the plans as the file states them, with the name under `each` of every target that may have its own keys.
+
+    A validated study has spelt out each target's keys, and a form that saved those would undo the defaults.
+    """
+    keys = tomllib.loads(_text(path))
+    plans = {}
+    for side in PLANS:
+        table = keys.get(side, {})
+        if study.targets or table.get("each") or table.get("together"):
+            targets = study.targets or (study.target,)
+            stated = {resolve_name(typed, targets): typed for typed in table.get("each", {})}
+            names = [stated.get(name, name) for name in targets]
+            plans[side] = table | {"each": {name: table.get("each", {}).get(name, {}) for name in names}}
+    return plans
+
+
+def _with_targets(changes: Mapping[str, Any], before: Study, written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Complete a change of `targets`. Those that stay keep their order, and those that go lose their plans' keys."""
+    if "targets" not in changes:
+        return changes
+    if not (chosen := changes["targets"]) or not isinstance(chosen, list):
+        raise InputError("web.needs_target")
+    changes = {key: value for key, value in changes.items() if key != "targets"}
+    former = before.targets or (before.target,)
+    if set(chosen) == set(former):
+        return changes
+    targets = list(dict.fromkeys([*(name for name in former if name in chosen), *chosen]))
+    changes |= {"target": None, "targets": targets} if targets[1:] else {"target": targets[0], "targets": None}
+    for side in PLANS:
+        if gone := [name for name in written.get(side, {}).get("each", {}) if resolve_name(name, former) not in chosen]:
+            changes.setdefault(side, {"each": dict.fromkeys(gone)})
+    return changes
 
 
 def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> None:
@@ -98,7 +139,7 @@ def _check(study: Study, changes: Mapping[str, Any]) -> None:
     for name in {name.strip().lower() for name in study.members or ()} - {"all", *ALWAYS}:
         configured(name, study)
     if changes.get("cutoff"):
-        for name in study.target_sources:
+        for name in study.all_target_sources:
             if "released" not in study.series[name].model_fields_set:
                 raise InputError("web.release_needed", name=name)
 

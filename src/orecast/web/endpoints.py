@@ -8,11 +8,13 @@ from pydantic import BaseModel, Field
 
 from orecast.api import daily
 from orecast.config.base import Config
-from orecast.config.decisions import as_views
-from orecast.config.study import with_today
+from orecast.config.decisions import as_views, typed_number
+from orecast.config.study import Study, for_target, with_today
+from orecast.io.grid import amount
 from orecast.io.output import records
 from orecast.messages import InputError, Message, language, translate
-from orecast.web.context import StudyFile, TheDraft, TheJob, TheJobs, TheWorkspace
+from orecast.runner.studies import source_named
+from orecast.web.context import OneTarget, StudyFile, TheDraft, TheJob, TheJobs, TheTarget, TheWorkspace
 from orecast.web.drafts import Draft, Upload, save_uploads
 from orecast.web.editing import edit_study
 from orecast.web.jobs import Job, State, Undo, Update, WhatIf, new_demo
@@ -37,6 +39,8 @@ class StudyListing(BaseModel):
     forecast: list[dict[str, Any]]
     warnings: list[str]
     trouble: str | None
+    # The `id` of each of its `targets`, which stands in an address as the study's does.
+    targets: dict[str, str]
 
 
 class SeriesSummary(BaseModel):
@@ -114,7 +118,6 @@ router = APIRouter(prefix="/api")
 
 MOST_FILES = 100
 Files = Annotated[list[UploadFile], File(default_factory=list)]
-Stock = Annotated[float | None, Form(ge=0, allow_inf_nan=False)]
 
 
 def _uploads(files: list[UploadFile]) -> list[Upload]:
@@ -208,21 +211,29 @@ def add_drivers(draft: TheDraft, path: StudyFile, choice: Drivers) -> Made:
 
 
 @router.post("/demos/{name}", tags=["studies"])
-def demo(name: Literal["scrap", "ore", "soybean", "wti"], workspace: TheWorkspace, jobs: TheJobs) -> Made:
+def demo(name: Literal["scrap", "ore", "soybean", "wti", "yard"], workspace: TheWorkspace, jobs: TheJobs) -> Made:
     """Write an example study, and start its first run."""
     return _job_page(jobs.submit(Update(new_demo(workspace, name))))
 
 
 def _summary(workspace: Workspace, found: StudyStatus) -> StudyListing:
-    """Describe a study and its latest forecast."""
+    """Describe a study and its latest forecast. Of many targets it gives the totals, and each one's rows."""
+    totals = [line for orders in (found.yard.orders if found.yard else ()) for line in orders.lines]
+    rows = [
+        row
+        for each in found.targets
+        if each.briefing
+        for row in records(each.briefing.forecast.assign(target=each.target))
+    ]
     return StudyListing(
         id=found.key,
         title=found.title,
         file=found.path.relative_to(workspace.root).as_posix(),
-        lines=found.briefing.lines if found.briefing else [],
-        forecast=records(found.briefing.forecast) if found.briefing else [],
+        lines=found.briefing.lines if found.briefing else totals,
+        forecast=records(found.briefing.forecast) if found.briefing else rows,
         warnings=found.warnings,
         trouble=found.trouble,
+        targets=found.target_keys,
     )
 
 
@@ -233,9 +244,9 @@ def list_studies(workspace: TheWorkspace) -> list[StudyListing]:
 
 
 @router.get("/studies/{study}", tags=["studies"])
-def latest(workspace: TheWorkspace, path: StudyFile) -> StudyListing:
+def latest(workspace: TheWorkspace, path: StudyFile, target: TheTarget) -> StudyListing:
     """Read the forecast and warnings in force. Nothing is run."""
-    return _summary(workspace, study_status(workspace, path))
+    return _summary(workspace, study_status(workspace, path, target))
 
 
 @router.patch("/studies/{study}", tags=["studies"])
@@ -250,10 +261,12 @@ def edit(
 
 
 @router.get("/studies/{study}/ledger", tags=["studies"])
-def ledger(workspace: TheWorkspace, path: StudyFile, everything: bool = False) -> list[dict[str, Any]]:
+def ledger(
+    workspace: TheWorkspace, path: StudyFile, target: OneTarget, everything: bool = False
+) -> list[dict[str, Any]]:
     """List the forecasts that were issued. `everything` adds those superseded or withdrawn."""
     workspace.load(path)
-    return records(daily.ledger(path, everything=everything))
+    return records(daily.ledger(path, target=target, everything=everything))
 
 
 @router.post("/studies/{study}/update", tags=["jobs"])
@@ -261,53 +274,92 @@ def update(
     workspace: TheWorkspace,
     jobs: TheJobs,
     path: StudyFile,
+    target: TheTarget,
     files: Files,
     series: Annotated[list[str], Form(default_factory=list, description="The series of each quote, if not the target")],
     quote: Annotated[list[str], Form(default_factory=list)],
     accept: Annotated[list[str], Form(default_factory=list, description="Series whose implausible data is taken in")],
     horizon: Annotated[list[str], Form(default_factory=list, description="The horizon of each view")],
     view: Annotated[list[str], Form(default_factory=list, description="Your own forecasts of the price")],
+    stock_of: Annotated[list[str], Form(default_factory=list, description="The target of each stock, if many")],
+    stock: Annotated[list[str], Form(default_factory=list)],
+    sale_stock: Annotated[list[str], Form(default_factory=list)],
     reason: Annotated[str | None, Form(description="Why you hold those views")] = None,
     on: Annotated[str | None, Form(description="The date of the quotes")] = None,
-    stock: Stock = None,
-    sale_stock: Stock = None,
 ) -> Made:
     """Take in exports under any name and typed quotes, if there are any, and issue the forecast."""
-    workspace.load(path)
-    names = [*series, *[""] * len(quote)]
-    quotes = {name: value.strip() for name, value in zip(names, quote, strict=False) if value.strip()}
-    stocks = {name: count for name, count in (("buying", stock), ("selling", sale_stock)) if count is not None}
+    study = workspace.load(path)
+    quotes = _filled(series, quote, target)
+    stocks = {"buying": _filled(stock_of, stock, target), "selling": _filled(stock_of, sale_stock, target)}
+    _check_typed(study, quotes, stocks)
+    if study.targets[1:] and not target and any(view):
+        raise InputError("desk.which_target", count=len(study.targets))
     views = {steps: price for steps, price in zip([*horizon, *[""] * len(view)], view, strict=False) if price.strip()}
     as_views(views, reason)
     uploads = _uploads(files)
     folder = workspace.new_scratch()
-    task = Update(path, save_uploads(folder, uploads), quotes, on, stocks, accept=accept, views=views, reason=reason)
+    task = Update(
+        path,
+        save_uploads(folder, uploads),
+        quotes,
+        on,
+        stocks,
+        accept=accept,
+        views=views,
+        reason=reason,
+        target=target,
+    )
     return _job_page(jobs.submit(task, folder))
 
 
+def _filled(names: list[str], typed: list[str], target: str | None) -> dict[str, str]:
+    """Pair the fields that were filled in with their names. One with no name is the target's."""
+    pairs = zip([*names, *[""] * len(typed)], typed, strict=False)
+    return {name or target or "": text.strip() for name, text in pairs if text.strip()}
+
+
+def _check_typed(study: Study, quotes: dict[str, str], stocks: dict[str, dict[str, str]]) -> None:
+    """Refuse a mistyped quote or stock by its name, while the form still holds the rest."""
+    for name, text in quotes.items():
+        if study.series[source := source_named(study, name)].kind == "number" and not amount(text):
+            raise InputError("web.in_field", name=source, why=Message("daily.not_a_quote", found=text[:60]))
+    for plan, counts in stocks.items():
+        for name, text in counts.items():
+            own = for_target(study, name or study.target)
+            try:
+                count = typed_number(text, "yard.bad_stock")
+                with_today(own, *((count, None) if plan == "buying" else (None, count)))
+            except InputError as error:
+                raise InputError("web.in_field", name=own.target, why=error.message) from None
+
+
 @router.get("/studies/{study}/values", tags=["studies"])
-def values(workspace: TheWorkspace, path: StudyFile, series: str | None = None) -> list[dict[str, Any]]:
+def values(
+    workspace: TheWorkspace, path: StudyFile, target: OneTarget, series: str | None = None
+) -> list[dict[str, Any]]:
     """List the stored values, the newest first, with where each came from and whether it is used."""
     workspace.load(path)
-    return records(daily.values(path, series=series))
+    return records(daily.values(path, series=series, target=target))
 
 
 @router.post("/studies/{study}/remove", tags=["jobs"])
-def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, value: StoredValue) -> Made:
+def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTarget, value: StoredValue) -> Made:
     """Withdraw a stored value, and the forecast that was issued from it."""
     workspace.load(path)
-    return _job_page(jobs.submit(Update(path, removals=[(value.series, value.date)])))
+    return _job_page(jobs.submit(Update(path, removals=[(value.series or target or "", value.date)], target=target)))
 
 
 @router.post("/studies/{study}/undo", tags=["jobs"])
-def undo(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Made:
+def undo(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTarget) -> Made:
     """Take back the values, stocks and views of the last update that changed any."""
     workspace.load(path)
-    return _job_page(jobs.submit(Undo(path)))
+    return _job_page(jobs.submit(Undo(path, target)))
 
 
 @router.post("/studies/{study}/what-if", tags=["jobs"])
-def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: ScenarioRequest) -> Made:
+def what_if(
+    workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: OneTarget, scenario: ScenarioRequest
+) -> Made:
     """Make the forecast and plans if some series changed, from the stock last entered."""
     if not (changes := {name: change for name, change in scenario.changes.items() if change is not None}):
         raise InputError("web.no_change")
@@ -315,7 +367,7 @@ def what_if(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, scenario: S
     if scenario.name:
         former = dict.fromkeys((study.scenarios or {}).get(scenario.name, ()))
         edit_study(workspace, path, {"scenarios": {scenario.name: former | changes}})
-    return _job_page(jobs.submit(WhatIf(path, changes)))
+    return _job_page(jobs.submit(WhatIf(path, changes, target)))
 
 
 def job_text(job: Job) -> str:

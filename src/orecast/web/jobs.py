@@ -20,7 +20,7 @@ from orecast.api import daily, forecasting
 from orecast.backtest.walk import Progress
 from orecast.demos import write_demo
 from orecast.io.fetch.registry import only_agreed
-from orecast.messages import InputError, Language, Message, language, use_language
+from orecast.messages import InputError, Language, Message, language, or_raise, use_language
 from orecast.report.what_if import advice, figures
 from orecast.runner.places import results_folder
 from orecast.store.journal import Words, in_each_language
@@ -46,30 +46,44 @@ class Update:
     files: Sequence[Path] = ()
     quotes: Mapping[str, str] = field(default_factory=dict)
     on: str | None = None
-    stocks: Mapping[str, float] = field(default_factory=dict)
+    # By plan, and then by target.
+    stocks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     removals: Sequence[tuple[str, str]] = ()
     accept: Sequence[str] = ()
     # Prices by horizon.
     views: Mapping[str, str] = field(default_factory=dict)
     reason: str | None = None
+    # The one of the study's `targets` from whose page it comes. All of them are updated.
+    target: str | None = None
 
     def run(self, workspace: Workspace, progress: Progress) -> None:
-        """Update the study, and write its report."""
-        workspace.load(self.study)
-        daily.update(
-            self.study,
-            files=self.files,
-            quote=self.quotes or None,
-            on=self.on,
-            remove=self.removals,
-            accept=self.accept,
-            stock=self.stocks.get("buying"),
-            sale_stock=self.stocks.get("selling"),
-            view=self.views,
-            reason=self.reason,
-            out=results_folder(self.study),
-            progress=progress,
-        )
+        """Update the study, and write its reports."""
+        study = workspace.load(self.study)
+        folder = results_folder(self.study)
+        given: dict[str, Any] = {
+            "files": self.files,
+            "quote": self.quotes or None,
+            "on": self.on,
+            "remove": self.removals,
+            "accept": self.accept,
+            "stock": self.stocks.get("buying"),
+            "sale_stock": self.stocks.get("selling"),
+        }
+        views: dict[str, Any] = {"view": self.views, "reason": self.reason}
+        if not study.targets:
+            daily.update(self.study, out=folder, progress=progress, **given, **views)
+            return
+        if self.views:
+            # Only an update of one target takes views. They go in with their data, so that one undo takes back both.
+            daily.update(self.study, target=self.target, progress=progress, **given, **views)
+            given = {}
+        _raise_first(daily.update_all(self.study, out=folder, progress=progress, **given))
+
+
+def _raise_first(outcomes: Mapping[str, object]) -> None:
+    """Fail a task if any target was refused. What the others took in stays."""
+    for outcome in outcomes.values():
+        or_raise(outcome)
 
 
 @dataclass(frozen=True)
@@ -77,11 +91,12 @@ class Undo:
     """Takes back the data of the study's last update."""
 
     study: Path
+    target: str | None = None
 
     def run(self, workspace: Workspace, progress: Progress) -> None:
-        """Undo the last update's data, and write the report."""
+        """Undo the last update's data, and write the reports."""
         workspace.load(self.study)
-        daily.undo(self.study, out=results_folder(self.study), progress=progress)
+        _raise_first(daily.undo_all(self.study, out=results_folder(self.study), progress=progress))
 
 
 @dataclass(frozen=True)
@@ -90,11 +105,12 @@ class WhatIf:
 
     study: Path
     changes: Mapping[str, float | str]
+    target: str | None = None
 
     def run(self, workspace: Workspace, progress: Progress) -> Answer:
         """Run the study with the changes, and word the answer in both languages."""
         workspace.load(self.study)
-        result = forecasting.run(self.study, what_if=self.changes, progress=progress)
+        result = forecasting.run(self.study, target=self.target, what_if=self.changes, progress=progress)
         if not (scenario := result.decisions.what_if):
             why = result.decisions.skipped[-1]
             raise InputError(why.key, **why.values)

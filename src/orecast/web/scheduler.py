@@ -12,7 +12,7 @@ from threading import Event, Thread
 import numpy as np
 
 from orecast.api import daily
-from orecast.config.study import Study
+from orecast.config.study import Study, for_target
 from orecast.io.frequencies import frequency_of
 from orecast.io.timestamps import zone_named
 from orecast.live import notify
@@ -21,8 +21,9 @@ from orecast.live.stored_series import SeriesCatalogue, series_in_file
 from orecast.messages import InputError, translate, use_language
 from orecast.panel.calendars import Calendar, calendar_named, inferred_calendar
 from orecast.panel.periods import days
+from orecast.runner.studies import existing_store, store_of
 from orecast.store import journal
-from orecast.store.database import opened, store_path
+from orecast.store.database import opened
 from orecast.web.jobs import Job, Jobs, Update
 from orecast.web.preferences import Preferences
 from orecast.web.workspace import Workspace
@@ -50,10 +51,11 @@ def working_calendar(path: Path, study: Study) -> Calendar:
     """Find the days on which a study is updated: its market's, and in China the make-up workdays too."""
     zone = study.series[study.target_sources[0]].timezone or study.timezone
     calendar = Calendar("china-workdays" if zone == "Asia/Shanghai" else "weekdays")
+    target = study.target if study.targets else None
     if study.calendar:
         calendar = calendar_named(study.calendar)
-    elif (latest := daily.latest(path)) and study.target_sources[0] in latest.entry.series:
-        dates = np.unique(days(daily.values(path, series=study.target_sources[0]).date))
+    elif (latest := daily.latest(path, target=target)) and study.target_sources[0] in latest.entry.series:
+        dates = np.unique(days(daily.values(path, series=study.target_sources[0], target=target).date))
         calendar = inferred_calendar(dates, zone) if frequency_of(dates) == "daily" else calendar
     return Calendar("china-workdays", calendar.sure) if calendar.name in _CHINESE_EXCHANGES else calendar
 
@@ -193,10 +195,10 @@ class Scheduler:
         """Tell whether an update failed, or went on without a series that is fetched."""
         if job.state != "done":
             return job.state == "failed"
-        latest = daily.latest(path)
-        fetched = self._workspace.load(path).remotes
-        warnings = latest.warnings if latest else []
-        return any(alert.kind == "unreadable" and alert.about in fetched for alert in warnings)
+        study = self._workspace.load(path)
+        briefings = [daily.latest(path, target=target) for target in study.targets or (None,)]
+        warnings = [alert for briefing in briefings if briefing for alert in briefing.warnings]
+        return any(alert.kind == "unreadable" and alert.about in study.remotes for alert in warnings)
 
     def _finish(self, path: Path, attempt: _Attempt) -> None:
         """Mark an attempt's time and files as dealt with, and tell the group chat if it failed to the last."""
@@ -213,7 +215,13 @@ def _holds_series(file: Path, path: Path, study: Study) -> bool:
 
     No one has handed it in, and a folder of downloads holds much else.
     """
-    with opened(store_path(path)) as database:
+    narrowed = (for_target(study, name).with_targets(()) for name in study.targets or (study.target,))
+    return any(_holds_own_series(file, existing_store(path, own) or store_of(path, own), own) for own in narrowed)
+
+
+def _holds_own_series(file: Path, store: Path, study: Study) -> bool:
+    """Tell whether a file has any of the series that one target's store keeps."""
+    with opened(store) as database:
         stored = SeriesCatalogue(database, study, journal.undone_updates(database)).series
     try:
         found = series_in_file(file, study, stored, [study.target])

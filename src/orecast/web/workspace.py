@@ -12,13 +12,23 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from orecast.api.daily import latest
-from orecast.config.study import MAX_STUDY_MB, Study, load_study
+from orecast.config.study import MAX_STUDY_MB, Study, file_name, for_target, load_study
 from orecast.config.text import DEVICE, read_bytes
 from orecast.io.sources import fits
 from orecast.live.briefing import Briefing
 from orecast.messages import InputError, language
-from orecast.report.summary import SUMMARY_FILE, Summary, SummaryText, read_summary
+from orecast.report.summary import (
+    SUMMARY_FILE,
+    YARD_SUMMARY_FILE,
+    Summary,
+    SummaryText,
+    YardText,
+    read_summary,
+    read_yard_summary,
+)
+from orecast.report.words import labelled
 from orecast.runner.places import is_toml, results_folder
+from orecast.runner.studies import target_store
 from orecast.store.database import lock_path, store_path
 from orecast.web.preferences import PreferenceFile
 
@@ -91,15 +101,25 @@ class Workspace:
         """Find the TOML files, each by a key that stands for its path, so that no request holds a path."""
         return {self.key(path): path for path in self._tomls(self.root, DEPTH)}
 
-    def key(self, path: Path) -> str:
-        """Hash a study's path into its key."""
-        return hashlib.sha256(os.fsencode(path.relative_to(self.root).as_posix())).hexdigest()[:12]
+    def key(self, path: Path, target: str | None = None) -> str:
+        """Hash a study's path into its key. That of one of its `targets` goes on with a hyphen and a name."""
+        key = hashlib.sha256(os.fsencode(path.relative_to(self.root).as_posix())).hexdigest()[:12]
+        return f"{key}-{file_name(target)}" if target else key
 
     def find(self, key: str) -> Path:
-        """Find a study's file by its key."""
-        if not (path := self.study_files().get(key)):
+        """Find a study's file by its key, or by that of one of its `targets`."""
+        if not (path := self.study_files().get(key.partition("-")[0])):
             raise Missing("web.no_study")
         return path
+
+    def find_target(self, path: Path, key: str) -> str | None:
+        """Find the one of a study's `targets` that a key names. The whole study's key names none."""
+        if key == self.key(path):
+            return None
+        for target in self.load(path).targets:
+            if key == self.key(path, target):
+                return target
+        raise Missing("web.no_study")
 
     def load(self, path: Path) -> Study:
         """Load a study, once it is known that running it touches nothing outside."""
@@ -107,12 +127,11 @@ class Workspace:
 
     def checked(self, path: Path, study: Study) -> Study:
         """Return a study, or refuse one whose files, store or results lie outside."""
-        if study.targets:
-            raise InputError("web.many_targets", file=path.name)
-        store = store_path(path)
-        beside = [store.with_name(store.name + ending) for ending in ("", "-journal", "-wal", "-shm")]
+        stores = [store_path(path), *(target_store(path, name) for name in study.targets or [study.target])]
+        beside = [store.with_name(store.name + end) for store in stores for end in ("", "-journal", "-wal", "-shm")]
+        folders = [target_folder(path, name) for name in (None, *study.targets)]
         graph = [study.graph] if isinstance(study.graph, Path) else []
-        for each in (*beside, lock_path(store), results_folder(path), *graph):
+        for each in (*beside, *map(lock_path, stores), *folders, *graph):
             self.inside(each)
         for file in {spec.file for spec in study.series.values() if spec.file}:
             self._check_pattern(file)
@@ -150,6 +169,11 @@ class Workspace:
                 yield path
             elif depth and path.is_dir() and self.holds(path):
                 yield from self._tomls(path, depth - 1)
+
+
+def target_folder(path: Path, target: str | None) -> Path:
+    """Name the folder of a study's results, or within it that of one of its `targets`."""
+    return results_folder(path) / file_name(target) if target else results_folder(path)
 
 
 def _children(folder: Path) -> list[Path]:
@@ -197,11 +221,38 @@ class StudyStatus:
     trouble: str | None = None
     # The series whose sources wait for the user's consent.
     unagreed: Sequence[str] = ()
+    # The one of the study's `targets` that this describes.
+    target: str | None = None
+    # A whole study with `targets` has no briefing or summary. It has each one's status, and their totals.
+    targets: Sequence["StudyStatus"] = ()
+    yard: YardText | None = None
+
+    @property
+    def study_key(self) -> str:
+        """The key of the whole study."""
+        return self.key.partition("-")[0]
+
+    @property
+    def target_keys(self) -> dict[str, str]:
+        """The key of each of the study's `targets`."""
+        return {name: f"{self.study_key}-{file_name(name)}" for name in (self.study.targets if self.study else ())}
+
+    @property
+    def folder(self) -> Path:
+        """Where its results are written."""
+        return target_folder(self.path, self.target)
+
+    @property
+    def has_run(self) -> bool:
+        """Whether any forecast has been issued."""
+        return any(each.briefing for each in self.targets or [self])
 
     @property
     def title(self) -> str:
         """The study's title, or else its target or its file's name."""
-        return (self.study.title or self.study.target) if self.study else self.path.name
+        if not self.study:
+            return self.path.name
+        return (self.study.title or self.path.stem) if self.targets else self.study.heading
 
     @property
     def words(self) -> SummaryText | None:
@@ -210,22 +261,47 @@ class StudyStatus:
 
     @property
     def warnings(self) -> list[str]:
-        """The newest first."""
+        """The newest first. Those of many targets are each named by theirs."""
+        if self.targets:
+            return [labelled(str(each.target), text) for each in self.targets for text in each.warnings]
         alerts = self.briefing.warnings if self.briefing else []
         return [str(alert) for alert in sorted(alerts, key=lambda alert: -alert.update)]
 
 
-def study_status(workspace: Workspace, path: Path) -> StudyStatus:
-    """Read a study's settings and latest update."""
+def study_status(workspace: Workspace, path: Path, target: str | None = None) -> StudyStatus:
+    """Read the settings and latest update of a study, or of one of its `targets`."""
     try:
         study = workspace.load(path)
-        briefing = latest(path)
-        summary = read_summary(workspace.inside(results_folder(path) / SUMMARY_FILE), briefing) if briefing else None
+        if target or not study.targets:
+            return _target_status(workspace, path, study, target)
+        targets = {name: _target_status(workspace, path, study, name) for name in study.targets}
+        briefings = {name: each.briefing for name, each in targets.items()}
+        totals = read_yard_summary(workspace.inside(results_folder(path) / YARD_SUMMARY_FILE), briefings)
         return StudyStatus(
-            workspace.key(path), path, study, briefing, summary, unagreed=workspace.unagreed(path, study)
+            workspace.key(path),
+            path,
+            study,
+            unagreed=workspace.unagreed(path, study),
+            targets=list(targets.values()),
+            yard=totals.words.get(language()) if totals else None,
         )
     except InputError as error:
         return StudyStatus(workspace.key(path), path, trouble=str(error))
+
+
+def _target_status(workspace: Workspace, path: Path, study: Study, target: str | None) -> StudyStatus:
+    """Read one target's latest update. A study with no `targets` names none."""
+    briefing = latest(path, target=target)
+    file = workspace.inside(target_folder(path, target) / SUMMARY_FILE)
+    return StudyStatus(
+        workspace.key(path, target),
+        path,
+        for_target(study, target) if target else study,
+        briefing,
+        read_summary(file, briefing) if briefing else None,
+        unagreed=workspace.unagreed(path, study),
+        target=target,
+    )
 
 
 def study_statuses(workspace: Workspace) -> list[StudyStatus]:

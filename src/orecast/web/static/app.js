@@ -33,6 +33,8 @@ function put(body, path, make) {
 }
 
 function valueOf(control) {
+  // A box whose default is yes has nothing to state while it stays ticked.
+  if ("default" in control.dataset) return control.checked ? null : false;
   if (control.type === "checkbox") return control.checked || null;
   if (!control.value.trim()) return null;
   if (control.type !== "number") return control.value;
