@@ -11,7 +11,7 @@ from yards import GRADES, PRICES, STORED, write_yard
 
 import orecast
 
-TABS = ("", "/outlook", "/what-if", "/data", "/ledger", "/settings", "/sources", "/schedule")
+TABS = ("", "/outlook", "/what-if", "/data", "/deals", "/ledger", "/settings", "/sources", "/schedule")
 PLANS = ("buying", "selling", "hedge", "trading", "warnings")
 
 

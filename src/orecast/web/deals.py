@@ -19,14 +19,12 @@ from orecast.messages import InputError, language, or_raise
 from orecast.report.deals import savings_html
 from orecast.report.summary import SUMMARY_FILE, read_summary
 from orecast.runner.deals import deal_entries
-from orecast.runner.places import results_folder
 from orecast.runner.studies import as_date
-from orecast.runner.targets import jobs as target_jobs
-from orecast.web.context import StudyFile, TheJobs, TheWorkspace, page
+from orecast.web.context import StudyFile, TheJobs, TheTarget, TheWorkspace, page
 from orecast.web.drafts import save_uploads
 from orecast.web.endpoints import Files, Made, _job_page, _uploads
 from orecast.web.jobs import Update
-from orecast.web.workspace import Workspace, study_status
+from orecast.web.workspace import Workspace, study_status, target_folder
 
 router = APIRouter()
 
@@ -45,17 +43,12 @@ class RecordDeals(Update):
         """Update the study, and write its reports. A deal of one target may change the orders of all."""
         study = workspace.load(self.study)
         target = self.arguments.get("target")
-        folder = _folder(self.study, target)
+        folder = target_folder(self.study, target)
         if target or not study.targets:
             daily.update(self.study, out=folder, progress=progress, **self.arguments)
             return
         for today in daily.update_all(self.study, out=folder, progress=progress, **self.arguments).values():
             or_raise(today)
-
-
-def _folder(path: Path, target: str | None) -> Path:
-    """Name the folder of a study's results, or of one of its `targets`."""
-    return results_folder(path).joinpath(*[job.place for job in target_jobs([path]) if target and job.target == target])
 
 
 def _chosen(workspace: Workspace, path: Path, target: str | None) -> Study:
@@ -69,16 +62,17 @@ def deals_page(
     workspace: TheWorkspace,
     jobs: TheJobs,
     path: StudyFile,
+    addressed: TheTarget,
     target: str | None = None,
     rows: Annotated[int, Query(ge=1, le=MOST_DEAL_ROWS)] = DEAL_ROWS,
 ) -> Response:
     """Show the forms for deals and lots held, each month's savings, and the deals to remove or accept."""
-    study = _chosen(workspace, path, target)
+    study = _chosen(workspace, path, target or addressed)
     target = study.target if study.targets else None
     listed = deals(path, target=target).sort_values("status", key=lambda status: status != "held", kind="stable")
     saved = savings(path, target=target)
     briefing = daily.latest(path, target=target)
-    summary = briefing and read_summary(workspace.inside(_folder(path, target) / SUMMARY_FILE), briefing)
+    summary = briefing and read_summary(workspace.inside(target_folder(path, target) / SUMMARY_FILE), briefing)
     return page(
         "deals",
         it=study_status(workspace, path),
