@@ -193,6 +193,12 @@ def test_one_grade_s_stock_moves_the_others_orders(result):
     assert orecast.buying(result, stock_today=20).today.urgent
 
 
+def test_a_stock_that_overfills_the_yard_is_not_blamed_on_the_other_grades(result):
+    plans = orecast.yard_plan(result, stocks={"light": 2000, "heavy": 60, "medium": 60})
+    assert [name for name, plan in plans.items() if plan.today.breach] == ["light"]
+    assert all(plan.today.overflow == plan.today.steps.date[0] for plan in plans.values())
+
+
 @pytest.mark.parametrize(
     ("keys", "named"),
     [
@@ -208,6 +214,10 @@ def test_one_grade_s_stock_moves_the_others_orders(result):
         ({"each": {"light": {"yield": 85}}, "together": {"use": 20}}, "each.light.*yield"),
         ({"each": {"light": {"yield": 0.85}}}, "`yield` has an effect here only"),
         ({"together": {"max_stok": 300}}, "max_stock"),
+        ({"each": {"light": {"yeild": 0.85}}}, 'Did you mean "yield"'),
+        ({"each": {"light": {}}, "togther": {"use": 20}}, r'\[buying\]: "togther".*Did you mean "together"'),
+        ({"together": {"use": 20}, "light": {"stock": 60}}, r"such as \[buying.each.light\]"),
+        ({"together": {"use": 20}, "lot": 40}, r"One lot \(40\) is more than max_purchase \(30\)"),
     ],
 )
 def test_limits_that_clash_are_refused_by_name_before_any_model_runs(prices, keys, named):

@@ -18,6 +18,11 @@ class Config(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @classmethod
+    def written_keys(cls) -> list[str]:
+        """List the table's keys as a study file spells them."""
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
 
 K = TypeVar("K", bound=Config)
 
@@ -73,7 +78,7 @@ def _problem(cls: type[Config], keys: Mapping[str, Any], error: Any) -> Message:
         owner = next((c for at, c, _ in _tables(cls, keys) if at == path[:-1]), cls)
         if path[-1] in cls.model_fields:
             return Message("study.misplaced_key", key=key, name=path[-1])
-        return Message("study.unknown_key", key=key, nearest=nearest(path[-1], owner.model_fields, 1))
+        return Message("study.unknown_key", key=key, nearest=nearest(path[-1], owner.written_keys(), 1))
     if error["type"] == "missing":
         return Message("study.missing_key", key=".".join(map(str, error["loc"])))
     found = error["input"]

@@ -118,6 +118,9 @@ class InventoryConfig(Config):
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
         """Refuse limits that contradict each other on any day."""
+        if not self.largest_order:
+            most = getattr(self, self.order_key)
+            raise InputError("plans.lot_above_order", lot=self.lot, order_key=self.order_key, most=most)
         self.check_flow(self.flow)
         for when, least, most in self._stock_limits():
             if least > most:

@@ -17,7 +17,7 @@ from orecast.config.decisions import (
     SharedSelling,
 )
 from orecast.config.text import nearest, resolve_name
-from orecast.messages import InputError
+from orecast.messages import InputError, Message
 
 PLANS = ("buying", "selling")
 _TABLES: dict[str, tuple[type[Config], type[Config]]] = {
@@ -36,6 +36,7 @@ def spell_out(side: str, table: Any, target: str, targets: Sequence[str]) -> Any
     if not isinstance(table, Mapping) or not (table.get("each") or table.get("together")):
         return table
     grade_class, shared_class = _TABLES[side]
+    _check_plain_keys(side, table, targets)
     shared = validate(shared_class, table.get("together") or {}, f"[{side}.together]").model_dump(exclude_defaults=True)
     own = _by_target(side, table.get("each") or {}, targets)
     defaults = {key: shared[key] for key in ("max_stock", "max_purchase", "max_sale") if key in shared}
@@ -48,6 +49,19 @@ def spell_out(side: str, table: Any, target: str, targets: Sequence[str]) -> Any
     if shared and any(keys["follow_views"] for keys in each.values()):
         raise InputError("yard.views", side=side)
     return {**each.get(target, {}), "each": each, "together": shared or None}
+
+
+def _check_plain_keys(side: str, table: Mapping[str, Any], targets: Sequence[str]) -> None:
+    """Refuse an unknown key where it was written, before it is copied to each target."""
+    grade_class, _ = _TABLES[side]
+    known = [*grade_class.written_keys(), "each", "together"]
+    for key in table:
+        if key in known or key in grade_class.model_fields:
+            continue
+        if name := resolve_name(key, targets):
+            raise InputError("yard.each_needs_names", side=side, target=name)
+        problem = Message("study.unknown_key", key=key, nearest=nearest(key, known, 1))
+        raise InputError("study.at", where=f"[{side}]", problem=problem)
 
 
 def _by_target(side: str, each: Any, targets: Sequence[str]) -> dict[str, dict[str, Any]]:

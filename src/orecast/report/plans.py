@@ -62,6 +62,8 @@ def order_lines(plan: Plan) -> list[str]:
         lines.append(translate("yard.outdated", date=day(today.outdated)))
     if today.breach:
         lines.append(translate("plans.breach", date=day(today.breach)))
+    if today.overflow:
+        lines.append(translate("yard.overflow", date=day(today.overflow)))
     return lines
 
 

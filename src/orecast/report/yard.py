@@ -83,8 +83,10 @@ class YardOrders:
             lines.append(translate("yard.late", names=late))
         if urgent := [name for name, each in self.targets.items() if each.today.urgent]:
             lines.append(translate(f"yard.{self.side}_urgent", names=urgent))
-        if breaches := [each.today.breach for each in self.targets.values() if each.today.breach]:
-            lines.append(translate("plans.breach", date=day(min(breaches))))
+        if breaches := {name: each.today.breach for name, each in self.targets.items() if each.today.breach}:
+            lines.append(translate("yard.breach", names=list(breaches), date=day(min(breaches.values()))))
+        if overflow := next(iter(self.targets.values())).today.overflow:
+            lines.append(translate("yard.overflow", date=day(overflow)))
         return lines
 
     @property

@@ -37,8 +37,9 @@ class Orders:
     days: float
     # Stock is already past the limit that orders guard: under a buyer's safety stock, or over a seller's yard space.
     urgent: bool
-    # The first date on which no plan can keep the stock within limits.
+    # The first date on which no plan can keep this stock within its limits, and the same for the yard's total.
     breach: pd.Timestamp | None
+    overflow: pd.Timestamp | None
     # The mean price of these orders, at 10%, 50% and 90% of the price paths. NaN if there are none.
     price_range: tuple[float, ...]
     # The date of this target's last quote, if others in its yard have a later one.
@@ -192,7 +193,7 @@ def todays_orders(planner: Planner) -> dict[str, Orders]:
         daily = _daily_flow(planner, grade, flows.used[index])
         prices = grade.paid(np.r_[market.forecast, np.full(count - shown, np.nan)])
         steps = {"date": dates, "price": prices, "order": orders, "stock": stocks, "days": stocks / daily}
-        outside = crowded | _outside(flows.stocks[index], limits)
+        outside = _outside(flows.stocks[index], limits)
         means = grade.paid(market.paths) @ orders[:shown] / (orders[:shown].sum() or np.nan)
         found[name] = Orders(
             steps=pd.DataFrame(steps | ({"used": flows.used[index]} if planner.recipe else {})),
@@ -200,6 +201,7 @@ def todays_orders(planner: Planner) -> dict[str, Orders]:
             days=float(sign * stock / daily),
             urgent=bool(stock < limits.least[0]),
             breach=pd.Timestamp(dates[outside.argmax()]) if outside.any() else None,
+            overflow=pd.Timestamp(dates[crowded.argmax()]) if crowded.any() else None,
             price_range=tuple(np.quantile(means, (0.1, 0.5, 0.9)).tolist()),
             outdated=pd.Timestamp(market.origins[-1]) if market.origins[-1] < planner.dates[-1, 0] else None,
         )
