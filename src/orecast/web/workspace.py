@@ -261,9 +261,13 @@ class StudyStatus:
 
     @property
     def warnings(self) -> list[str]:
-        """The newest first. Those of many targets are each named by theirs."""
+        """The newest first. Of many targets, each is given once, with the target's name if it alone has it."""
         if self.targets:
-            return [labelled(str(each.target), text) for each in self.targets for text in each.warnings]
+            owners: dict[str, list[str]] = {}
+            for each in self.targets:
+                for text in each.warnings:
+                    owners.setdefault(text, []).append(str(each.target))
+            return [text if names[1:] else labelled(names[0], text) for text, names in owners.items()]
         alerts = self.briefing.warnings if self.briefing else []
         return [str(alert) for alert in sorted(alerts, key=lambda alert: -alert.update)]
 
