@@ -7,7 +7,9 @@ from markets import days, study_of
 
 import orecast
 from orecast import InputError
+from orecast.cli.common import changes
 from orecast.decisions.pass_through import PassThrough
+from orecast.report.scenarios import advice
 
 # Half of the leader's move is passed on, over four days.
 PLANTED = np.array([0.1, 0.2, 0.1, 0.1])
@@ -105,6 +107,18 @@ def test_a_run_writes_its_scenarios_and_the_next_removes_them(prices, tmp_path):
     assert "<b>低" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     orecast.run(study_of(prices), data=prices, models="ridge", out=tmp_path)
     assert not {"what_if.csv", "scenarios.csv"} & {file.name for file in tmp_path.iterdir()}
+
+
+def test_a_price_given_in_place_of_a_change_is_named_beside_the_scenarios(prices):
+    level = f"{prices.leader.iloc[-1]:.0f}@3"
+    study = study_of(prices, scenarios={"typo": {"leader": level}, "low": {"leader": "-1@3"}})
+    result = orecast.run(study, data=prices, models="ridge")
+    assert advice(result, result.decisions.scenarios)[1].startswith("Check typo:")
+
+
+def test_a_series_is_given_one_change():
+    with pytest.raises(orecast.InputError, match="twice"):
+        changes(["leader=-5@3", "leader=5"])
 
 
 def test_a_target_keeps_another_that_a_scenario_names():

@@ -49,6 +49,17 @@ def test_a_view_drives_the_plan_only_if_asked_and_until_it_is_due(desk):
     assert (rows.step.tolist(), rows["view"].tolist()) == ([2], [pytest.approx(last * 0.9)])
 
 
+def test_a_mistyped_view_is_flagged_and_can_be_replaced_on_a_later_day(desk):
+    desk.configure(MILL + "follow_views = true")
+    last = desk.market.price[desk.today]
+    assert "Check your view" in " ".join(update_lines(desk.update(view={3: last * 1.45})))
+    today = desk.next_day(view={3: last * 0.97})
+    assert today.result.decisions.views.rows.step.tolist() == [3]
+    assert today.result.decisions.buying.today.now == 0
+    assert "Check your view" not in " ".join(update_lines(today))
+    assert desk.ledger()["view"].count() == 2
+
+
 @pytest.mark.parametrize(
     ("given", "said"),
     [

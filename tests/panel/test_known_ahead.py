@@ -87,6 +87,12 @@ def test_one_that_ends_too_soon_is_named():
     assert "only 2 of the steps" in found.finding[0]
 
 
+def test_a_list_of_only_the_stopped_days_is_named():
+    market = stopped_market()
+    found = run(market.assign(stoppage=market.stoppage.replace(0, np.nan))).quality
+    assert "never_changes" in found.kind.tolist()
+
+
 def test_the_target_cannot_be_known_ahead():
     with pytest.raises(InputError, match="cannot be known_ahead"):
         run(stopped_market(), series={"price": {"known_ahead": True}})

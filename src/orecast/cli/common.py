@@ -67,5 +67,7 @@ def changes(typed: list[str] | None) -> dict[str, str]:
         name, _, change = text.replace("＝", "=").rpartition("=")
         if not name.strip():
             raise InputError("what_if.bad_option", text=text)
+        if name.strip() in found:
+            raise InputError("what_if.twice", name=name.strip())
         found[name.strip()] = change
     return found

@@ -26,7 +26,8 @@ SLIP_SHARE = 0.5
 class OpenViews:
     """The views that are still ahead, and the orders with and without them."""
 
-    # By `date`: the `step` that it now is, the `view`, its `reason` and `origin`, and the ensemble's `forecast`.
+    # By `date`: the `step` that it now is, the `view`, its `reason` and `origin`, the ensemble's `forecast`, and
+    # whether the view is so `far` from the last price that it may be mistyped.
     rows: pd.DataFrame
     # By plan: today's orders on the views, and on the ensemble's forecast.
     orders: dict[str, Orders]
@@ -64,18 +65,25 @@ def check_new_views(evaluation: Evaluation, views: Sequence[View]) -> None:
 
 
 def _still_ahead(evaluation: Evaluation, views: Sequence[View]) -> pd.DataFrame:
-    """List the views whose dates are among the steps forecast. Of several for one date, the last stands."""
+    """List the views whose dates are among the steps forecast. For one horizon or date, the newest stands."""
     panel = evaluation.timeline.panel
     distribution = evaluation.ensemble
+    newest = {}
+    for view in sorted(views, key=lambda each: each.origin):
+        # A study run as of an earlier date knows nothing of later views.
+        if np.datetime64(view.origin) <= panel.origins[-1]:
+            newest.pop(view.horizon, None)
+            newest[view.horizon] = view
     rows = {}
-    for view in views:
+    for view in newest.values():
         row = int(panel.origins.searchsorted(np.datetime64(view.origin)))
         step = row + view.horizon - (len(panel.origins) - 1)
-        if row < len(panel.origins) and 1 <= step <= len(distribution.horizons):
+        if 1 <= step <= len(distribution.horizons):
             # A view was of the contract then held, in the unit then quoted.
             level = panel.level[row, 0] + (view.price - panel.quoted[row, 0]) / panel.factor[row, 0]
             price = panel.quoted[-1, 0] + (level - panel.level[-1, 0]) * panel.factor[-1, 0]
             ours = (distribution.dates[-1, step - 1], distribution.forecast[-1, step - 1])
-            rows[step] = (step, *ours, float(round_significant(price)), view.reason, view.origin)
-    columns = ["step", "date", "forecast", "view", "reason", "origin"]
+            far = abs(price - distribution.last[-1]) > SLIP_MOVES * distribution.sigma[-1, view.horizon - 1]
+            rows[step] = (step, *ours, float(round_significant(price)), view.reason, view.origin, far)
+    columns = ["step", "date", "forecast", "view", "reason", "origin", "far"]
     return pd.DataFrame([rows[step] for step in sorted(rows)], columns=columns)

@@ -16,7 +16,7 @@ from orecast.config.remote import Remote
 from orecast.config.study import Study
 from orecast.config.yard import PLANS
 from orecast.io.fetch.registry import SOURCES
-from orecast.io.fetch.request import EmptyReplyError
+from orecast.io.fetch.request import EmptyReplyError, FetchError
 from orecast.io.series import Finding, NoValuesError, Series
 from orecast.io.sources import Sources, fingerprint, is_pattern
 from orecast.live import corrections, stored_series
@@ -298,6 +298,8 @@ class _Merger:
         for name in self.study.target_sources:
             stored = self.catalogue.series.get(name)
             if name in self.unread and not (stored and (arrivals.removals or self._accept)):
+                if stored and isinstance(self.unread[name], FetchError):
+                    raise FetchError("sources.target_down", name=name, why=self.unread[name].message)
                 raise self.unread[name]
             if not stored or stored.standing.empty:
                 if held := [hold.message for hold in self._holds if hold.series == name]:

@@ -15,7 +15,7 @@ from orecast.panel.audit import audit, is_interpolated
 from orecast.panel.bars import BAR_MOVES
 from orecast.panel.derived import derive, parts_first
 from orecast.panel.futures import by_date_rule, marks_rolls
-from orecast.panel.known_ahead import ending_too_soon, known_ahead_values
+from orecast.panel.known_ahead import known_ahead_findings, known_ahead_values
 from orecast.panel.origins import Origins, make_origins
 from orecast.panel.panel import Column, Panel, Timeline
 from orecast.panel.point_in_time import PointInTimeSeries, Prepared, take_or_fill
@@ -75,7 +75,7 @@ def build_timeline(
         findings=digest(
             [
                 *audited.findings,
-                *ending_too_soon(timings, panel, origins),
+                *known_ahead_findings(timings, panel, origins),
                 *_findings(timings, prepared, panel.origins[-1], origins.cutoffs[-1], until),
             ]
         ),

@@ -93,11 +93,16 @@ def _step_values(starts: np.ndarray, values: np.ndarray, end: np.datetime64, edg
     return np.where(edges[:, :-1] + DAY > end, np.nan, found)
 
 
-def ending_too_soon(timings: Timings, panel: Panel, origins: Origins) -> Iterator[Finding]:
-    """Yield a finding for each series known ahead that does not reach the last step forecast."""
+def known_ahead_findings(timings: Timings, panel: Panel, origins: Origins) -> Iterator[Finding]:
+    """Yield a finding for each series known ahead that never changes, or does not reach the last step forecast."""
     for index, values in zip(panel.known_ahead_series, panel.known_ahead[-1], strict=True):
         name = panel.names[index]
-        if name in timings.series and np.isnan(values[-1]):
+        if name not in timings.series:
+            continue
+        if timings.series[name].rows["value"].nunique() == 1:
+            message = Message("timeline.never_changes", name=name)
+            yield Finding(name, "never_changes", timings.series[name].file, None, None, message)
+        elif np.isnan(values[-1]):
             needed = origins.ahead["date"].iloc[-1].date()
             steps = int(np.isfinite(values[PAST_STEPS:]).sum())
             message = Message("timeline.ends_too_soon", name=name, steps=steps, date=needed)

@@ -17,7 +17,7 @@ from orecast.panel.releases import ReleaseSchedule
 # Of each kind in one series, only the latest few are listed one by one.
 _LISTED = 5
 # The kinds that bear on today's forecast come first.
-_ORDER = ("held", "latest", "unit", "ends_too_soon", "leak", "stale", "slip", "spike", "zero")
+_ORDER = ("held", "latest", "unit", "never_changes", "ends_too_soon", "leak", "stale", "slip", "spike", "zero")
 _GAP_DAYS = np.array([pace.gap for pace in SPECS.values()])
 
 

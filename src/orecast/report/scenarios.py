@@ -14,10 +14,13 @@ from orecast.report.words import joined, quoted
 
 
 def advice(result: Result, scenarios: dict[str, Scenario]) -> list[str]:
-    """Give each scenario's price at the longest horizon."""
+    """Give each scenario's price at the longest horizon, and name those that may be mistyped."""
     ends = {name: what_if.what_if_table(result, each).iloc[-1] for name, each in scenarios.items()}
     prices = [f"{name} {quoted(result, row.what_if)}" for name, row in ends.items()]
-    return [translate("what_if.scenario_prices", date=day(next(iter(ends.values())).date), prices=prices)]
+    lines = [translate("what_if.scenario_prices", date=day(next(iter(ends.values())).date), prices=prices)]
+    if names := [name for name, each in scenarios.items() if each.changes["beyond"].any()]:
+        lines.append(translate("what_if.scenarios_beyond", names=names))
+    return lines
 
 
 def part(result: Result, scenarios: dict[str, Scenario]) -> Part:

@@ -23,6 +23,7 @@ def advice(result: Result, views: OpenViews) -> list[str]:
         translate("views.beside", date=day(row.date), view=exact(row.view), forecast=quoted(result, row.forecast))
         for row in newest.itertuples()
     ]
+    lines += [translate("views.far", view=exact(price)) for price in views.rows["view"][views.rows["far"]]]
     for plan, orders in views.orders.items():
         key = "followed" if getattr(result.study, plan).follow_views else "not_followed"
         nows = {"on_view": amount(orders.now), "on_forecast": amount(views.ensemble_orders[plan].now)}
@@ -36,7 +37,7 @@ def part(result: Result, views: OpenViews) -> Part:
     values = {"rows": _shown(result, views), "places": decimals(result.tick), "plans": views.orders}
     return Part(
         sections=[decision_section("views", title, "views", advice(result, views), **values)],
-        sheets={title: views.rows.drop(columns="step")},
+        sheets={title: views.rows.drop(columns=["step", "far"])},
     )
 
 

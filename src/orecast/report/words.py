@@ -279,7 +279,7 @@ def left_out(result: Result) -> list[str]:
 def is_notice(result: Result, finding: Finding) -> bool:
     """Tell whether a finding is said before the forecast itself."""
     recent = result.timeline.panel.origins[-RECENT_ORIGINS:][0].item()
-    return finding.kind in ("held", "latest", "ends_too_soon") or (
+    return finding.kind in ("held", "latest", "never_changes", "ends_too_soon") or (
         finding.kind == "unit" and (finding.date or recent) >= recent
     )
 
