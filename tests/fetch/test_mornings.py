@@ -128,7 +128,7 @@ def replay(world, mornings, out=None):
         if event == "no database":
             with world.engine.begin() as connection:
                 connection.exec_driver_sql("DROP TABLE prices")
-            with pytest.raises(InputError, match="ORECAST_DB"):
+            with pytest.raises(InputError, match=r"typed quote or an export\. ORECAST_DB"):
                 orecast.update(world.study)
             continue
         server.calls.clear()
@@ -176,6 +176,22 @@ def test_a_fetched_series_of_another_grade_is_held_at_the_gate(make_world):
     world.publish()
     (held,) = orecast.update(world.study).held
     assert "ORECAST_FEED looks like another grade" in str(held)
+
+
+def test_an_export_under_other_headers_stands_in_for_a_source_that_is_down(make_world, tmp_path):
+    world = make_world()
+    orecast.update(world.study)
+    with world.engine.begin() as connection:
+        connection.exec_driver_sql("DROP TABLE prices")
+    with pytest.raises(InputError, match="typed quote or an export"):
+        orecast.update(world.study)
+    recent = world.market.price[world.rows - 5 : world.rows + 1]
+    export = tmp_path / "export.csv"
+    pd.DataFrame({"one": recent, "twin": recent.mask(recent.index == recent.index[-1], 900)}).to_csv(export)
+    with pytest.raises(InputError, match="holds none"):
+        orecast.update(world.study, files=[export])
+    pd.DataFrame({"light": recent - 20, "heavy": recent}).to_csv(export)
+    assert orecast.update(world.study, files=[export]).briefing.forecast["last"][0] == recent.iloc[-1]
 
 
 def test_an_empty_reply_is_a_warning_only_on_an_open_day(make_world, monkeypatch):

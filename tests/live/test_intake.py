@@ -80,7 +80,9 @@ def test_a_driver_with_no_value_among_the_recent_rows_is_no_fault(desk):
 def test_a_driver_that_the_study_takes_from_elsewhere_starts_afresh(desk):
     (desk.market.leader * 9)[: desk.rows].to_csv(desk.folder / "other.csv")
     desk.edit("leader.csv", "other.csv")
-    np.testing.assert_allclose(desk.update().result.timeline.panel.quoted[:, 1], 9 * desk.market.leader[: desk.rows])
+    today = desk.update()
+    np.testing.assert_allclose(today.result.timeline.panel.quoted[:, 1], 9 * desk.market.leader[: desk.rows])
+    assert any("other.csv, whose values are not the earlier ones" in str(edit) for edit in today.edits)
 
 
 @pytest.mark.parametrize("first", [np.nan, 0.0, 9999.0], ids=["blank", "zero", "slip"])

@@ -1,5 +1,6 @@
 """Consent, previews and the scheduler, on simulated prices."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
@@ -84,6 +85,23 @@ def test_a_previewed_series_is_added_or_takes_the_place_of_a_file(client, desk, 
     assert (series["噪声"].url, series["噪声"].column) == (url, "noise")
     assert (series["leader"].url, series["leader"].file, series["leader"].lag_days) == (url, None, 0)
     assert [each["agreed"] for each in client.get(f"{api}/sources").json()] == [True, True]
+
+
+@pytest.mark.slow
+def test_a_series_whose_source_is_removed_keeps_its_history_and_takes_exports(client, wait, desk, api, server):
+    url = server.table("/price", lambda: desk.market.price[: desk.rows])
+    made = client.post(f"{api}/previews", json={"kind": "url", "address": url}).json()
+    client.post(f"{api}/previews/{made['id']}", json={"series": 0, "name": "price"})
+    assert wait(client.post(f"{api}/update"))["state"] == "done"
+    page = client.get(f"{api.removeprefix('/api')}/sources").text
+    assert "Column: price" in page
+    removed = re.findall(r"""data-removes='\["series", "price", "(\w+)"\]'""", page)
+    client.patch(api, json={"series": {"price": dict.fromkeys(removed)}})
+    server.calls.clear()
+    export = desk.market.price[desk.rows - 5 : desk.rows + 1].to_csv()
+    assert wait(client.post(f"{api}/update", files={"files": ("recent.csv", export)}))["state"] == "done"
+    assert orecast.latest(desk.study).issue.origin == desk.market.index[desk.rows].date()
+    assert server.calls == []
 
 
 class Line(list):

@@ -86,6 +86,8 @@ class Intake:
     discarded: list[Hold]
     # By series, the date and value of the last row that was taken in only on the user's word today.
     accepted: dict[str, tuple[date, float | str]]
+    # The drivers that the study now takes from elsewhere, and whose values there are not the stored ones.
+    replaced: list[str]
     # Why each series that was not read today was not.
     errors: dict[str, InputError]
     # By plan: the stock that holds today, and those of them that this update was given.
@@ -144,6 +146,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     earlier = [hold for hold in (previous.held if previous else []) if hold.since not in undone]
     catalogue = SeriesCatalogue(database, study, undone)
     accepted_series, accepted_deals = _accepted(database, catalogue, arrivals, earlier, undone)
+    ids = {name: each.description.id for name, each in catalogue.series.items()}
     merger = _Merger(catalogue, accepted_series, earlier)
     if arrivals.sources:
         merger.read_sources(arrivals.sources, arrivals.refreshes)
@@ -169,6 +172,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
         holds=merger.all_holds(),
         discarded=merger.discarded,
         accepted=merger.accepted,
+        replaced=[name for name, each in series.items() if each.description.id != ids.get(name, each.description.id)],
         errors=merger.unread,
         stocks=stocks,
         new_stocks=new_stocks,

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -13,6 +14,7 @@ import pandas as pd
 from orecast.config.series import Bar, Source
 from orecast.config.study import Study
 from orecast.io.grid import amount
+from orecast.io.listing import find_listed_series, series_keys
 from orecast.io.series import BAR_FIELDS, Series
 from orecast.io.sources import Sources, fits
 from orecast.live.gate import is_another_series
@@ -23,6 +25,9 @@ from orecast.store.vintages import Description, StoredSeries
 
 # The keys that decide which columns a series' rows have.
 _SHAPING = ("contract", "open_interest", "release_date", "delivery_months", "kind")
+# Not tuned: a column under another header is a stored series if it equals so many, and this share, of the common rows.
+LEAST_REPEATED_ROWS = 3
+REPEATED_SHARE = 0.8
 
 
 class SeriesCatalogue:
@@ -152,6 +157,10 @@ def series_in_file(
             found[name] = sources.series(name, study.series[name].model_copy(update={"file": path}))
         except InputError as error:
             errors.append(error)
+    # The header that a database or a script gives is seldom that of the vendor's export.
+    if fileless := {n: each for n, each in stored.items() if n not in found and not study.series[n].file}:
+        with suppress(InputError):
+            found |= _by_stored_values(path, study, fileless, {series.column for series in found.values()})
     if not found:
         raise InputError("daily.unknown_file", file=path.name, why=errors[0].message)
 
@@ -160,6 +169,36 @@ def series_in_file(
     return _settled(
         {n: series for n, series in found.items() if n in alike or series.column not in claimed}, path, study, asked
     )
+
+
+def _by_stored_values(
+    path: Path, study: Study, stored: Mapping[str, StoredSeries], taken: Collection[str]
+) -> dict[str, Series]:
+    """Read each series from the column that repeats most of its stored values. A tie of unlike ones leaves it open."""
+    columns = [entry for entry in find_listed_series(path, Source(), {}) if entry.name not in taken]
+    # The keys that read the series' own source say nothing of this file.
+    cleared = {key: field.default for key, field in Source.model_fields.items() if key != "timezone"}
+    found = {}
+    for name, each in stored.items():
+        counts = [_repeated_rows(each, entry.data.days, entry.data.values) for entry in columns]
+        same = [entry for entry, count in zip(columns, counts, strict=True) if count and count == max(counts)]
+        # Before the stored rows begin, nothing shows that the column is this series.
+        first = each.standing.date.min()
+        spans = [entry.data.values[entry.data.days >= first.to_datetime64()] for entry in same]
+        if same and all(np.array_equal(span, spans[0]) for span in spans):
+            keys = {key: value for key, value in series_keys(same[0]).items() if key in ("column", "sheet")}
+            series = Sources().series(name, study.series[name].model_copy(update=cleared | keys | {"file": path}))
+            if set(series.rows) == set(each.description.fields):
+                found[name] = replace(series, rows=series.rows[series.rows.date >= first].reset_index(drop=True))
+    return found
+
+
+def _repeated_rows(stored: StoredSeries, dates: np.ndarray, values: np.ndarray) -> int:
+    """Count the stored values that a column repeats, or give 0 if they are too few. Zeros are no evidence."""
+    rows = pd.DataFrame({"date": dates.astype("datetime64[ns]"), "offered": values})
+    both = stored.standing.merge(rows, on="date").query("value != 0 or offered != 0")
+    equal = int((both.value == both.offered).sum())
+    return equal if equal >= max(LEAST_REPEATED_ROWS, REPEATED_SHARE * len(both)) else 0
 
 
 def _settled(found: dict[str, Series], path: Path, study: Study, asked: Collection[str]) -> dict[str, Series]:

@@ -309,6 +309,9 @@ def _edits(intake: Intake) -> list[Message]:
     said = [Message("daily.discarded", name=hold.series, date=hold.rows[-1]["date"]) for hold in intake.discarded]
     for name, (day, value) in intake.accepted.items():
         said.append(Message("daily.accepted", name=name, date=day, new=figure(value)))
+    for name in intake.replaced:
+        about = intake.stored[name].description
+        said.append(Message("daily.replaced", name=name, column=about.column, file=about.file))
     for name, stored in intake.stored.items():
         kinds = {
             "daily.corrected": stored.unsaved_changes,
