@@ -68,7 +68,7 @@ def _still_ahead(evaluation: Evaluation, views: Sequence[View]) -> pd.DataFrame:
     """List the views whose dates are among the steps forecast. For one horizon or date, the newest stands."""
     panel = evaluation.timeline.panel
     distribution = evaluation.ensemble
-    newest = {}
+    newest: dict[int, View] = {}
     for view in sorted(views, key=lambda each: each.origin):
         # A study run as of an earlier date knows nothing of later views.
         if np.datetime64(view.origin) <= panel.origins[-1]:
