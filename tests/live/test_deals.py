@@ -237,7 +237,7 @@ def test_the_hedge_advises_the_change_from_what_is_held(desk):
     today = desk.update(held={"leader": 7})
     legs = today.result.decisions.hedge.legs
     assert legs.lots_to_trade[0] == legs.lots[0] - 7
-    assert "You hold 7 lots of leader, long." in " ".join(today.briefing.lines)
+    assert "You hold 7 lots of leader (long)." in " ".join(today.briefing.lines)
     for lots in (7000, -7, 1.5):
         with pytest.raises(orecast.InputError):
             desk.update(held={"leader": lots})

@@ -25,7 +25,7 @@ PRICE_GAP = 0.25
 TIMES_USUAL = 8
 TIMES_LARGEST_ORDER = 3
 FEWEST_DEALS = 3
-# A typed deal this long before the latest price more likely has the wrong month or year.
+# A deal this far from the latest price (or further, for a slow one) more likely has the wrong month or year.
 OLD_DAYS = 25
 # Futures for more than so many times the quantity to be hedged are a slip.
 TIMES_EXPOSURE = 4
@@ -311,12 +311,12 @@ class _Gate:
         """Say why a deal is held back, or "" if it passes. `row` is that of its quote."""
         study = self.market.study
         latest = self.market.dates[-1].item()
-        spec = SPECS[self.market.target.column.frequency]
+        leeway = timedelta(max(SPECS[self.market.target.column.frequency].stale, OLD_DAYS))
         if deal.date > local_now(study, study.target).date() and not study.simulated:
             return "future"
-        if deal.date > latest + timedelta(max(spec.stale, OLD_DAYS)):
+        if deal.date > latest + leeway:
             return "late"
-        if row < 0 or (self.typed and deal.date < latest - timedelta(OLD_DAYS)):
+        if row < 0 or (self.typed and deal.date < latest - leeway):
             return "old"
         if not self._is_price(deal.price, deal.side, row):
             return "swapped" if self._is_price(deal.quantity, deal.side, row) else "price"

@@ -15,13 +15,17 @@ from orecast.config.deals import PLAN_OF, Deal, Side
 from orecast.config.decisions import Delivery, InventoryConfig
 from orecast.config.study import Study, for_target
 from orecast.decisions.inventory.limits import coming_dates, make_limits
+from orecast.io.frequencies import Dating
 from orecast.live.ingest import Intake
 from orecast.messages import Message, figure
 from orecast.panel.build import build_timeline
 from orecast.panel.calendars import Calendar
 from orecast.panel.panel import Timeline
-from orecast.panel.periods import DAY, period_end
+from orecast.panel.periods import DAY, counted_from, period_end
 from orecast.store.journal import StockCount
+
+# A deal that is dated further past the latest price is taken to be made in the last of these steps.
+STEPS_AHEAD = 60
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> Ope
     name = PLAN_OF[side]
     plan = getattr(study, name)
     count = intake.stocks.get(name)
-    moves = deliveries(plan, intake.record.deals(side), timeline)
+    moves = deliveries(plan, intake.record.deals(side), timeline, study.series[study.target].dates)
     today = max(timeline.panel.origins[-1].item(), count.origin if count else date.min)
     mixed = getattr(plan.together, "use", None)
     stock: float = count.stock if count else plan.stock if plan.stock_today is None else plan.stock_today
@@ -125,17 +129,19 @@ def step_dates(timeline: Timeline, since: date) -> np.ndarray:
     return np.r_[start, later]
 
 
-def deliveries(plan: InventoryConfig, deals: Sequence[Deal], timeline: Timeline) -> list[Delivery]:
-    """Date each deal's effect on the stock, and add the study's `in_transit` that are not those same deals."""
+def deliveries(
+    plan: InventoryConfig, deals: Sequence[Deal], timeline: Timeline, dating: Dating | None
+) -> list[Delivery]:
+    """Find the step in which each deal moves the stock, and add the study's `in_transit` that are not those deals."""
+    panel = timeline.panel
     delay = plan.steps_to_delivery
     days = np.array([deal.date for deal in deals], "datetime64[D]")
-    if delay and deals:
-        origin = timeline.panel.origins[-1]
-        # No step is shorter than a day, so these reach past the last deal's delivery.
-        steps = max(int((days.max() - origin) / DAY), 0) + delay + 2
-        ahead = coming_dates(timeline, len(timeline.panel.origins) - 1, steps)[-1]
-        dates = np.union1d(step_dates(timeline, (min(days.min(), origin) - DAY).item())[1:], ahead)
-        days = dates[dates.searchsorted(days) + delay]
+    first = max(days.min(initial=panel.origins[-1]), panel.origins[0])
+    ahead = coming_dates(timeline, len(panel.origins) - 1, delay + STEPS_AHEAD)[-1]
+    dates = np.unique(np.r_[panel.origins, step_dates(timeline, (first - DAY).item())[1:], ahead])
+    # A month that is labelled by its first day still takes the deals of all its days.
+    steps = counted_from(dates, panel.step, dating).searchsorted(days) + delay
+    days = dates[steps.clip(max=len(dates) - 1)]
     recorded: Counter[tuple[date, float]] = Counter(
         (day.item(), deal.quantity) for day, deal in zip(days, deals, strict=True)
     )
