@@ -18,6 +18,7 @@ from orecast.cli import app
 from orecast.config.deals import Deal
 from orecast.live.ingest import Arrivals, take_in
 from orecast.live.stock import opening_stocks
+from orecast.report.yard import yard_lines
 from orecast.runner.deals import deal_entries
 from orecast.runner.studies import open_study
 from orecast.store import deals as store
@@ -78,6 +79,9 @@ def test_the_stock_rolls_from_the_last_count_and_mistakes_are_taken_back(yard):
     assert orecast.deals(yard.study)[["number", "status"]].values.tolist() == [[3, "taken"], [1, "removed"]]
     assert stock(yard.next_day(stock=900)) == 900
     assert stock(yard.next_day()) == 800
+    # What is bought on the day of the order leaves that much less to buy.
+    urgent = yard.update(stock=0, bought=(150, quote(yard)), on=day(yard, -1)).result.decisions.buying.today
+    assert (urgent.now, urgent.steps["stock"][0]) == (400 - 150, 300)
 
     def rows():
         with closing(sqlite3.connect(yard.store)) as database:
@@ -261,6 +265,7 @@ def test_grades_of_a_mix_roll_by_the_use_that_was_advised(tmp_path):
     second = orecast.update_all(desk.study, bought=("price", 200, quote(desk)), on=day(desk))
     assert stock(second["price"]) == pytest.approx(900 + 200 - used["price"])
     assert stock(second["leader"]) == pytest.approx(700 - used["leader"])
+    assert "rolled forward" in " ".join(yard_lines(today.result for today in second.values()))
     assert orecast.savings(desk.study).target.tolist() == ["price"]
     desk.rows += 5
     desk.export()

@@ -21,6 +21,16 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class StockNote:
+    """Where the stock that a plan starts from came from."""
+
+    lines: list[Message] = field(default_factory=list)
+    # The date of the count from which deals rolled it forward, and whether they fail to settle it.
+    rolled_from: date | None = None
+    needs_count: bool = False
+
+
+@dataclass(frozen=True)
 class Provenance:
     """What is needed to repeat a run."""
 
@@ -41,7 +51,7 @@ class Result:
     # The date on which the run pretends to be made, if it is not today.
     as_of: date | None
     # By plan: which stock it assumes, where that was not counted today.
-    stock_notes: dict[str, list[Message]] = field(default_factory=dict)
+    stock_notes: dict[str, StockNote] = field(default_factory=dict)
 
     @property
     def timeline(self) -> Timeline:

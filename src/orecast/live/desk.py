@@ -111,7 +111,7 @@ class Desk:
             found |= forecast_targets(studies, self.series, as_of, cache, progress, self.starts, own_models)
         for target in intakes:
             if isinstance(result := found[target], Result) and self.stores[target] and not as_of:
-                notes = {side: stocks[target].notes for side, stocks in self._stocks.items()}
+                notes = {side: stocks[target].note for side, stocks in self._stocks.items()}
                 found[target] = replace(result, stock_notes=notes)
         return {target: found[target] for target in targets}
 

@@ -11,6 +11,7 @@ from datetime import date
 
 import numpy as np
 
+from orecast.backtest.result import StockNote
 from orecast.config.deals import PLAN_OF, Deal, Side
 from orecast.config.decisions import Delivery, InventoryConfig
 from orecast.config.study import Study, for_target
@@ -35,7 +36,7 @@ class OpeningStock:
     # Keys of the plan, in place of the study's own: `stock_today` and `in_transit`, where they are known.
     keys: dict[str, object]
     # How they were found, unless the stock was counted with today's price.
-    notes: list[Message]
+    note: StockNote
 
 
 def opening_stocks(study: Study, intakes: Mapping[str, Intake]) -> dict[str, dict[str, OpeningStock]]:
@@ -66,11 +67,10 @@ def _as_counted(intake: Intake, name: str) -> OpeningStock:
     """Start a plan from the stock last entered, or else from its own."""
     plan = getattr(intake.study, name)
     if not (count := intake.stocks.get(name)):
-        return OpeningStock(
-            {}, [Message("daily.stock_uncounted", stock=figure(plan.stock))] * (plan.stock_today is None)
-        )
+        note = Message("daily.stock_uncounted", stock=figure(plan.stock))
+        return OpeningStock({}, StockNote([note] * (plan.stock_today is None)))
     note = Message("daily.stock_assumed", stock=figure(count.stock), date=count.origin)
-    return OpeningStock({"stock_today": count.stock}, [note] * (count.origin < intake.origin))
+    return OpeningStock({"stock_today": count.stock}, StockNote([note] * (count.origin < intake.origin)))
 
 
 def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> OpeningStock:
@@ -82,28 +82,30 @@ def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> Ope
     today = max(timeline.panel.origins[-1].item(), count.origin if count else date.min)
     mixed = getattr(plan.together, "use", None)
     stock: float = count.stock if count else plan.stock if plan.stock_today is None else plan.stock_today
-    notes = []
+    note = StockNote()
     if not count:
-        notes.append(Message("deals.needs_count", stock=figure(stock)))
+        note = StockNote([Message("deals.needs_count", stock=figure(stock))], needs_count=plan.stock_today is None)
     elif count.origin < today:
         dates = step_dates(timeline, count.origin)
         flows = _advised(intake.record.advised_use, dates) if mixed else make_limits(plan, dates[None]).use[0]
         if np.isnan(flows).any():
-            notes.append(Message("deals.needs_new_count", stock=figure(stock), date=count.origin))
+            note = StockNote(
+                [Message("deals.needs_new_count", stock=figure(stock), date=count.origin)], needs_count=True
+            )
         else:
-            stock, notes = _roll(count, plan.sign, moves, dates, flows, "mix" if mixed else side)
+            stock, note = _roll(count, plan.sign, moves, dates, flows, "mix" if mixed else side)
 
     coming = tuple(move for move in moves if move.date > today)
     if later := sum(move.quantity for move in coming):
-        notes.append(Message(f"deals.{side}_since", quantity=_shown(later)))
+        note.lines.append(Message(f"deals.{side}_since", quantity=_shown(later)))
     if side == "sold":
-        return OpeningStock({"stock_today": max(stock - later, 0.0)}, notes)
-    return OpeningStock({"stock_today": stock, "in_transit": coming}, notes)
+        return OpeningStock({"stock_today": max(stock - later, 0.0)}, note)
+    return OpeningStock({"stock_today": stock, "in_transit": coming}, note)
 
 
 def _roll(
     count: StockCount, sign: int, moves: Sequence[Delivery], dates: np.ndarray, flows: np.ndarray, wording: str
-) -> tuple[float, list[Message]]:
+) -> tuple[float, StockNote]:
     """Take a count through each step's deals and flow. A yard that runs empty stays at nothing."""
     dealt = np.zeros(len(flows))
     for move in moves:
@@ -114,7 +116,9 @@ def _roll(
     figures = {"count": _shown(count.stock), "dealt": _shown(dealt.sum()), "flow": _shown(flows.sum())}
     notes = [Message(f"deals.rolled_{wording}", date=count.origin, **figures)]
     stock = round(float(count.stock + sign * (dealt.sum() - flows.sum()) + shortfall), 6) + 0.0
-    return stock, notes + [Message("deals.ran_out", quantity=_shown(shortfall))] * bool(shortfall > 1e-6)
+    ran_out = bool(shortfall > 1e-6)
+    notes += [Message("deals.ran_out", quantity=_shown(shortfall))] * ran_out
+    return stock, StockNote(notes, count.origin, needs_count=ran_out)
 
 
 def step_dates(timeline: Timeline, since: date) -> np.ndarray:

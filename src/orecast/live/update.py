@@ -60,10 +60,14 @@ class UpdateResult:
     savings: pd.DataFrame
 
     @property
+    def held_values(self) -> list[Message]:
+        """The values that the forecast goes on without, until they are accepted."""
+        return [finding.message for finding in self.result.timeline.findings if finding.kind == "held"]
+
+    @property
     def held(self) -> list[Message]:
-        """What the forecast goes on without, until it is accepted."""
-        values = [finding.message for finding in self.result.timeline.findings if finding.kind == "held"]
-        return [*values, *self.held_deals]
+        """All that waits to be accepted: values, and then deals."""
+        return [*self.held_values, *self.held_deals]
 
 
 @dataclass(frozen=True)

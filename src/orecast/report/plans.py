@@ -4,7 +4,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from orecast.backtest.result import Result
+from orecast.backtest.result import Result, StockNote
 from orecast.decisions.inventory.plans import Orders, Plan
 from orecast.messages import translate
 from orecast.report.decisions import amount, decision_section, per_unit, places_for
@@ -69,7 +69,7 @@ def order_lines(plan: Plan) -> list[str]:
 
 def _stock_note(result: Result, plan: Plan) -> list[str]:
     """Say which stock the plan assumes, if that was not counted today."""
-    return [str(note) for note in result.stock_notes.get(side(plan), ())]
+    return [str(line) for line in result.stock_notes.get(side(plan), StockNote()).lines]
 
 
 def _caveat(plan: Plan) -> list[str]:

@@ -195,8 +195,12 @@ def _words(today: UpdateResult) -> SummaryText:
     return SummaryText(
         last=words.last_price(result, result.unit),
         lead=words.lead(result),
-        notices=[*words.left_out(result), *map(str, today.edits), *update_words.no_new_value(today)],
-        held=[str(message) for message in today.held],
+        notices=[
+            *words.left_out(result),
+            *map(str, (*today.held_deals, *today.edits)),
+            *update_words.no_new_value(today),
+        ],
+        held=[str(message) for message in today.held_values],
         calls=[shown(call) for call in calls],
         cards={topic: lines for topic, lines in cards.items() if lines},
         chart=str(svg(themed(charts.fan(result)))),

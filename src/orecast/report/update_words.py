@@ -35,7 +35,7 @@ def update_lines(today: UpdateResult) -> list[str]:
     earlier = [alert for alert in briefing.warnings if alert not in raised and str(alert) not in notices]
     return [
         *notices,
-        *[translate("daily.how_to_accept")] * (len(today.held) > len(today.held_deals)),
+        *[translate("daily.how_to_accept")] * bool(today.held_values),
         *map(str, today.held_deals),
         *[translate("deals.how_to_accept")] * bool(today.held_deals),
         *map(str, today.edits),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from orecast.backtest.result import Result
+from orecast.backtest.result import Result, StockNote
 from orecast.config.yard import PLANS
 from orecast.decisions.inventory.plans import Orders
 from orecast.io.output import csv_bytes
@@ -27,6 +27,7 @@ class TargetOrders:
     # The limits on the sum over targets, by key, and what the backtest says of the plan that shares them.
     shared: dict[str, float]
     verdict: list[str]
+    stock_note: StockNote
 
 
 def target_orders(result: Result) -> dict[str, TargetOrders]:
@@ -38,7 +39,9 @@ def target_orders(result: Result) -> dict[str, TargetOrders]:
         if plan := getattr(result.decisions, side):
             shared = plan.yard.together.model_dump(exclude_none=True) if plan.yard.together else {}
             limits = {key: value for key, value in shared.items() if key.startswith("max_")}
-            found[side] = TargetOrders(plan.today, result.tick, limits, yard_verdict(result, plan) if shared else [])
+            verdict = yard_verdict(result, plan) if shared else []
+            note = result.stock_notes.get(side, StockNote())
+            found[side] = TargetOrders(plan.today, result.tick, limits, verdict, note)
     return found
 
 
@@ -87,7 +90,18 @@ class YardOrders:
             lines.append(translate("yard.breach", names=list(breaches), date=day(min(breaches.values()))))
         if overflow := next(iter(self.targets.values())).today.overflow:
             lines.append(translate("yard.overflow", date=day(overflow)))
-        return lines
+        return [*lines, *self._stock_lines]
+
+    @property
+    def _stock_lines(self) -> list[str]:
+        """Say which stocks were rolled forward from which counts, and which need a count."""
+        notes = {name: each.stock_note for name, each in self.targets.items()}
+        lines = []
+        for counted in sorted({note.rolled_from for note in notes.values() if note.rolled_from}):
+            names = [name for name, note in notes.items() if note.rolled_from == counted]
+            lines.append(translate("deals.yard_rolled", date=day(counted), names=names))
+        unsure = [name for name, note in notes.items() if note.needs_count]
+        return lines + [translate("deals.yard_needs_count", names=unsure)] * bool(unsure)
 
     @property
     def summary(self) -> list[str]:

@@ -15,16 +15,16 @@ from orecast.config.deals import Side
 from orecast.config.study import Study, for_target
 from orecast.io.output import csv_bytes, records
 from orecast.live.gate import local_now
-from orecast.messages import InputError, language, or_raise
+from orecast.messages import InputError
 from orecast.report.deals import savings_html
-from orecast.report.summary import SUMMARY_FILE, read_summary
 from orecast.runner.deals import deal_entries
+from orecast.runner.places import results_folder
 from orecast.runner.studies import as_date
-from orecast.web.context import StudyFile, TheJobs, TheTarget, TheWorkspace, page
+from orecast.web.context import OneTarget, StudyFile, TheJobs, TheWorkspace, page
 from orecast.web.drafts import save_uploads
-from orecast.web.endpoints import Files, Made, _job_page, _uploads
-from orecast.web.jobs import Update
-from orecast.web.workspace import Workspace, study_status, target_folder
+from orecast.web.endpoints import Files, Made, job_page, named_uploads
+from orecast.web.jobs import Update, raise_first
+from orecast.web.workspace import Workspace, study_status
 
 router = APIRouter()
 
@@ -42,19 +42,22 @@ class RecordDeals(Update):
     def run(self, workspace: Workspace, progress: Progress) -> None:
         """Update the study, and write its reports. A deal of one target may change the orders of all."""
         study = workspace.load(self.study)
-        target = self.arguments.get("target")
-        folder = target_folder(self.study, target)
-        if target or not study.targets:
-            daily.update(self.study, out=folder, progress=progress, **self.arguments)
+        folder = results_folder(self.study)
+        arguments = self.arguments
+        if not study.targets:
+            daily.update(self.study, out=folder, progress=progress, **arguments)
             return
-        for today in daily.update_all(self.study, out=folder, progress=progress, **self.arguments).values():
-            or_raise(today)
+        if "held" in arguments:
+            # Only an update of one target takes lots.
+            daily.update(self.study, target=self.target, progress=progress, **arguments)
+            arguments = {}
+        raise_first(daily.update_all(self.study, out=folder, progress=progress, **arguments))
 
 
-def _chosen(workspace: Workspace, path: Path, target: str | None) -> Study:
-    """Load a study, turned to the one of its `targets` that a request names."""
+def _turned_to(workspace: Workspace, path: Path, target: str | None) -> Study:
+    """Load a study, turned to the one of its `targets` that the address names."""
     study = workspace.load(path)
-    return for_target(study, target or study.target) if study.targets else study
+    return for_target(study, target) if target else study
 
 
 @router.get("/studies/{study}/deals", include_in_schema=False)
@@ -62,24 +65,18 @@ def deals_page(
     workspace: TheWorkspace,
     jobs: TheJobs,
     path: StudyFile,
-    addressed: TheTarget,
-    target: str | None = None,
+    target: OneTarget,
     rows: Annotated[int, Query(ge=1, le=MOST_DEAL_ROWS)] = DEAL_ROWS,
 ) -> Response:
     """Show the forms for deals and lots held, each month's savings, and the deals to remove or accept."""
-    study = _chosen(workspace, path, target or addressed)
-    target = study.target if study.targets else None
+    study = _turned_to(workspace, path, target)
     listed = deals(path, target=target).sort_values("status", key=lambda status: status != "held", kind="stable")
     saved = savings(path, target=target)
-    briefing = daily.latest(path, target=target)
-    summary = briefing and read_summary(workspace.inside(target_folder(path, target) / SUMMARY_FILE), briefing)
     return page(
         "deals",
-        it=study_status(workspace, path),
+        it=study_status(workspace, path, target),
         job=jobs.last_update(path),
         study=study,
-        briefing=briefing,
-        notes=summary.words[language()].notices if summary else [],
         date=local_now(study, study.target).date(),
         rows=listed[:rows],
         more=min(10 * rows, MOST_DEAL_ROWS) if rows < min(len(listed), MOST_DEAL_ROWS) else None,
@@ -113,18 +110,18 @@ def record_deals(
     workspace: TheWorkspace,
     jobs: TheJobs,
     path: StudyFile,
+    target: OneTarget,
     files: Files,
     remove: Texts,
     accept: Texts,
-    target: Annotated[str | None, Form(description="One of the study's targets")] = None,
     side: Annotated[Side, Form()] = "bought",
     quantity: Annotated[str, Form()] = "",
     price: Annotated[str, Form()] = "",
     on: Annotated[str | None, Form(description="The date of the deal")] = None,
 ) -> Made:
     """Record a typed deal or spreadsheets of deals, or remove or accept deals by their numbers; then update."""
-    study = _chosen(workspace, path, target)
-    uploads = _uploads(files)
+    study = _turned_to(workspace, path, target)
+    uploads = named_uploads(files)
     typed = [(study.target, quantity, price)] if quantity.strip() or price.strip() else []
     if not (typed or uploads or remove or accept):
         raise InputError("deals.nothing_given")
@@ -138,7 +135,7 @@ def record_deals(
     }
     # What cannot be read is refused now, while the form still holds it.
     deal_entries(study, None if study.targets[1:] else study.target, as_date(on or None), **arguments)
-    return _job_page(jobs.submit(RecordDeals(path, arguments=arguments | {"on": on}), folder))
+    return job_page(jobs.submit(RecordDeals(path, target=target, arguments=arguments | {"on": on}), folder))
 
 
 @router.post("/api/studies/{study}/held", tags=["jobs"])
@@ -146,15 +143,14 @@ def record_lots(
     workspace: TheWorkspace,
     jobs: TheJobs,
     path: StudyFile,
+    target: OneTarget,
     future: Texts,
     lots: Texts,
-    target: Annotated[str | None, Form(description="One of the study's targets")] = None,
     accept: Annotated[bool, Form(description="Take in an implausible position")] = False,
 ) -> Made:
     """Record the lots held of each of the hedge's futures, negative if short; then update."""
-    study = _chosen(workspace, path, target)
+    study = _turned_to(workspace, path, target)
     if not (held := {name: count for name, count in zip(future, lots, strict=False) if count.strip()}):
         raise InputError("deals.bad_lots", found="")
     deal_entries(study, study.target, None, held=held)
-    arguments = {"held": held, "accept": accept, "target": study.target if study.targets else None}
-    return _job_page(jobs.submit(RecordDeals(path, arguments=arguments)))
+    return job_page(jobs.submit(RecordDeals(path, target=target, arguments={"held": held, "accept": accept})))

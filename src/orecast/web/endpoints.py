@@ -120,7 +120,7 @@ MOST_FILES = 100
 Files = Annotated[list[UploadFile], File(default_factory=list)]
 
 
-def _uploads(files: list[UploadFile]) -> list[Upload]:
+def named_uploads(files: list[UploadFile]) -> list[Upload]:
     """Name the uploaded files, and refuse too many."""
     if len(files) > MOST_FILES:
         raise InputError("web.too_many_files", limit=MOST_FILES)
@@ -142,7 +142,7 @@ def _draft_page(draft: Draft) -> Made:
     return Made(id=draft.folder.name, page=f"/drafts/{draft.folder.name}")
 
 
-def _job_page(job: Job) -> Made:
+def job_page(job: Job) -> Made:
     """Point to a job's page."""
     return Made(id=job.key, page=f"/jobs/{job.key}")
 
@@ -150,7 +150,7 @@ def _job_page(job: Job) -> Made:
 @router.post("/drafts", tags=["drafts"])
 def upload(workspace: TheWorkspace, files: Files) -> Made:
     """Begin with data files. If a study file is among them, they become that study at once."""
-    if not (uploads := _uploads(files)):
+    if not (uploads := named_uploads(files)):
         raise InputError("web.no_files")
     draft = Draft(workspace, workspace.new_scratch())
     save_uploads(draft.folder, uploads)
@@ -160,7 +160,7 @@ def upload(workspace: TheWorkspace, files: Files) -> Made:
 @router.post("/drafts/{draft}/files", tags=["drafts"])
 def upload_more(draft: TheDraft, files: Files) -> Made:
     """Add files to a draft."""
-    save_uploads(draft.folder, _uploads(files))
+    save_uploads(draft.folder, named_uploads(files))
     return _draft_page(draft)
 
 
@@ -213,7 +213,7 @@ def add_drivers(draft: TheDraft, path: StudyFile, choice: Drivers) -> Made:
 @router.post("/demos/{name}", tags=["studies"])
 def demo(name: Literal["scrap", "ore", "soybean", "wti", "yard"], workspace: TheWorkspace, jobs: TheJobs) -> Made:
     """Write an example study, and start its first run."""
-    return _job_page(jobs.submit(Update(new_demo(workspace, name))))
+    return job_page(jobs.submit(Update(new_demo(workspace, name))))
 
 
 def _summary(workspace: Workspace, found: StudyStatus) -> StudyListing:
@@ -257,7 +257,7 @@ def edit(
     edit_study(workspace, path, keys)
     if not run:
         return _study_page(workspace, path)
-    return _job_page(jobs.submit(Update(path)))
+    return job_page(jobs.submit(Update(path)))
 
 
 @router.get("/studies/{study}/ledger", tags=["studies"])
@@ -296,7 +296,7 @@ def update(
         raise InputError("desk.which_target", count=len(study.targets))
     views = {steps: price for steps, price in zip([*horizon, *[""] * len(view)], view, strict=False) if price.strip()}
     as_views(views, reason)
-    uploads = _uploads(files)
+    uploads = named_uploads(files)
     folder = workspace.new_scratch()
     task = Update(
         path,
@@ -309,7 +309,7 @@ def update(
         reason=reason,
         target=target,
     )
-    return _job_page(jobs.submit(task, folder))
+    return job_page(jobs.submit(task, folder))
 
 
 def _filled(names: list[str], typed: list[str], target: str | None) -> dict[str, str]:
@@ -346,14 +346,14 @@ def values(
 def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTarget, value: StoredValue) -> Made:
     """Withdraw a stored value, and the forecast that was issued from it."""
     workspace.load(path)
-    return _job_page(jobs.submit(Update(path, removals=[(value.series or target or "", value.date)], target=target)))
+    return job_page(jobs.submit(Update(path, removals=[(value.series or target or "", value.date)], target=target)))
 
 
 @router.post("/studies/{study}/undo", tags=["jobs"])
 def undo(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTarget) -> Made:
     """Take back the values, stocks and views of the last update that changed any."""
     workspace.load(path)
-    return _job_page(jobs.submit(Undo(path, target)))
+    return job_page(jobs.submit(Undo(path, target)))
 
 
 @router.post("/studies/{study}/what-if", tags=["jobs"])
@@ -367,7 +367,7 @@ def what_if(
     if scenario.name:
         former = dict.fromkeys((study.scenarios or {}).get(scenario.name, ()))
         edit_study(workspace, path, {"scenarios": {scenario.name: former | changes}})
-    return _job_page(jobs.submit(WhatIf(path, changes, target)))
+    return job_page(jobs.submit(WhatIf(path, changes, target)))
 
 
 def job_text(job: Job) -> str:
@@ -391,4 +391,4 @@ async def progress(job: TheJob) -> JobSummary:
 def cancel(jobs: TheJobs, job: TheJob) -> Made:
     """Stop a job, or take it out of the line."""
     jobs.cancel(job)
-    return _job_page(job)
+    return job_page(job)

@@ -77,10 +77,10 @@ class Update:
             # Only an update of one target takes views. They go in with their data, so that one undo takes back both.
             daily.update(self.study, target=self.target, progress=progress, **given, **views)
             given = {}
-        _raise_first(daily.update_all(self.study, out=folder, progress=progress, **given))
+        raise_first(daily.update_all(self.study, out=folder, progress=progress, **given))
 
 
-def _raise_first(outcomes: Mapping[str, object]) -> None:
+def raise_first(outcomes: Mapping[str, object]) -> None:
     """Fail a task if any target was refused. What the others took in stays."""
     for outcome in outcomes.values():
         or_raise(outcome)
@@ -96,7 +96,7 @@ class Undo:
     def run(self, workspace: Workspace, progress: Progress) -> None:
         """Undo the last update's data, and write the reports."""
         workspace.load(self.study)
-        _raise_first(daily.undo_all(self.study, out=results_folder(self.study), progress=progress))
+        raise_first(daily.undo_all(self.study, out=results_folder(self.study), progress=progress))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlencode
 from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Query, Request
@@ -253,14 +252,14 @@ def result_file(workspace: TheWorkspace, path: StudyFile, target: TheTarget, nam
 
 
 @router.get("/jobs/{job}")
-def progress(workspace: TheWorkspace, job: TheJob, deals: str | None = None) -> Response:
-    """Show a job's progress, or what it found. `deals` names the target to whose deals it then goes back."""
+def progress(workspace: TheWorkspace, job: TheJob, deals: bool = False) -> Response:
+    """Show a job's progress, or what it found. With `deals`, it then goes back to their page."""
     found = study_status(workspace, job.task.study, job.task.target)
     if job.state != "done":
         return page("job", it=found, job=job, text=job_text(job))
     if isinstance(job.task, WhatIf):
         return page("what_if", it=found, answer=job.answer, changes=job.task.changes)
-    back = f"/deals?{urlencode({'target': deals})}" if deals else ""
+    back = "/deals" if deals else ""
     return RedirectResponse(f"/studies/{found.key}{back}", 303)
 
 
