@@ -267,6 +267,11 @@ def test_grades_of_a_mix_roll_by_the_use_that_was_advised(tmp_path):
     assert stock(second["leader"]) == pytest.approx(700 - used["leader"])
     assert "rolled forward" in " ".join(yard_lines(today.result for today in second.values()))
     assert orecast.savings(desk.study).target.tolist() == ["price"]
+    # What one grade has bought today comes off the limit that all share.
+    desk.edit("[buying.together]", "[buying.together]\nmax_purchase = 300")
+    made = ("price", 220, quote(desk))
+    third = orecast.update_all(desk.study, stock={"price": 400, "leader": 0}, bought=made, on=day(desk, -1))
+    assert sum(today.result.decisions.buying.today.now for today in third.values()) == pytest.approx(300 - 220)
     desk.rows += 5
     desk.export()
     assert "A new count is needed" in " ".join(orecast.update_all(desk.study)["leader"].briefing.lines)

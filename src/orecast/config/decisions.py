@@ -58,6 +58,8 @@ class Delivery(Config):
 
     date: date
     quantity: Amount
+    # With a price, it also takes its part of the shared limits on the step in which it was ordered.
+    price: float | None = Field(default=None, ge=-LARGEST, le=LARGEST)
 
 
 class InventoryConfig(Config):

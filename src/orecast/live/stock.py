@@ -146,11 +146,14 @@ def deliveries(
     # A month that is labelled by its first day still takes the deals of all its days.
     steps = counted_from(dates, panel.step, dating).searchsorted(days) + delay
     days = dates[steps.clip(max=len(dates) - 1)]
-    recorded: Counter[tuple[date, float]] = Counter(
-        (day.item(), deal.quantity) for day, deal in zip(days, deals, strict=True)
-    )
+    recorded = [
+        Delivery(date=day.item(), quantity=deal.quantity, price=deal.price)
+        for day, deal in zip(days, deals, strict=True)
+    ]
     stated = Counter((each.date, each.quantity) for each in plan.deliveries)
-    return [Delivery(date=day, quantity=quantity) for day, quantity in sorted((recorded | stated).elements())]
+    stated -= Counter((each.date, each.quantity) for each in recorded)
+    others = [Delivery(date=day, quantity=quantity) for day, quantity in stated.elements()]
+    return sorted([*recorded, *others], key=lambda each: (each.date, each.quantity))
 
 
 def _advised(use: Mapping[date, float], dates: np.ndarray) -> np.ndarray:

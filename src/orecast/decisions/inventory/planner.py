@@ -168,7 +168,21 @@ class Planner:
             return self._solve(-1, free, self.stock_today, arriving, first=np.array([first]))
         waiting = [each[0] for each in self._waiting(net, latest)]
         shown = len(self.markets[0].forecast)
-        return self._solve(-1, free, self.stock_today, arriving, waiting, whole=max(shown, WHOLE_STEPS))
+        whole = max(shown, WHOLE_STEPS)
+        return self._solve(-1, free, self.stock_today, arriving, waiting, whole=whole, shared=self._shared_left())
+
+    def _shared_left(self) -> SharedLimits:
+        """Take the deals that are already made off the shared quantity and cash of the steps that they were made in."""
+        shared = self.shared[-1]
+        intake = shared.intake.copy()
+        spend = shared.spend.copy()
+        for grade, delay in zip(self.grades, self.delays, strict=True):
+            for deal in grade.deliveries:
+                step = self.dates[-1].searchsorted(np.datetime64(deal.date)) - 1 - delay
+                if deal.price is not None and 0 <= step < len(intake):
+                    intake[step] -= deal.quantity
+                    spend[step] -= deal.quantity * deal.price
+        return replace(shared, intake=intake.clip(0), spend=spend.clip(0))
 
     def backtest(self, count: int) -> Flows:
         """Follow the rule from the opening stock, over the first origins."""
@@ -212,9 +226,10 @@ class Planner:
         waiting: list[Waiting] | None = None,
         first: np.ndarray | None = None,
         whole: int = 0,
+        shared: SharedLimits | None = None,
     ) -> Flows:
         """Solve one origin's programme. It looks past the weighed steps only if some limit changes."""
-        shared = self.shared[row]
+        shared = shared or self.shared[row]
         values = [
             *vars(shared).values(),
             *(each for own in limits for each in (own.use, own.intake, own.least, own.most)),
