@@ -295,3 +295,28 @@ def test_a_study_that_gains_targets_keeps_its_data_and_ledger_and_loses_none_goi
     study.write_text(one)
     assert orecast.update(study).briefing.issue.origin == day.name.date()
     assert orecast.ledger(study).origin.nunique() == 2
+
+
+@pytest.mark.slow
+def test_a_series_keeps_its_history_and_typed_quotes_whatever_its_role_or_name(prices, study):
+    text = study.read_text().split("[buying]")[0]
+
+    def morning(targets, day=None, name="heavy"):
+        edited = text.replace('["heavy", "medium", "light"]', str(targets))
+        study.write_text(edited.replace("\nheavy =", f"\n{name} ="))
+        typed = {"quote": dict(prices.loc[day, GRADES]), "on": day.date()} if day else {}
+        return orecast.update_all(study, **typed)
+
+    def stored(target, series):
+        return orecast.values(study, target=target, series=series).value.sort_index(ascending=False).tolist()
+
+    morning(["heavy", "light"])
+    prices.iloc[-13:-3].rename_axis("date").to_csv(study.with_name("prices.csv"))
+    morning(["heavy", "light"], prices.index[-3])
+    morning(["medium", "heavy"], prices.index[-2])
+    assert stored("medium", "light") == pytest.approx(prices.light.iloc[:-1].tolist())
+    morning(["medium", "thick", "light"], name="thick")
+    for target, column in (("medium", "medium"), ("thick", "heavy"), ("light", "light")):
+        assert stored(target, target) == pytest.approx(prices[column].iloc[:-1].tolist())
+    assert orecast.ledger(study, target="thick").origin.nunique() == 3
+    assert orecast.ledger(study.rename(study.with_name("works.toml")), target="thick").origin.nunique() == 3

@@ -283,7 +283,7 @@ def _update(
     from orecast.config.study import for_target
     from orecast.live.update import update_targets
     from orecast.report.yard import yard_lines
-    from orecast.runner.studies import existing_store, store_of
+    from orecast.runner.studies import existing_store, former_stores, store_of
     from orecast.store.database import locked, move_store
 
     studies = {name: for_target(study, name) for name in study.targets or (study.target,)}
@@ -298,6 +298,8 @@ def _update(
             elif former != path:
                 move_store(former, path)
                 notes[name] = [Message("daily.store_moved", file=path.name, former=former.name)]
+        if arrivals:
+            arrivals = replace(arrivals, former_stores=former_stores(file, study))
         found = update_targets(study, stores, arrivals, list(folders), _worded, progress)
         # The yard's totals go with the first message that is sent.
         whole = [today.result for today in found.values() if not isinstance(today, InputError)]

@@ -4,10 +4,10 @@ Each target's store holds that target and the drivers that all share, so the wor
 forecast reads every target from its own store. One target is the smallest case.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -136,7 +136,7 @@ def take_in_all(
     """
     arrivals = replace(arrivals, handed=_handed_series(study, stores, arrivals, asked))
     _fetch_together(study, stores, arrivals)
-    inherited = _former_drivers(study, stores)
+    updates = _last_updates([*stores.values(), *arrivals.former_stores])
     intakes: dict[str, Intake] = {}
     refused = {}
     starts: dict[str, date] = {}
@@ -146,7 +146,7 @@ def take_in_all(
         if not path and any(not stores[each] for each in intakes):
             own = own.model_copy(update={"series": own.with_parts(target)})
         share = replace(_share(arrivals, own, target in asked), undoes=(undoes or {}).get(target))
-        share = replace(share, handed=[*inherited.get(target, ()), *share.handed])
+        share = replace(share, missed={} if undoes else _missed(own, path, updates))
         try:
             intakes[target], start = _take_in(path, own, share, as_of)
         except InputError as error:
@@ -227,17 +227,31 @@ def _handed_series(
     return [pair for path in arrivals.files for pair in series_in_file(path, study, known, asked).items()]
 
 
-def _former_drivers(study: Study, stores: Stores) -> dict[str, list[tuple[str, Series]]]:
-    """Find for each target with no store yet what another's holds of it, from when it was a driver there."""
-    begun = {target: path for target, path in stores.items() if path and path.exists()}
-    found: dict[str, list[tuple[str, Series]]] = {}
-    for path in begun.values() if len(begun) < len(stores) else ():
+def _last_updates(paths: Iterable[Path | None]) -> dict[Path, JournalEntry]:
+    """Read the last update of each store that has had one."""
+    found = {}
+    for path in filter(None, paths):
         with suppress(InputError), opened(path) as database:
-            for target in stores.keys() - begun.keys() - found.keys():
-                own = for_target(study, target).with_targets(())
-                held = SeriesCatalogue(database, own, journal.undone_updates(database)).series
-                if all(name in held for name in own.target_sources):
-                    found[target] = [(name, held[name].as_corrected()) for name in own.target_sources]
+            if entry := journal.entry(database):
+                found[path] = entry
+    return found
+
+
+def _missed(own: Study, path: Path | None, updates: Mapping[Path, JournalEntry]) -> dict[str, StoredSeries]:
+    """Load those of a store's series that another store has kept more lately, as when the study's targets change."""
+    keepers: dict[Path, list[str]] = {}
+    for name in own.sources:
+        holders = {each: entry for each, entry in updates.items() if name in entry.series}
+        ranks = {each: (datetime.fromisoformat(entry.at), entry.batch) for each, entry in holders.items()}
+        keeper = max(ranks, key=ranks.__getitem__, default=None)
+        # Stores that one update reached have the same batch, though it wrote them one after another.
+        if keeper and not (path in ranks and updates[path].batch == updates[keeper].batch):
+            keepers.setdefault(keeper, []).append(name)
+    found: dict[str, StoredSeries] = {}
+    for keeper, names in keepers.items():
+        with suppress(InputError), opened(keeper) as database:
+            held = SeriesCatalogue(database, own, journal.undone_updates(database)).series
+            found |= {name: held[name] for name in names if name in held}
     return found
 
 

@@ -64,6 +64,10 @@ class Arrivals:
     undoes: JournalEntry | None = None
     # Whether sources are asked for what is new. Otherwise only those that have nothing stored are fetched.
     refreshes: bool = False
+    # The stores of drivers that were once targets.
+    former_stores: Sequence[Path] = ()
+    # The series that another of the study's stores has kept more lately. They are taken in before all else.
+    missed: Mapping[str, StoredSeries] = field(default_factory=dict)
 
     @property
     def brings_data(self) -> bool:
@@ -145,6 +149,8 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     previous = journal.entry(database)
     earlier = [hold for hold in (previous.held if previous else []) if hold.since not in undone]
     catalogue = SeriesCatalogue(database, study, undone)
+    for name, kept in arrivals.missed.items():
+        catalogue.catch_up(name, kept)
     accepted_series, accepted_deals = _accepted(database, catalogue, arrivals, earlier, undone)
     ids = {name: each.description.id for name, each in catalogue.series.items()}
     merger = _Merger(catalogue, accepted_series, earlier)

@@ -63,6 +63,17 @@ class SeriesCatalogue:
             return self._new(name, offered)
         return replace(stored, description=replace(stored.description, name=name))
 
+    def catch_up(self, name: str, kept: StoredSeries) -> None:
+        """Take over what another store knows of a series, which has passed the gate there."""
+        if not (stored := self.series.get(name)):
+            begun = self._new(name, kept.as_corrected()).description
+            about = replace(kept.description, id=begun.id, lineage=begun.lineage)
+            self.series[name] = StoredSeries(about, kept.versions)
+        elif stored.description.source == kept.description.source:
+            keys = [*stored.description.fields, "status"]
+            found = kept.latest[keys].merge(stored.latest[keys], how="left", indicator="found").found
+            self.series[name] = stored.with_versions(kept.latest[(found == "left_only").to_numpy()])
+
     def described_by(self, stored: StoredSeries, offered: Series) -> StoredSeries:
         """Note where a series was last read, with the unit and frequency that the export shows."""
         about = stored.description

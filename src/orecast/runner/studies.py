@@ -119,8 +119,46 @@ def existing_store(given: StudyLike, study: Study) -> Path | None:
     """Find the store of a study file, under its own name or the one that the study had before."""
     if not (isinstance(given, str | PathLike) and is_toml(Path(given))):
         return None
-    path = store_of(Path(given), study)
-    return path if path.exists() else _store_of_other_form(Path(given), study) or _store_left_behind(Path(given), study)
+    file = Path(given)
+    if (path := store_of(file, study)).exists():
+        return path
+    return _store_of_other_form(file, study) or _store_of_former_name(file, study) or _store_left_behind(file, study)
+
+
+def former_stores(given: StudyLike, study: Study) -> list[Path]:
+    """Find the stores of the study's drivers that were once among its `targets`."""
+    if not (isinstance(given, str | PathLike) and is_toml(file := Path(given))):
+        return []
+    drivers = [name for name in study.series if name not in (*study.targets, study.target)]
+    others = {store_path(path) for path in file.parent.iterdir() if is_toml(path)}
+    return [path for name in drivers if (path := target_store(file, name)).exists() and path not in others]
+
+
+def _store_of_former_name(file: Path, study: Study) -> Path | None:
+    """Find the store of a target that the study no longer names, and that was read from just where this one is."""
+    from orecast.store import ledger
+
+    def origins(keys: Study) -> list[dict[str, Any]]:
+        specs = [keys.series[name] for name in keys.target_sources]
+        return [
+            spec.model_dump(include=set(Source.model_fields)) | {"file": spec.file and spec.file.name} for spec in specs
+        ]
+
+    # Series that a script feeds have nothing but their names to tell them apart.
+    if not (study.targets and all(study.series[name].file or name in study.remotes for name in study.target_sources)):
+        return None
+    named = {target_store(file, name) for name in study.series}
+    for path in sorted(set(file.parent.glob(store_path(Path("*")).name)) - named):
+        # A target's store is STUDY.TARGET.orecast.db, and so is that of a study file which is named STUDY.TARGET.toml.
+        as_study = Path(path.stem).with_suffix(file.suffix)
+        if Path(as_study.stem).stem != file.stem or file.with_name(as_study.name).exists():
+            continue
+        with suppress(InputError), opened(path) as database:
+            issue = ledger.issue_in_force(database)
+            former = issue and make_study(issue.study, file.parent, path.name)
+            if former and former.targets and origins(former) == origins(study):
+                return path
+    return None
 
 
 def _store_of_other_form(file: Path, study: Study) -> Path | None:
@@ -141,16 +179,19 @@ def _store_left_behind(file: Path, study: Study) -> Path | None:
 
     def identity(keys: Study) -> object:
         specs = [keys.series[name] for name in keys.target_sources]
-        return keys.target, [(spec.file and spec.file.name, spec.remote, spec.column) for spec in specs]
+        return [(spec.file and spec.file.name, spec.remote, spec.column) for spec in specs]
 
     stems = tuple(f"{path.stem}." for path in file.parent.iterdir() if is_toml(path))
+    ending = target_store(file, study.target).name.removeprefix(file.stem)
     found = []
     for path in file.parent.glob(store_path(Path("*")).name):
         if path.name.startswith(stems) or path.is_symlink():
             continue
         with suppress(InputError), opened(path) as database:
             issue = ledger.issue_in_force(database)
-            if issue and identity(make_study(issue.study, file.parent, path.name)) == identity(study):
+            # A target that was renamed since that issue has its new name only in its store's.
+            named = issue and (issue.study["target"] == study.target or path.name.endswith(ending))
+            if issue and named and identity(make_study(issue.study, file.parent, path.name)) == identity(study):
                 found.append(path)
     return found[0] if len(found) == 1 else None
 
@@ -171,7 +212,8 @@ def prepared_run(
 
     own = own_members(models, study) if isinstance(models, Mapping) else None
     stores = {name: existing_store(given, for_target(study, name)) for name in study.targets or (study.target,)}
-    desk = read_desk(study, stores, Arrivals(sources, accept=accepted_series(study, accept)), asked, as_of)
+    arrivals = Arrivals(sources, accept=accepted_series(study, accept), former_stores=former_stores(given, study))
+    desk = read_desk(study, stores, arrivals, asked, as_of)
     return partial(run_desk, desk, asked, as_of, own_models=own)
 
 
