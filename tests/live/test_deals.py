@@ -223,6 +223,7 @@ def test_savings_are_counted_by_hand_and_the_plan_knows_nothing_of_later_prices(
     assert yard.next_day(stock=2900).savings.plan_price[0] == pytest.approx(planned)
 
 
+@pytest.mark.slow
 def test_a_seller_rolls_too_from_the_command_line(yard):
     yard.configure(SELLING)
     yard.update(stock=600)

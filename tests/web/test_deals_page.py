@@ -1,10 +1,12 @@
 """The record of deals in the app, on simulated prices."""
 
+import pytest
 from desks import Desk
 
 import orecast
 
 
+@pytest.mark.slow
 def test_deals_are_typed_uploaded_and_mended(client, home, wait):
     desk = Desk(
         home / "desk", keys="[buying]\nuse = 100\nstock = 1000\nmin_stock = 300\nmax_stock = 3000\nmax_purchase = 400"
