@@ -83,7 +83,11 @@ def test_a_months_average_takes_only_part_of_that_months_move():
 
 @pytest.mark.parametrize(
     ("changes", "said"),
-    [({"leeder": "1@5"}, "leader"), *(({"leader": f"-5%@{steps}"}, "whole number") for steps in ("", 0, 2.5, 9999))],
+    [
+        ({"leeder": "1@5"}, "leader"),
+        ({"leader": "-150%@5"}, "below zero"),
+        *(({"leader": f"-5%@{steps}"}, "whole number") for steps in ("", 0, 2.5, 9999)),
+    ],
 )
 def test_a_mistyped_scenario_is_refused(led, changes, said):
     with pytest.raises(InputError, match=said):

@@ -186,6 +186,15 @@ def test_later_data_changes_no_earlier_order(prices, result):
         assert np.allclose(plan.backtest.bought, whole)
 
 
+def test_a_grade_with_no_quote_is_taken_to_move_with_the_others(prices):
+    late = prices.copy()
+    late.iloc[-1] = late.iloc[-2] + 8
+    late.loc[late.index[-1], "light"] = np.nan
+    result = orecast.run(keys_of(late, buying=OWN | {"together": {"max_stock": 300}}), data=late, target="heavy")
+    assert result.decisions.shared.yard.markets["light"].last[-1] == pytest.approx(late.light.iloc[-2] + 8)
+    assert orecast.yard_plan(result)["light"].today.outdated == late.index[-2]
+
+
 def test_one_grade_s_stock_moves_the_others_orders(result):
     plans = orecast.yard_plan(result, stocks={"light": 200, "heavy": 60, "medium": 60})
     assert [plan.today.now for plan in plans.values()] == pytest.approx([5, 5, 0], abs=5)
@@ -275,7 +284,8 @@ def test_a_morning_takes_every_stock_and_says_the_same_everywhere(prices, study,
     issued = orecast.show(study, 1, target="medium").result.decisions.buying.today.now
     assert issued == pytest.approx(first.quantity["medium"])
 
-    orecast.update_all(study, stock={"light": 18})
+    CliRunner().invoke(app, ["update", str(study), "--target=light", "--stock=18", "--lang=en"])
+    assert "Stock is 128 in all" in (folder / "index.html").read_text()
     assert orecast.undo_all(study)["light"].result.decisions.buying.today.stock == 180
     with pytest.raises(InputError, match="whose stock"):
         orecast.update_all(study, stock={"": 5})

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import days
+from scipy.signal import lfilter
 
 import orecast
 from orecast import InputError
+from orecast.features.known_ahead import _forward_selection
 from orecast.panel.build import build_timeline
 from orecast.panel.known_ahead import PAST_STEPS
 from orecast.pipeline import read_series
@@ -125,3 +127,13 @@ def test_mla_reads_what_is_known_ahead_in_its_decoder():
     one, other = (model.forecast(evaluation.fits["mla"], each, len(features) - 1)[0] for each in (features, without))
     assert one[1] == other[1]
     assert one[2] != other[2]
+
+
+def test_schedules_that_mean_nothing_get_no_effect_from_a_price_that_trends():
+    admitted = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        moves = lfilter([1], [1, -0.6], rng.normal(size=1500))
+        stopped = (rng.random(50) < 0.3).repeat(30).astype(float)
+        admitted += _forward_selection(stopped[:, None], moves, 21).any()
+    assert admitted <= 2

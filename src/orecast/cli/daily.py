@@ -137,6 +137,9 @@ def _for_each(
         statuses += [_print(job, folders[job], len(folders) > 1, each) for job, each in zip(own, outcomes, strict=True)]
         if len(own) > 1:
             _print_yards(outcomes, folders[own[0]].parent)
+        elif own[0].target and _has_orders(parent := folders[own[0]].parent):
+            # One target's news changes the yard's orders, so those written before must not stand.
+            _print_yards([*orecast.update_all(study, out=parent).values()], parent)
     raise typer.Exit(1 if 1 in statuses else max(statuses))
 
 
@@ -158,6 +161,13 @@ def _print(job: TargetJob, folder: Path, named: bool, today: "UpdateResult | Exc
     for line in (*update_lines(today), translate("output.written", file=result_file(folder))):
         typer.echo(line)
     return 0
+
+
+def _has_orders(folder: Path) -> bool:
+    """Tell whether a folder holds the orders of all of a study's targets."""
+    from orecast.report.yard import FILES
+
+    return any(result_file(folder, name).exists() for name in FILES.values())
 
 
 def _print_yards(outcomes: "list[UpdateResult | Exception]", folder: Path) -> None:

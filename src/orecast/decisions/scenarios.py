@@ -19,7 +19,7 @@ from orecast.decisions.inventory.plans import Orders, replanned
 from orecast.decisions.outlook import Outlook, Spend
 from orecast.decisions.pass_through import MOST_LAGS, PassThrough
 from orecast.features.signals import CLIP, make_features
-from orecast.messages import InputError
+from orecast.messages import InputError, figure
 from orecast.panel.derived import formula, parts_first
 from orecast.panel.panel import Panel
 
@@ -183,6 +183,8 @@ def _change_table(study: Study, panel: Panel, stated: Changes) -> pd.DataFrame:
             if np.isnan(latest[name]) or spec.kind == "category":
                 raise InputError("what_if.no_value", name=name)
             change[name], steps[name] = split_change(stated[name], latest[name])
+            if latest[name] + change[name] < 0 < np.nanmin(panel.quoted[:, panel.names.index(name)]) and not spec.sum:
+                raise InputError("what_if.below_zero", name=name, found=stated[name], latest=figure(latest[name]))
         elif spec.derived:
             parts = (latest[part] + np.array([0, 0 if steps[part] else change[part]]) for part in spec.parts)
             before, after = formula(spec, *parts)

@@ -16,7 +16,7 @@ from orecast.panel.known_ahead import PAST_STEPS
 from orecast.stats.online_regression import safe_divide
 from orecast.stats.significance import newey_west_t
 
-# Not tuned: the t statistic that admits a regressor. It is taken about zero, so it needs at least seven changes.
+# Not tuned: the t statistic that admits a regressor. Taken about zero, it needs at least seven separate events.
 LEAST_T = 2.5
 MOST_REGRESSORS = 12
 # In `Features.sigma`: a smaller move is a price that held.
@@ -33,7 +33,8 @@ def fit_effect(window: Window) -> dict[str, np.ndarray]:
     rows = np.isfinite(window.moves[:, 0]) & (np.arange(len(features)) >= SETTLING_ROWS)
     x = _regressors(features, usual, 1)[rows, 0]
     y = window.moves[rows, 0]
-    return {"known_ahead_usual": usual, "known_ahead_slopes": _forward_selection(x, y)}
+    month = max(1, round(features.per_year / 12))
+    return {"known_ahead_usual": usual, "known_ahead_slopes": _forward_selection(x, y, month)}
 
 
 def effect(arrays: dict[str, np.ndarray], features: Features) -> np.ndarray:
@@ -68,8 +69,11 @@ def _regressors(features: Features, usual: np.ndarray, steps: int) -> np.ndarray
     return design * (features.size / features.scale)[:, None, None]
 
 
-def _forward_selection(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Admit regressors while one passes `LEAST_T`, the most useful first, and shrink each slope by its evidence."""
+def _forward_selection(x: np.ndarray, y: np.ndarray, overlap: int) -> np.ndarray:
+    """Admit regressors while one passes `LEAST_T`, the most useful first, and shrink each slope by its evidence.
+
+    A sticky price moves one way for weeks, so steps within `overlap` of each other are not separate evidence.
+    """
     slopes = np.zeros(x.shape[1])
     if not len(y):
         return slopes
@@ -81,7 +85,7 @@ def _forward_selection(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         solution = np.linalg.lstsq(chosen, np.column_stack([y, x]))[0]
         left = np.column_stack([y, x]) - chosen @ solution
         spare = np.linalg.norm(left[:, 1:], axis=0)
-        t = np.array([newey_west_t(column * left[:, 0], 1) for column in left[:, 1:].T])
+        t = np.array([newey_west_t(column * left[:, 0], overlap) for column in left[:, 1:].T])
         passing = (np.abs(t) > LEAST_T) & (spare > 1e-3)
         if not passing.any() or len(evidence) == MOST_REGRESSORS:
             break

@@ -1,6 +1,7 @@
 """What a plan needs to know of one target's forecasts and prices, on the dates of the yard."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,3 +61,21 @@ def make_market(
         forecast=distribution.forecast[-1],
         paths=distribution.paths(),
     )
+
+
+def carried_along(markets: Mapping[str, Market], origins: np.ndarray) -> dict[str, Market]:
+    """Move each price that is out of date as those that were quoted have moved since, on average.
+
+    Otherwise a grade with no quote would look cheap after every rise, and get the whole order.
+    """
+    fresh = np.array([market.origins == origins for market in markets.values()])
+    last = np.array([market.last for market in markets.values()])
+    both = fresh[:, 1:] & fresh[:, :-1]
+    index = np.r_[0, np.cumsum(np.sum(np.diff(last) * both, axis=0) / both.sum(axis=0).clip(1))]
+    moved = {}
+    for (name, market), quoted in zip(markets.items(), fresh, strict=True):
+        shift = index - index[np.maximum.accumulate(np.arange(len(origins)) * quoted)]
+        by_origin = {key: getattr(market, key) + shift for key in ("last", "expected", "high")}
+        latest = {key: getattr(market, key) + shift[-1] for key in ("forecast", "paths")}
+        moved[name] = replace(market, **by_origin, **latest)
+    return moved

@@ -14,7 +14,7 @@ from orecast.config.study import Study
 from orecast.config.yard import PLANS, Table, seen_from
 from orecast.decisions.drift import Drift, expected_drift
 from orecast.decisions.inventory.limits import Limits, SharedLimits
-from orecast.decisions.inventory.market import make_market
+from orecast.decisions.inventory.market import carried_along, make_market
 from orecast.decisions.inventory.planner import Planner, Yard
 from orecast.decisions.inventory.savings import Savings, count_savings
 from orecast.decisions.inventory.sharing import check_shared
@@ -144,6 +144,7 @@ def make_yard(forecasts: Mapping[str, tuple[Evaluation, PredictiveDistribution, 
     evaluation, lead, _ = max(forecasts.values(), key=lambda each: (each[1].origins[-1], len(each[1].origins)))
     start = int(lead.origins.searchsorted(max(distribution.origins[0] for _, distribution, _ in forecasts.values())))
     markets = {name: make_market(*forecast, lead.origins[start:]) for name, forecast in forecasts.items()}
+    markets = carried_along(markets, lead.origins[start:])
     scored = min(len(evaluation.schedule.scored), len(lead.origins) - bool(evaluation.timeline.open_period))
     return Yard(markets, evaluation.timeline, lead.first + start, max(scored - start, 0))
 
