@@ -99,3 +99,10 @@ def test_a_series_called_price_is_named_for_its_file_and_found_by_that_name(tmp_
     files = [saved(prices.Close.rename("价格"), tmp_path / f"{name}.csv") for name in "铜铝"]
     study = drafted(tmp_path, files, "铝")
     assert (list(study.series), study.series["铝"].column) == (["铝", "铜"], "价格")
+
+
+def test_several_targets_are_all_kept_even_one_that_would_be_no_driver(prices, tmp_path):
+    grades = prices.set_axis(["heavy", "light"], axis=1).assign(bale=prices.Close)
+    study = drafted(tmp_path, [saved(grades, tmp_path / "grades.csv")], ["heavy", "BALE", "heavy"])
+    assert study.targets == ("heavy", "bale")
+    assert list(study.series) == ["heavy", "bale", "light"]

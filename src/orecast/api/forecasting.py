@@ -1,7 +1,7 @@
 """Looking into files, and running studies: one, many, or as a published experiment."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from importlib.util import find_spec
@@ -55,13 +55,18 @@ def inspect(source: "str | PathLike[str] | pd.DataFrame | pd.Series", **reading:
 
 @public
 def init(
-    *files: str | PathLike[str], target: str | None = None, out: str | PathLike[str] = "study.toml", **reading: str
+    *files: str | PathLike[str],
+    target: str | None = None,
+    targets: Sequence[str] = (),
+    out: str | PathLike[str] = "study.toml",
+    **reading: str,
 ) -> Path:
     """Write a commented study of these files that runs as it is, and return its path.
 
     Args:
         *files: The data files.
         target: The series to forecast, by its name or a part of it. It is needed if the files hold several.
+        targets: Several such series, for a study with many targets.
         out: The study file. One that exists is never overwritten.
         **reading: The study file's reading keys, such as `encoding`, `date_format` and `decimal`.
 
@@ -77,7 +82,8 @@ def init(
     if path.exists() or path.is_symlink():
         raise InputError("output.exists", file=path)
     paths = [Path(file).resolve() for file in files]
-    text = draft_study(paths, target, path.resolve().parent, reading_keys(reading), propose_timing)
+    named = [target] if target is not None else []
+    text = draft_study(paths, [*named, *targets], path.resolve().parent, reading_keys(reading), propose_timing)
     write_files(path.parent, {path.name: text.encode()})
     return path
 

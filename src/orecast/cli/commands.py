@@ -63,7 +63,7 @@ def inspect(
 
 def init(
     files: Annotated[list[Path], typer.Argument(help=translate("cli.file"))],
-    target: Target = None,
+    target: Annotated[list[str] | None, typer.Option(help=translate("cli.first_targets"), metavar="NAME")] = None,
     out: Annotated[Path, typer.Option(help=translate("cli.study_out"), metavar="FILE")] = Path("study.toml"),
     reading: Reading = None,
     lang: Lang = None,
@@ -72,8 +72,9 @@ def init(
     with plainly(lang):
         from orecast.config.study import load_study
 
-        path = orecast.init(*files, target=target, out=out, **pairs(reading))
-        typer.echo(translate("output.study_written", file=path, target=load_study(path).target))
+        path = orecast.init(*files, targets=target or (), out=out, **pairs(reading))
+        study = load_study(path)
+        typer.echo(translate("output.study_written", file=path, target=list(study.targets) or study.target))
 
 
 def run(

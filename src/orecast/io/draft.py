@@ -47,7 +47,7 @@ Proposer = Callable[[Sequence[ListedSeries]], Timing]
 
 def draft_study(
     files: Sequence[Path],
-    target: str | None,
+    target: str | Sequence[str] | None,
     folder: Path,
     options: Source = NO_OPTIONS,
     propose: Proposer = lambda _: Timing(),
@@ -56,7 +56,7 @@ def draft_study(
 
     Args:
         files: The data files. Every series in them that makes a sensible driver is one.
-        target: A column of the first file that has it, or a part of one series' name.
+        target: A column of the first file that has it, or a part of one series' name. Several give `targets`.
         folder: Where the study's paths start from.
         options: Reading keys for every file.
         propose: Gives the time zones and release times, which need the markets' calendars.
@@ -66,14 +66,16 @@ def draft_study(
         for path in dict.fromkeys(files)
         for one in find_listed_series(path, options, {"file": _relative(path, folder)})
     ]
-    chosen = _target(entries, target, options)
-    names = series_names([chosen, *(entry for entry in entries if entry is not chosen)])
+    typed: Sequence[str | None] = [target] if isinstance(target, str) else target or [None]
+    targets = list(dict.fromkeys(_target(entries, each, options) for each in typed))
+    chosen = targets[0]
+    names = series_names([*targets, *(entry for entry in entries if entry not in targets)])
     reasons: dict[ListedSeries, Message | None] = {}
     used = [chosen]
     for entry in list(names)[1:]:
-        if len(used) > MAX_DRIVERS:
+        if len(used) >= len(targets) + MAX_DRIVERS:
             break
-        reasons[entry] = why_left_out(entry, chosen)
+        reasons[entry] = None if entry in targets else why_left_out(entry, chosen)
         if not reasons[entry]:
             used.append(entry)
     timing = propose(used)
@@ -82,7 +84,8 @@ def draft_study(
         return _table(names[entry], series_keys(entry) | timing.series.get(entry, {}))
 
     first = _comment(translate("reading.draft_target")) + _roll_comment(chosen, names[chosen]) + table(chosen)
-    parts = [_opening(names[chosen], timing), first + _timing_hints(timing.series.get(chosen, {}))]
+    opening = _opening([names[entry] for entry in targets], timing)
+    parts = [opening, first + _timing_hints(timing.series.get(chosen, {}))]
     for entry, reason in reasons.items():
         if reason:
             left_out = re.sub("(?m)^(?=.)", "# ", table(entry))
@@ -172,10 +175,11 @@ def _relative(path: Path, folder: Path) -> str:
         return path.absolute().as_posix()
 
 
-def _opening(target: str, timing: Timing) -> str:
+def _opening(targets: Sequence[str], timing: Timing) -> str:
     """Write the study's top-level keys, with comments on those that are left open."""
     hints = {"horizons": [1, 5, 20], "timezone": "Asia/Shanghai", "cutoff": "20:00"}
-    parts = [_comment(translate("reading.draft_opening")), as_toml({"target": target})]
+    named: dict[str, Any] = {"targets": list(targets)} if len(targets) > 1 else {"target": targets[0]}
+    parts = [_comment(translate("reading.draft_opening")), as_toml(named)]
     for key, example in hints.items():
         line = as_toml({key: timing.study[key]}) if key in timing.study else f"# {as_toml({key: example})}"
         parts.append(_comment(translate(f"reading.draft_{key}")) + line)

@@ -63,6 +63,7 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "count": (_is(Integral), "whole"),
     "accept": (lambda value: isinstance(value, bool) or _all(_is(str))(value), "names"),
     "remove": (lambda value: isinstance(value, Mapping) or _all(_is(str, date, tuple))(value), "date"),
+    "targets": (lambda value: isinstance(value, list | tuple) and all(map(_is(str), value)), "list"),
     "out": (_is_path, "path"),
     "deals": (_all(lambda value: _is_path(value) or hasattr(value, "columns")), "table"),
     **dict.fromkeys(("files", "studies"), (_all(_is_path), "path")),
