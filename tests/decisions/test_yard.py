@@ -329,4 +329,5 @@ def test_a_series_keeps_its_history_and_typed_quotes_whatever_its_role_or_name(p
     for target, column in (("medium", "medium"), ("thick", "heavy"), ("light", "light")):
         assert stored(target, target) == pytest.approx(prices[column].iloc[:-1].tolist())
     assert orecast.ledger(study, target="thick").origin.nunique() == 3
+    assert orecast.show(study, 1, target="light").reproduced
     assert orecast.ledger(study.rename(study.with_name("works.toml")), target="thick").origin.nunique() == 3

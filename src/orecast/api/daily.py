@@ -432,11 +432,11 @@ def show(
     """
     from orecast.live.replay import replay_issue
     from orecast.report.update import replay_files
-    from orecast.runner.studies import as_date, target_store
+    from orecast.runner.studies import as_date, store_that_forecast
 
     with use_language(lang):
         wanted = (as_date(which) or date.min) if isinstance(which, str | date) else int(which)
-        replay = replay_issue(_store(study, target), wanted, partial(target_store, Path(study)), progress)
+        replay = replay_issue(_store(study, target), wanted, partial(store_that_forecast, Path(study)), progress)
         if out is not None:
             write_results(out, replay_files(replay))
     return replay

@@ -134,6 +134,20 @@ def former_stores(given: StudyLike, study: Study) -> list[Path]:
     return [path for name in drivers if (path := target_store(file, name)).exists() and path not in others]
 
 
+def store_that_forecast(file: Path, target: str) -> Path:
+    """Find the store of a target that an earlier issue names, even if the target has since been renamed."""
+    from orecast.store import ledger
+
+    if (own := target_store(file, target)).exists():
+        return own
+    for path in sorted(file.parent.glob(store_path(Path("*")).name)):
+        if path.name.startswith(f"{file.stem}."):
+            with suppress(InputError), opened(path) as database:
+                if (ledger.forecasts(database).target == target).any():
+                    return path
+    return own
+
+
 def _store_of_former_name(file: Path, study: Study) -> Path | None:
     """Find the store of a target that the study no longer names, and that was read from just where this one is."""
     from orecast.store import ledger
