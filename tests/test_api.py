@@ -167,10 +167,12 @@ def test_every_public_function_documents_each_argument_and_has_an_example(functi
 
 
 def test_the_decision_functions_take_their_tables_keys():
+    # These belong to a whole study, and `yard_plan` gives their plan.
+    across_targets = {"each", "together", "yield_", "min_share", "max_share"}
     functions = {"buying": orecast.buying, "selling": orecast.selling, "hedge": orecast.hedge}
     for table, function in (functions | {"call": orecast.morning_call, "trading": orecast.trading_test}).items():
         settings = orecast.Study.model_fields[table].annotation.__args__[0]
-        assert set(inspect.signature(function).parameters) == {"result", *settings.model_fields}
+        assert set(inspect.signature(function).parameters) == {"result", *settings.model_fields} - across_targets
 
 
 def test_the_reference_is_up_to_date():

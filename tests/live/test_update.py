@@ -35,7 +35,7 @@ def test_a_month_of_updates_gives_one_backtest_s_forecasts_and_fits_only_when_du
     assert same_as_backtest(desk.ledger(), result, ["last", "forecast", *QUANTILES, "actual"]) == 2 * 23
     pd.testing.assert_frame_equal(orecast.run(desk.study).backtest, result.backtest)
     record = orecast.latest(desk.study).record.iloc[0]
-    due = desk.ledger().query("horizon == 1").dropna()
+    due = desk.ledger().query("horizon == 1").dropna(subset="actual")
     assert record["count"] == 22
     assert record.coverage == due.actual.between(due.q10, due.q90).mean()
     assert record.skill == pytest.approx(

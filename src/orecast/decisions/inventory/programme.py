@@ -137,11 +137,11 @@ class Programme:
             self._value_layers(model, arrival, each, scale)
 
         found = model.solve()
-        delivered = (lots * np.where(in_lots, found[x].round(), found[x].round(9))).round(8).clip(0) + 0.0
-        use = (found[u] * self._unit).round(8).clip(0) + 0.0 if self.recipe else self._stacked("use")
+        delivered = (lots * np.where(in_lots, found[x].round(), found[x])).round(9).clip(0) + 0.0
+        use = (found[u] * self._unit).round(9).clip(0) + 0.0 if self.recipe else self._stacked("use")
         orders = np.zeros((count, steps))
         orders[np.nonzero(ordered >= 0)[0], ordered[ordered >= 0]] = delivered[ordered >= 0]
-        return Flows(orders, use, np.cumsum(inflow + delivered - use, axis=1))
+        return Flows(orders, use, np.cumsum(inflow + delivered - use, axis=1).round(7))
 
     @cached_property
     def _unit(self) -> float:
