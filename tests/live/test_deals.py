@@ -276,3 +276,19 @@ def test_grades_of_a_mix_roll_by_the_use_that_was_advised(tmp_path):
     desk.rows += 5
     desk.export()
     assert "A new count is needed" in " ".join(orecast.update_all(desk.study)["leader"].briefing.lines)
+
+
+def test_a_row_whose_grade_is_mended_counts_once(tmp_path):
+    desk = Desk(tmp_path, keys=f"[backtest]\nstart = START\n{BUYING}")
+    desk.edit("START", str(day(desk, 10)))
+    desk.edit('target = "price"', 'targets = ["price", "leader"]')
+
+    def read(grade, name):
+        file = sheet(desk, [(day(desk), grade, 60, quote(desk))], name, ("日期", "品种", "数量", "单价"))
+        orecast.update_all(desk.study, deals=file, accept=True)
+        return orecast.deals(desk.study).query("status != 'dropped'").target.tolist()
+
+    assert read("price", "deals.csv") == ["price"]
+    assert read("leader", "deals.csv") == ["leader"]
+    # A like deal for another grade, in another spreadsheet, is a deal of its own.
+    assert read("price", "other.csv") == ["price", "leader"]

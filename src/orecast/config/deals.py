@@ -28,6 +28,8 @@ class DealSheet:
     deals: Sequence[Deal]
     # The first and last date of all its rows, whichever target they are for.
     span: tuple[date, date]
+    # Its deals for all targets, among which a row is still found once its grade has been mended.
+    all_deals: Sequence[Deal]
 
 
 @dataclass(frozen=True)

@@ -272,8 +272,8 @@ class _Merger:
 def _replaced_by(sheet: DealSheet, book: list[StoredDeal]) -> list[StoredDeal]:
     """Select the deals of an earlier spreadsheet that this one gives anew: none, unless it is a later version.
 
-    It is one if it has most of that one's deals of the days that it covers. Under the same name half will do, and a
-    sheet that starts as early covers all later days too.
+    It is one if it has most of that one's deals of the days that it covers. Under the same name half will do, they
+    may now stand under another grade, and a sheet that starts as early covers all later days too.
     """
     same_name = any(each.file == sheet.file for each in book)
     first, last = sheet.span
@@ -281,7 +281,8 @@ def _replaced_by(sheet: DealSheet, book: list[StoredDeal]) -> list[StoredDeal]:
     if same_name and all(first <= each.deal.date for each in sound):
         last = date.max
     covered = [each for each in sound if first <= each.deal.date <= last]
-    found = (Counter(each.deal for each in covered) & Counter(sheet.deals)).total()
+    rows = sheet.all_deals if same_name else sheet.deals
+    found = (Counter(each.deal for each in covered) & Counter(rows)).total()
     is_version = found > 0 and 2 * found + same_name > len(covered)
     # What was held back is judged afresh, since mending it may have changed every figure.
     offered = set(sheet.deals)

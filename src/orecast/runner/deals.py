@@ -146,7 +146,8 @@ def _read_sheet(study: Study, source: Sheet, usual: str | None) -> tuple[dict[st
     notes = [Message("deals.other_grades", file=file, count=foreign.total(), names=list(foreign))] * bool(foreign)
     notes += [Message("deals.unpriced", file=file, count=len(unpriced), row=unpriced[0])] if unpriced else []
     span = (min(row.date for row in rows), max(row.date for row in rows))
-    return {target: DealSheet(file, deals, span) for target, deals in by_target.items()}, notes
+    all_deals = [deal for deals in by_target.values() for deal in deals]
+    return {target: DealSheet(file, deals, span, all_deals) for target, deals in by_target.items()}, notes
 
 
 def _owners(
