@@ -118,3 +118,10 @@ def saved(folder, rows, kind, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(rows)
     return write_text(folder / "a.csv", text.getvalue(), kind)
+
+
+def test_a_sparse_series_keeps_its_newest_values_where_empty_rows_bear_out_their_dates(tmp_path):
+    months = pd.date_range("2024-02-01", "2025-08-01", freq="MS").strftime("%Y-%m-%d")
+    quoted = {day: 100.0 + n for n, day in enumerate(months) if n in (0, 1, 2, 3, 5, 6, 8, 15, 17)}
+    rows = [["Date", "price"], *([day, quoted.get(day, "")] for day in months)]
+    assert values(read(saved(tmp_path, rows, "utf-8", ","), column="price")) == quoted

@@ -44,8 +44,8 @@ def oldest_first(days: np.ndarray) -> np.ndarray:
     return positions[::-1] if (steps < 0).sum() > (steps > 0).sum() else positions
 
 
-def check_order(days: np.ndarray) -> Order:
-    """Find the rows of one series whose dates do not follow from their neighbours'."""
+def check_order(days: np.ndarray, lines: np.ndarray) -> Order:
+    """Find the rows of one series whose dates do not follow from their neighbours'. `lines` are theirs in the file."""
     distinct = np.unique(days)
     if len(distinct) < 4:
         return Order()
@@ -57,7 +57,7 @@ def check_order(days: np.ndarray) -> Order:
         far = positions[days > distinct[-2] + _far(pace)]
         turns = positions[np.flatnonzero(np.diff(days) < 0) + 1]
         return Order(misdated=tuple(far.tolist()), turns=tuple(sorted(turns.tolist())))
-    run = _without_slipped_ends(days, run, pace)
+    run = _without_slipped_ends(days, lines[positions], run, pace)
     strays = np.setdiff1d(np.arange(len(days)), run)
     beyond = np.maximum(days[run[0]] - days[strays], days[strays] - days[run[-1]])
     slips = np.array([_is_slip(days, row, run, pace) for row in strays.tolist()], dtype=bool)
@@ -99,12 +99,15 @@ def _longest_run(days: np.ndarray) -> np.ndarray:
     return np.array(run[::-1])
 
 
-def _without_slipped_ends(days: np.ndarray, run: np.ndarray, pace: float) -> np.ndarray:
+def _without_slipped_ends(days: np.ndarray, lines: np.ndarray, run: np.ndarray, pace: float) -> np.ndarray:
     """Drop the few first or last rows that are in order only because a slip threw them far out."""
     gaps = np.diff(days[run])
+    # A gap that the file spans with rows that have no value is no leap.
+    spans = np.abs(np.diff(lines[run])).clip(1)
+    leaps = (gaps / (spans / np.median(spans)).clip(1) > _jump(pace)) | (gaps > _far(pace))
     first = 0
     last = len(run)
-    for cut in (np.flatnonzero(gaps > _jump(pace)) + 1).tolist():
+    for cut in (np.flatnonzero(leaps) + 1).tolist():
         before = run[:cut]
         after = run[cut:]
         if len(after) <= min(_LONGEST_SLIP, len(before) // 3):

@@ -72,7 +72,7 @@ def _order(table: Table, chosen: np.ndarray) -> Order:
     released = any(vocabulary.is_header_word(vocabulary.RELEASE, column.name) for column in table.columns)
     if released and len(np.unique(table.days[dated])) < len(dated):
         return Order()  # Revisions follow their release dates.
-    orders = [(rows, check_order(_ordinals(table, rows))) for rows in _by_code(table, dated)]
+    orders = [(rows, check_order(_ordinals(table, rows), table.rows[rows])) for rows in _by_code(table, dated)]
     return Order(
         misdated=tuple(int(rows[at]) for rows, order in orders for at in order.misdated),
         moved=tuple(int(rows[at]) for rows, order in orders for at in order.moved),
