@@ -134,7 +134,7 @@ def test_a_hundred_kills_at_random_moments_lose_nothing(desk, tmp_path):
         assert sql(desk, "PRAGMA integrity_check") == [("ok",)]
         assert len(desk.ledger()) - len(before) in (0, 2)
         desk.update()
-        issued = before.columns.drop("actual")
+        issued = before.columns.drop(["actual", "error", "hit", "view_error"])
         pd.testing.assert_frame_equal(desk.ledger(everything=True)[issued][:-2], before[issued])
     whole = orecast.run(Desk(tmp_path / "plain", desk.rows, f"backtest.start = {start}", desk.market).study).backtest
     expected = whole[(whole.model == "ensemble") & (whole.origin >= before.origin[0])].reset_index(drop=True)
