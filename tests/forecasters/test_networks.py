@@ -1,4 +1,4 @@
-"""Each network against its equations, worked for one window at a time in NumPy."""
+"""Each network against its equations, worked for one window at a time in NumPy, as it trains and as it forecasts."""
 
 import jax
 import numpy as np
@@ -105,6 +105,26 @@ def test_a_stretch_gives_what_the_equations_give_for_each_window(network, channe
     expected = np.transpose([equations(w, x[:, row : row + network.window], prior) for row in range(ORIGINS)])
     assert np.ptp(expected, axis=1).min() > 1e-3
     np.testing.assert_allclose(outputs(network, flat, x, prior), expected, rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(network.apply(np.stack([0 * flat, flat]), x, prior)[0][1], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("network", "channels", "prior"),
+    [
+        (AttentiveConvolutions(3, 2, 2, 4, 2, (1, 2), lags=3, prior_weight=0.5), 6, [1, 0.5, -1]),
+        (MultiLevel(2, 2, 2, 3, 4, 3, 4, 0.2, ("variable", "market", "time"), known_ahead=1), 9, [1, 0.5, 0.2, -1]),
+        (MultiLevel(2, 2, 0, 3, 4, 3, 4, 0.2, ()), 4, [1, -1, 0.2, -1]),
+    ],
+    ids=["tcn-attention", "mla", "seq2seq"],
+)
+def test_numpy_and_jax_agree_on_outputs_and_attention(network, channels, prior):
+    random = np.random.default_rng(0)
+    weights = random.normal(0.1, 0.5, (2, len(network.start(random))))
+    x = random.normal(size=(2, channels, network.window - 1 + ORIGINS))
+    keep = np.ones(network.dropout_shape(ORIGINS))
+    in_jax = jax.jit(jax.vmap(lambda flat, own: network(network.unpack(flat), own, np.array(prior), keep)))(weights, x)
+    in_numpy = network.apply(weights, x, np.array(prior))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), in_numpy, in_jax)
 
 
 def test_the_studys_tcn_has_313_parameters():

@@ -1,6 +1,6 @@
 """The multi-level attention network of Zhang Jie, Zhen Liulin and Zhai Dongsheng's study of soybean futures.
 
-Its equations are in `networks/mla.py`. Series are grouped by their `market`, and a market's first series is its price.
+Its equations are in `nn/mla.py`. Series are grouped by their `market`, and a market's first series is its price.
 Series with no market, and all categories, are external factors, read at the origin only. A study with no markets is
 one market. The calendar of a step ahead reaches the decoder as the origin's calendar and a learned mark for the step.
 Each series known ahead reaches it as its change from the origin to that step.
@@ -8,7 +8,7 @@ Each series known ahead reaches it as its change from the origin to that step.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -19,10 +19,9 @@ from orecast.features.signals import Features
 from orecast.features.window import Window
 from orecast.forecasters.base import Arrays, Fitted
 from orecast.forecasters.neural import LONGEST_WINDOW, Attentive, series_names
+from orecast.forecasters.nn.layers import Network
+from orecast.forecasters.nn.mla import MultiLevel
 from orecast.panel.panel import Column, known_ahead_series
-
-if TYPE_CHECKING:
-    from orecast.forecasters.nn.layers import Network
 
 
 @dataclass(frozen=True)
@@ -88,10 +87,8 @@ class Mla(Attentive):
         factors = (numbers, [i for i in range(len(columns)) if i not in numeric]) if self.fusion else ((), ())
         return Layout(tuple(filter(None, markets)), tuple(factors[0]), tuple(factors[1]), self.max_drivers)
 
-    def network(self, features: Features, outputs: int) -> "Network":
+    def network(self, features: Features, outputs: int) -> Network:
         """Size the network for this study's markets and factors."""
-        from orecast.forecasters.nn.mla import MultiLevel
-
         layout = self.layout(features.columns)
         numbers, categories = (min(len(group), layout.limit) for group in (layout.numbers, layout.categories))
         factors = numbers + categories * self.categories + features.calendar.shape[1] if self.fusion else 0

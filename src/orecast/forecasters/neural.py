@@ -1,6 +1,6 @@
 """What the networks trained by Adam share: their settings, their two forms, and the way from a window to a forecast.
 
-JAX is imported by the first fit or forecast, so that reading a model's settings stays quick.
+JAX is imported by the first fit. Forecasts need only NumPy.
 """
 
 import math
@@ -17,9 +17,9 @@ from orecast.features.graph import Graph
 from orecast.features.signals import Features
 from orecast.features.window import Window
 from orecast.forecasters.base import Arrays, Fitted, JointModel
+from orecast.forecasters.nn.layers import Network
 
 if TYPE_CHECKING:
-    from orecast.forecasters.nn.layers import Network
     from orecast.forecasters.nn.training import Trained, TrainingSettings
 
 # In `Features.sigma`. One jump must not outweigh a year of ordinary moves.
@@ -57,7 +57,7 @@ class Neural(JointModel):
     validation: float = Field(default=0.125, ge=0, le=0.5)
 
     @abstractmethod
-    def network(self, features: Features, outputs: int) -> "Network":
+    def network(self, features: Features, outputs: int) -> Network:
         """Build the network. Its shape may follow from the study's columns, and never from their values."""
 
     def choose(self, window: Window, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +132,7 @@ class Neural(JointModel):
         folds = np.arange(self.starts) if self.combine == "mean" else np.zeros(self.starts, int)
         return train_starts(network, task, self.plan(y.shape[1]), folds, self.validation, seed)
 
-    def _examples(self, window: Window, arrays: Arrays, network: "Network") -> tuple[np.ndarray, np.ndarray]:
+    def _examples(self, window: Window, arrays: Arrays, network: Network) -> tuple[np.ndarray, np.ndarray]:
         """Lay out one target's latest rows as [channels, lead-in + origins] inputs and [outputs, origins] outcomes."""
         recent = window.features[-self.history :]
         moves = window.moves[-self.history :]
@@ -148,15 +148,11 @@ class Neural(JointModel):
 
     def respond(self, fitted: Fitted, features: Features, first: int) -> tuple[np.ndarray, Arrays]:
         """Compute the network's outputs and attention from row `first` on, as the mean over the kept starts."""
-        from orecast.forecasters.nn.training import apply
-
         arrays = fitted.arrays
         network = self.network(features, len(arrays["ahead"]))
-        kept = arrays["kept"]
         x = self._stretch(features, arrays, len(features) - first, network)
-        each = np.broadcast_to(x, (self.starts, *x.shape))
-        outputs, attention = apply(network, arrays["weights"], each, arrays["prior"])
-        return outputs[kept].mean(axis=0), {level: weights[kept].mean(axis=0) for level, weights in attention.items()}
+        outputs, attention = network.apply(arrays["weights"][arrays["kept"]], x, arrays["prior"])
+        return outputs.mean(axis=0), {level: weights.mean(axis=0) for level, weights in attention.items()}
 
     def plan(self, origins: int) -> "TrainingSettings":
         """Gather the settings of the Adam loop. It doubles to fit a pool, so that it is seldom compiled again."""
@@ -168,7 +164,7 @@ class Neural(JointModel):
         rates = self.learning_rate, self.weight_decay, self.dropout
         return TrainingSettings(self.epochs, self.batch_size, batches, capacity, *rates)
 
-    def _stretch(self, features: Features, arrays: Arrays, origins: int, network: "Network") -> np.ndarray:
+    def _stretch(self, features: Features, arrays: Arrays, origins: int, network: Network) -> np.ndarray:
         """Encode just the rows that the last `origins` origins read."""
         return with_lead_in(self.encode(features[-origins - network.window :], arrays), origins, network.window)
 

@@ -1,14 +1,13 @@
 """One LSTM or GRU layer over each window, and a dense layer on its last state: the scrap study's baselines."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from orecast.features.signals import Features
 from orecast.forecasters.neural import LONGEST_WINDOW, Neural
-
-if TYPE_CHECKING:
-    from orecast.forecasters.nn.layers import Network
+from orecast.forecasters.nn.layers import Network
+from orecast.forecasters.nn.recurrent import Gru, Lstm
 
 
 class Recurrent(Neural):
@@ -27,9 +26,7 @@ class Recurrent(Neural):
         "units": (8, 16, 32),
     }
 
-    def network(self, features: Features, outputs: int) -> "Network":
+    def network(self, features: Features, outputs: int) -> Network:
         """Size the LSTM or GRU for this study's features."""
-        from orecast.forecasters.nn.recurrent import Gru, Lstm
-
         channels = (self.max_drivers + 1) * self.values_per_series(features)
         return (Lstm if self.cell == "lstm" else Gru)(channels, outputs, self.units, self.window)

@@ -12,7 +12,7 @@ to that series' score.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -21,10 +21,8 @@ from orecast.features.signals import Features
 from orecast.features.window import Window
 from orecast.forecasters.base import Fitted
 from orecast.forecasters.neural import LONGEST_WINDOW, Attentive, Neural, series_names
+from orecast.forecasters.nn.tcn import AttentiveConvolutions, Convolutions
 from orecast.messages import InputError
-
-if TYPE_CHECKING:
-    from orecast.forecasters.nn.tcn import Convolutions
 
 
 class Tcn(Neural):
@@ -56,10 +54,8 @@ class Tcn(Neural):
         """Count twice, as the network that added most to ridge on the years before the backtests."""
         return 2 * super().prior_votes()
 
-    def network(self, features: Features, outputs: int) -> "Convolutions":
+    def network(self, features: Features, outputs: int) -> Convolutions:
         """Size the convolutions for this study's features."""
-        from orecast.forecasters.nn.tcn import Convolutions
-
         series = self.max_drivers + 1
         values_per_series = self.values_per_series(features)
         return Convolutions(series, values_per_series, outputs, self.filters, self.kernel, self.dilations)
@@ -76,10 +72,8 @@ class TcnAttention(Attentive, Tcn):
         """Count as any other network, since attention has shown no gain over the plain TCN."""
         return Neural.prior_votes(self)
 
-    def network(self, features: Features, outputs: int) -> "Convolutions":
+    def network(self, features: Features, outputs: int) -> Convolutions:
         """Size the convolutions, and add attention to them."""
-        from orecast.forecasters.nn.tcn import AttentiveConvolutions
-
         plain = Tcn.network(self, features, outputs)
         return AttentiveConvolutions(**vars(plain), lags=self.lags, prior_weight=self.prior_weight)
 

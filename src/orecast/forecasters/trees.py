@@ -1,8 +1,16 @@
-"""Small boosted trees (LightGBM) on the closest drivers' signals, for thresholds and uneven pass-through."""
+"""Small boosted trees (LightGBM) on the closest drivers' signals, for thresholds and uneven pass-through.
 
+LightGBM grows the trees, and a fit keeps them in its text format. Forecasts read that text in NumPy, since importing
+LightGBM, which imports scikit-learn, takes longer than the rest of a day's forecast.
+"""
+
+import math
+import re
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 from types import ModuleType
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -14,8 +22,11 @@ from orecast.forecasters.base import Fitted, Model
 from orecast.forecasters.ridge import design_matrix
 from orecast.messages import InputError
 
-if TYPE_CHECKING:
-    from lightgbm import Booster
+# In a split's `decision_type`: a missing value goes left; and missing values were seen, or else count as zero.
+DEFAULT_LEFT = 2
+MISSING_IS_NAN = 8
+# The most values of nodes, over all trees and rows, that a forecast holds at once.
+MOST_CELLS = 1_000_000
 
 
 class Trees(Model):
@@ -50,7 +61,7 @@ class Trees(Model):
         """Predict with each step's trees, and interpolate between the steps."""
         x = _regressors(features[first:], fitted.drivers)
         ahead = fitted.arrays["ahead"]
-        moves = [_booster(fitted.arrays[f"trees_{step}"].tobytes()).predict(x, num_threads=1) for step in ahead]
+        moves = [read_forest(fitted.arrays[f"trees_{step}"].tobytes()).predict(x) for step in ahead]
         return every_step(np.array(moves), ahead)
 
     def _parameters(self, step: int, seed: int) -> dict[str, object]:
@@ -80,10 +91,52 @@ def _regressors(features: Features, drivers: tuple[int, ...]) -> np.ndarray:
     return np.column_stack([design_matrix(features, drivers), features.state, features.level[:, categories]])
 
 
+@dataclass(frozen=True)
+class Forest:
+    """Trees as [splits, trees] arrays. A split's children come after it, and a negative child is a leaf."""
+
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    # [leaves, trees], the last leaf first, so that a negative child is its index from the end.
+    leaves: np.ndarray
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """Add up the leaves that each row of x reaches."""
+        parts = max(math.ceil(2 * self.leaves.size * len(x) / MOST_CELLS), 1)
+        return np.concatenate([self._roots(part.T).sum(axis=0) for part in np.array_split(x, parts)])
+
+    def _roots(self, columns: np.ndarray) -> np.ndarray:
+        """Find each tree's value at each row, as [trees, rows], by passing the leaves' values up to the roots."""
+        splits, trees = self.feature.shape
+        values = np.empty((splits + len(self.leaves), trees, columns.shape[1]))
+        values[splits:] = self.leaves[..., None]
+        tree = np.arange(trees)
+        for split in reversed(range(splits)):
+            tested = columns[self.feature[split]]
+            goes_left = tested <= self.threshold[split, :, None]
+            goes_left |= np.isnan(tested) & self.missing_left[split, :, None]
+            values[split] = np.where(goes_left, values[self.left[split], tree], values[self.right[split], tree])
+        return values[0]
+
+
 @lru_cache(maxsize=256)
-def _booster(text: bytes) -> "Booster":
-    """Parse trees from their text, once, since that costs more than a forecast."""
-    return _lightgbm().Booster(model_str=text.decode())
+def read_forest(text: bytes) -> Forest:
+    """Read LightGBM's text of regression trees with numeric splits, once, since that costs more than a forecast."""
+
+    def table(key: bytes, filler: bytes) -> np.ndarray:
+        trees = [line.split() for line in re.findall(rb"\n%s=(.*)" % key, text)]
+        return np.array(list(zip_longest(*trees, fillvalue=filler)) or [[filler] * len(trees)], float)
+
+    threshold = table(b"threshold", b"0")
+    kind = table(b"decision_type", b"0").astype(int)
+    missing_left = np.where(kind & MISSING_IS_NAN, kind & DEFAULT_LEFT > 0, threshold >= 0)
+    # A tree with fewer splits is filled up with ones that lead to its first leaf.
+    left, right = (table(key, b"-1").astype(int) for key in (b"left_child", b"right_child"))
+    feature = table(b"split_feature", b"0").astype(int)
+    return Forest(feature, threshold, missing_left, left, right, table(b"leaf_value", b"0")[::-1])
 
 
 def _lightgbm() -> ModuleType:

@@ -11,12 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orecast.forecasters.nn.layers import Network, Tensor
+from orecast.forecasters.nn.layers import CHUNK, Network, Tensor
 from orecast.forecasters.nn.training import (
     Examples,
     TrainingSet,
     TrainingSettings,
-    apply,
     clear_of,
     held_out,
     shrinkage_factor,
@@ -100,12 +99,10 @@ def test_fits_side_by_side_give_the_numbers_that_they_give_alone():
         np.testing.assert_array_equal(list(threads.map(fit, range(8))), [fit(seed) for seed in range(8)])
 
 
-@pytest.mark.parametrize("origins", [1, 128, 129, 300])
+@pytest.mark.parametrize("origins", [1, CHUNK, CHUNK + 1, 2 * CHUNK + 40])
 def test_forecasts_in_chunks_are_those_of_one_pass(origins):
     x, weights = examples(origins).x, np.arange(8, dtype=np.float32).reshape(4, 2)
-    np.testing.assert_allclose(
-        apply(Line(), weights, np.stack([x] * 4), PRIOR)[0][:, 0], weights @ design(x), atol=1e-5
-    )
+    np.testing.assert_allclose(Line().apply(weights, x, PRIOR)[0][:, 0], weights @ design(x), atol=1e-5)
 
 
 def test_a_signal_is_trusted_and_noise_is_not():

@@ -1,1 +1,1 @@
-"""The networks' equations and their optimisers. The models' settings, one level up, import no JAX."""
+"""The networks' equations and their optimisers. Only `training` and `compiler` import JAX."""

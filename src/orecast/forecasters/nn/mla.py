@@ -18,11 +18,8 @@ zero, so that all it learns of the window passes through c_r.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import jax
-import jax.numpy as jnp
-from jax import Array, lax
-
 from orecast.forecasters.nn.layers import (
+    Array,
     Attention,
     Network,
     Tensor,
@@ -31,10 +28,13 @@ from orecast.forecasters.nn.layers import (
     glorot_uniform,
     linear,
     linear_tensors,
+    namespace,
     preference,
     recency,
+    scan,
     score,
     scorer_tensors,
+    softmax,
     windows,
 )
 from orecast.forecasters.nn.recurrent import State, lstm, lstm_tensors
@@ -97,60 +97,66 @@ class MultiLevel(Network):
         count = self.markets * self.variables
         series = windows(x[:count], self.rows).reshape(self.rows, self.markets, self.variables, -1)
         states, inputs_seen = self._encode(w, series, prior[:count].reshape(self.markets, self.variables))
-        fused = self._fuse(w, x[count:, self.rows - 1 :]) if self.factors else None
+        fused = self._fuse(w, x[count:, self.rows - 1 :])
         outputs, time = self._decode(w, states, series[-1, 0, :1], fused, keep)
         return outputs, {level: weights.swapaxes(0, 1) for level, weights in (inputs_seen | time).items()}
 
     def _fuse(self, w: Weights, factors: Array) -> Array:
         """Fuse the external factors with those known for each step ahead, as [outputs, size, origins]."""
+        xp = namespace(factors)
+        if not self.factors:
+            return xp.zeros((self.outputs, 0, factors.shape[-1]), factors.dtype)
         fused = w["fuse"] @ factors[: self.factors] + w["fuse.step"]
         if self.known_ahead:
             fused += w["fuse.ahead"] @ factors[self.factors :].reshape(self.outputs, self.known_ahead, -1)
-        return jnp.tanh(fused)
+        return xp.tanh(fused)
 
     def _encode(self, w: Weights, series: Array, prior: Array) -> tuple[Array, Attention]:
         """Run the encoder over X, [rows, markets, variables, origins]. Return its states and attention."""
         attenders = {level: self._attender(w, level, series, prior) for level in self.levels if level != "time"}
-        counts = {"variable": jnp.sum(prior[0] >= 0), "market": jnp.sum(prior[:, 0] >= 0)}
+        counts = {"variable": (prior[0] >= 0).sum(), "market": (prior[:, 0] >= 0).sum()}
 
-        def step(state: State, row: dict[str, Array]) -> tuple[State, tuple[Array, Attention]]:
+        def step(state: State, markets: Array) -> tuple[State, dict[str, Array]]:
+            row = {"variable": markets[0], "market": markets[:, 0]}
             seen = {level: attender(state) for level, attender in attenders.items()}
             parts = [row[level] * seen[level] * counts[level] if level in seen else row[level] for level in counts]
             state = lstm(w, "encoder", state, *parts)
-            return state, (state[0], seen)
+            return state, {"state": state[0], **seen}
 
-        zero = jnp.zeros((self.units, series.shape[-1]), series.dtype)
-        return lax.scan(step, (zero, zero), {"variable": series[:, 0], "market": series[:, :, 0]})[1]
+        zero = namespace(series).zeros((self.units, series.shape[-1]), series.dtype)
+        _, steps = scan(step, (zero, zero), series)
+        return steps.pop("state"), steps
 
     def _attender(self, w: Weights, level: str, series: Array, prior: Array) -> Attender:
         """Make the function that gives local or global attention from the encoder's state."""
         if level == "variable":
             local = _scorer(w, level, series[:, 0].swapaxes(0, 1))
             return lambda state: attend(local(state), prior[0])
-        mixed = jnp.sum(series * w["market.u"], axis=2)
-        wide = _scorer(w, level, jnp.concatenate([series[:, :, 0], mixed]).swapaxes(0, 1))
+        mixed = (series * w["market.u"]).sum(axis=2)
+        wide = _scorer(w, level, namespace(series).concatenate([series[:, :, 0], mixed]).swapaxes(0, 1))
         share = self.prior_weight
         return lambda state: attend((1 - share) * wide(state) + share * prior[:, :1], prior[:, 0])
 
-    def _decode(
-        self, w: Weights, states: Array, latest: Array, fused: Array | None, keep: Array
-    ) -> tuple[Array, Attention]:
+    def _decode(self, w: Weights, states: Array, latest: Array, fused: Array, keep: Array) -> tuple[Array, Attention]:
         """Run the decoder over the steps ahead, with temporal attention over the encoder's states."""
+        xp = namespace(states)
         temporal = _scorer(w, "time", states) if "time" in self.levels else None
 
-        def step(carried: tuple[State, Array], factors: Array | None) -> tuple[tuple, tuple[Array, Attention]]:
+        def step(carried: tuple[State, Array], factors: Array) -> tuple[tuple[State, Array], dict[str, Array]]:
             state, y = carried
-            seen = {"time": jax.nn.softmax(temporal(state), axis=0)} if temporal else {}
-            context = jnp.sum(seen["time"][:, None] * states, axis=0) if temporal else states[-1]
-            state = lstm(w, "decoder", state, y, *([] if factors is None else [factors]), context)
-            y = linear(w, "dense", jnp.concatenate([context, state[0]]) * keep)
-            return (state, y), (y[0], seen)
+            seen = {"time": softmax(temporal(state))} if temporal else {}
+            context = (seen["time"][:, None] * states).sum(axis=0) if temporal else states[-1]
+            state = lstm(w, "decoder", state, y, factors, context)
+            y = linear(w, "dense", xp.concatenate([context, state[0]]) * keep)
+            return (state, y), {"output": y[0], **seen}
 
-        zero = jnp.zeros_like(states[0])
-        return lax.scan(step, ((zero, zero), latest), fused, self.outputs)[1]
+        zero = xp.zeros_like(states[0])
+        _, steps = scan(step, ((zero, zero), latest), fused)
+        return steps.pop("output"), steps
 
 
 def _scorer(w: Weights, level: str, content: Array) -> Attender:
     """Make a function that scores `content`, [choices, features, origins], with keys found outside the time loop."""
+    xp = namespace(content)
     keys = linear(w, level, content)
-    return lambda state: score(w, level, keys + w[f"{level}.query"] @ jnp.concatenate(state)) + preference(w, level)
+    return lambda state: score(w, level, keys + w[f"{level}.query"] @ xp.concatenate(state)) + preference(w, level)

@@ -3,10 +3,8 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-import jax.numpy as jnp
-from jax import Array, lax
-
 from orecast.forecasters.nn.layers import (
+    Array,
     Attention,
     Network,
     Tensor,
@@ -14,6 +12,8 @@ from orecast.forecasters.nn.layers import (
     glorot_uniform,
     linear,
     linear_tensors,
+    namespace,
+    scan,
     windows,
 )
 
@@ -23,7 +23,7 @@ State = tuple[Array, Array]
 
 def sigmoid(x: Array) -> Array:
     """Compute the logistic function through tanh, which XLA runs faster."""
-    return 0.5 + 0.5 * jnp.tanh(0.5 * x)
+    return 0.5 + 0.5 * namespace(x).tanh(0.5 * x)
 
 
 def lstm_tensors(name: str, inputs: int, units: int) -> dict[str, Tensor]:
@@ -36,9 +36,10 @@ def lstm_tensors(name: str, inputs: int, units: int) -> dict[str, Tensor]:
 def lstm(w: Weights, name: str, state: State, *inputs: Array) -> State:
     """Advance an LSTM cell by one row."""
     h, s = state
-    i, f, g, o = jnp.split(linear(w, name, jnp.concatenate([*inputs, h])), 4)
-    s = sigmoid(f) * s + sigmoid(i) * jnp.tanh(g)
-    return sigmoid(o) * jnp.tanh(s), s
+    xp = namespace(h)
+    i, f, g, o = xp.split(linear(w, name, xp.concatenate([*inputs, h])), 4)
+    s = sigmoid(f) * s + sigmoid(i) * xp.tanh(g)
+    return sigmoid(o) * xp.tanh(s), s
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class _OneLayer(Network):
 
     def __call__(self, w: Weights, x: Array, prior: Array, keep: Array) -> tuple[Array, Attention]:
         """Run the layer over each origin's window, and the dense layer on its last state."""
-        return linear(w, "dense", self.last_state(w, windows(x, self.rows), jnp.zeros_like(keep)) * keep), {}
+        zero = namespace(x).zeros_like(keep)
+        return linear(w, "dense", self.last_state(w, windows(x, self.rows), zero) * keep), {}
 
 
 class Lstm(_OneLayer):
@@ -81,7 +83,7 @@ class Lstm(_OneLayer):
 
     def last_state(self, w: Weights, x: Array, zero: Array) -> Array:
         """Scan the LSTM cell over the rows."""
-        return lax.scan(lambda state, row: (lstm(w, "cell", state, row), None), (zero, zero), x)[0][0]
+        return scan(lambda state, row: (lstm(w, "cell", state, row), {}), (zero, zero), x)[0][0]
 
 
 class Gru(_OneLayer):
@@ -97,12 +99,13 @@ class Gru(_OneLayer):
 
     def last_state(self, w: Weights, x: Array, zero: Array) -> Array:
         """Scan the GRU cell over the rows."""
+        xp = namespace(x)
 
-        def step(h: Array, row: Array) -> tuple[Array, None]:
-            seen = jnp.split(linear(w, "input", row), 3)
-            held = jnp.split(linear(w, "state", h), 3)
+        def step(h: Array, row: Array) -> tuple[Array, dict]:
+            seen = xp.split(linear(w, "input", row), 3)
+            held = xp.split(linear(w, "state", h), 3)
             reset = sigmoid(seen[0] + held[0])
             update = sigmoid(seen[1] + held[1])
-            return (1 - update) * jnp.tanh(seen[2] + reset * held[2]) + update * h, None
+            return (1 - update) * xp.tanh(seen[2] + reset * held[2]) + update * h, {}
 
-        return lax.scan(step, zero, x)[0]
+        return scan(step, zero, x)[0]

@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-import jax
-import jax.numpy as jnp
-from jax import Array
-
 from orecast.forecasters.nn.layers import (
+    Array,
     Attention,
     Network,
     Tensor,
@@ -16,10 +13,13 @@ from orecast.forecasters.nn.layers import (
     he_normal,
     linear,
     linear_tensors,
+    namespace,
     preference,
     recency,
+    relu,
     score,
     scorer_tensors,
+    softmax,
     windows,
 )
 
@@ -58,14 +58,18 @@ class Convolutions(Network):
         """Apply the convolutions, and the dense layer at each origin."""
         return linear(w, "dense", self.hidden(w, x, keep)), {}
 
+    def each_start(self, w: Weights, x: Array, prior: Array, keep: Array) -> tuple[Array, Attention]:
+        """Call the network once for all starts, over which its equations broadcast."""
+        return self(w, x, prior, keep)
+
     def hidden(self, w: Weights, x: Array, keep: Array) -> Array:
-        """ReLU(G(x) + C(x)) at each row that has a whole receptive field behind it."""
+        """Compute ReLU(G(x) + C(x)) at each row that has a whole receptive field behind it."""
         g = x
         for layer, dilation in enumerate(self.dilations):
-            rows = g.shape[1] - (self.kernel - 1) * dilation
-            taps = jnp.concatenate([g[:, tap * dilation : tap * dilation + rows] for tap in range(self.kernel)])
-            g = jax.nn.relu(linear(w, f"G{layer}", taps)) * keep[layer, :, :rows]
-        return jax.nn.relu(g + linear(w, "C", x[:, -g.shape[1] :]))
+            rows = g.shape[-1] - (self.kernel - 1) * dilation
+            taps = [g[..., tap * dilation : tap * dilation + rows] for tap in range(self.kernel)]
+            g = relu(linear(w, f"G{layer}", namespace(x).concatenate(taps, axis=-2))) * keep[layer, :, :rows]
+        return relu(g + linear(w, "C", x[..., -g.shape[-1] :]))
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,9 @@ class AttentiveConvolutions(Convolutions):
 
     lags: int
     prior_weight: float
+
+    # Attention does not broadcast over starts.
+    each_start = Network.each_start
 
     @property
     def window(self) -> int:
@@ -94,9 +101,9 @@ class AttentiveConvolutions(Convolutions):
         scores = score(w, "variable", linear(w, "variable", by_series)) + preference(w, "variable")
         variable = attend(scores + self.prior_weight * prior[:, None], prior)
         # Times the number of series, so that even attention leaves the inputs as they were.
-        hidden = self.hidden(w, (by_series * variable[:, None] * jnp.sum(prior >= 0)).reshape(x.shape), keep)
+        hidden = self.hidden(w, (by_series * variable[:, None] * (prior >= 0).sum()).reshape(x.shape), keep)
         scores = windows(score(w, "time", linear(w, "time", hidden)), self.lags) + preference(w, "time")
-        time = jax.nn.softmax(scores, axis=0)
-        context = jnp.sum(time[:, None] * windows(hidden, self.lags), axis=0)
+        time = softmax(scores)
+        context = (time[:, None] * windows(hidden, self.lags)).sum(axis=0)
         recent = windows(variable[:, -hidden.shape[1] :], self.lags).swapaxes(0, 1)
         return linear(w, "dense", context), {"variable": recent, "time": time[:, None]}

@@ -20,13 +20,11 @@ import optax
 from jax import Array, lax
 
 from orecast.forecasters.nn.compiler import run
-from orecast.forecasters.nn.layers import Attention, Network
+from orecast.forecasters.nn.layers import Network
 from orecast.stats.significance import newey_west_t
 
 # Drawing random numbers inside the loop would cost more than the network does.
 DROPOUT_MASKS = 32
-# Origins forecast by one call of the compiled program.
-CHUNK = 128
 
 
 @dataclass(frozen=True)
@@ -77,17 +75,6 @@ def train(network: Network, examples: Examples, plan: TrainingSettings, seed: in
     return run(_fit, (network, plan.batch_size), padded, _draw(network, plan, starts, origins, seed), rates)
 
 
-def apply(network: Network, weights: np.ndarray, x: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, dict]:
-    """Run each start on its own x, [starts, channels, rows]. Return outputs and attention as [starts, ..., origins]."""
-    origins = x.shape[-1] - network.window + 1
-    length = CHUNK + network.window - 1
-    chunks = []
-    for first in range(0, origins, CHUNK):
-        part = x[..., first : first + length]
-        chunks.append(run(_apply, network, weights, _padded(part, length - part.shape[-1]), prior.astype(np.float32)))
-    return jax.tree.map(lambda *parts: np.concatenate(parts, axis=-1)[..., :origins], *chunks)
-
-
 def _padded(array: np.ndarray, spare: int) -> np.ndarray:
     """Pad the last axis with zeros to the compiled shape, in single precision."""
     return np.concatenate([array, np.zeros((*array.shape[:-1], spare))], axis=-1, dtype=np.float32)
@@ -113,7 +100,7 @@ def _offsets(random: np.random.Generator, origins: int, size: int, total: int) -
 
 
 def _fit(fixed: tuple[Network, int], examples: Examples, draws: _Draws, rates: Array) -> tuple[Array, Array]:
-    """Run all epochs of all starts. This is the program that is compiled for training."""
+    """Run all epochs of all starts. This is the one program that is compiled."""
     network, size = fixed
     adam = optax.adamw(rates[0], weight_decay=rates[1])
 
@@ -136,12 +123,6 @@ def _fit(fixed: tuple[Network, int], examples: Examples, draws: _Draws, rates: A
         return (weights, moments), (weights, total / draws.per_epoch)
 
     return lax.scan(epoch, (draws.first, adam.init(draws.first)), draws.batches)[1]
-
-
-def _apply(network: Network, weights: Array, x: Array, prior: Array) -> tuple[Array, Attention]:
-    """Run all starts forward without dropout. This is the program that is compiled for forecasting."""
-    keep = jnp.ones(network.dropout_shape(CHUNK), np.float32)
-    return jax.vmap(lambda flat, own: network(network.unpack(flat), own, prior, keep))(weights, x)
 
 
 # An output that varies less than this over a block has died.
@@ -227,7 +208,7 @@ def _judge(
 ) -> Trained:
     """Score each start on its block, find the dead ones, and set how far to shrink each output."""
     x = np.stack([task.x[:, block[0] : block[-1] + network.window] for block in blocks])
-    outputs = apply(network, weights, x, task.prior)[0].astype(float)
+    outputs = network.apply(weights, x, task.prior)[0]
     y = task.y[:, blocks].swapaxes(0, 1)
     alive = np.isfinite(outputs).all(axis=(1, 2)) & (np.ptp(np.nan_to_num(outputs), axis=-1).max(axis=1) > CONSTANT)
     errors = np.where(np.isfinite(y), (outputs - y) ** 2, 0).mean(axis=-1) @ task.shares
