@@ -47,3 +47,16 @@ def test_the_language_follows_the_system_unless_chosen(monkeypatch, system, expe
 def test_an_error_survives_the_trip_from_a_worker_process():
     error = InputError("some.key", file="a.csv")
     assert pickle.loads(pickle.dumps(error)).message == error.message
+
+
+# Literal translations that a Chinese buyer or analyst would misread, and the informal "you".
+@pytest.mark.parametrize("word", ["实盘", "投入", "步长", "历史预测太少", "影响因素", "你"])
+def test_the_chinese_keeps_to_the_trade_s_own_words(word):
+    ours = {key: entry for key, entry in CATALOGUE.items() if not key.startswith(("web.", "note."))}
+    assert [key for key, entry in ours.items() if word in entry["zh"]] == []
+
+
+def test_a_verdict_of_too_few_says_how_many_are_needed():
+    keys = ["report.trust_too_few", "outlook.trust_too_few", "plans.too_few", "trading.too_few", "hedge.untested"]
+    for key in (*keys, "daily.live_few", "views.better_too_few"):
+        assert "needed" in fields(CATALOGUE[key]["zh"]), key

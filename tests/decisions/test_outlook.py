@@ -155,7 +155,7 @@ def test_a_run_writes_the_outlook_in_both_languages_and_doubts_a_budget_that_is_
         .startswith("kind,start,end,forecast,q05,q10,q25,q50,q75,q90,q95,verdict")
     )
     assert "Check outlook.budget" in files["report.html"].decode()
-    assert "too short for that lead" in files["report.html"].decode()
+    assert "eight times as long as that lead" in files["report.html"].decode()
     with use_language("zh"):
         assert "环比" in run_files(result)["report.html"].decode()
 

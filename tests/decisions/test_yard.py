@@ -277,7 +277,8 @@ def test_a_morning_takes_every_stock_and_says_the_same_everywhere(prices, study,
     assert list(plan) == ["date", "target", "quantity", "price", "stock"]
     assert (first.stock - first.quantity).to_dict() == pytest.approx({"heavy": 30, "medium": 60, "light": 175})
     assert plan.groupby("date").stock.sum().max() <= 300 + 1e-6
-    for text in (done.output, sent[0], (folder / "index.html").read_text()):
+    (message,) = sent
+    for text in (done.output, message, *((folder / name).read_text() for name in ("index.html", "summary.txt"))):
         assert "Stock is 290 in all" in text
         assert "Below the safety stock: heavy" in text
         assert "new as the others" in text

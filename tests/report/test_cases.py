@@ -52,7 +52,7 @@ def test_odd_studies_get_every_file(case):
     result = ODD[case]()
     files = run_files(result)
     assert "80% range" in first_screen(page_of(result))
-    assert len(files["summary.txt"].splitlines()) == 3
+    assert b"80% range" in files["summary.txt"].splitlines()[-1]
     assert len(files["report.html"]) < 500_000
 
 
@@ -83,7 +83,7 @@ def test_a_backtest_that_ended_long_ago_is_flagged_on_the_first_screen(led):
 def test_skill_that_came_from_a_driver_now_stale_is_flagged(led):
     market = in_tens()
     market.loc[market.index[-40:], "leader"] = np.nan
-    assert "data that has since stopped: leader." in words.chat_summary(run(market))[2]
+    assert "data that has since stopped: leader." in words.workbook_opening(run(market))[2]
     assert not words.cautions(led)
 
 
@@ -106,7 +106,7 @@ def test_the_contract_is_named_and_dates_past_the_calendar_are_marked():
     result = run(market, series={"price": {"contract": "code"}}, calendar="china-exchange", simulated=True)
     assert "contract rb4110" in first_screen(page_of(result))
     assert "* Provisional date" in first_screen(page_of(result))
-    assert "provisional" in words.chat_summary(result)[1]
+    assert "provisional" in words.workbook_opening(result)[1]
 
 
 def test_a_live_record_takes_the_place_of_the_backtest_s_last_call(led):

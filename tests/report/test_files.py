@@ -122,8 +122,8 @@ def test_simulated_data_is_labelled_wherever_it_shows(result, folder, page, book
     assert "模拟数据" in result.charts["fan"].title
 
 
-def test_a_chat_gets_three_lines_and_one_picture(result, folder):
-    assert len((folder / "summary.txt").read_text(encoding="utf-8").splitlines()) == 3
+def test_a_chat_gets_a_few_lines_and_one_picture(result, folder):
+    assert len((folder / "summary.txt").read_text(encoding="utf-8").splitlines()) <= 6
     signature, width = struct.unpack(">8s8xI", (folder / "forecast.png").read_bytes()[:20])
     assert (signature, width) == (b"\x89PNG\r\n\x1a\n", 1140)
 

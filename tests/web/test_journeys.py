@@ -282,7 +282,7 @@ def test_a_buyer_makes_three_grades_one_yard_and_does_a_week_of_mornings_in_chin
     quotes.nth(2).fill("")
     update_yard(page, "#update button")
     expect(page.locator(".target:has(.late) h2 a")).to_have_text("轻废")
-    expect(page.locator("#buying")).to_contain_text("报价落后于其他目标：轻废")
+    expect(page.locator("#buying")).to_contain_text("报价尚未更新：轻废")
 
     # Wednesday: a slipped decimal point is held back and discarded, and the quote is typed again.
     type_morning(page, STORED + 2, 64)

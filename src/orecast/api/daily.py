@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from orecast.live.update import UpdateResult
     from orecast.runner.deals import DealNumbers, Sheets, TypedDeals
     from orecast.runner.studies import Accept, Data
-    from orecast.store.journal import Alert, Words
+    from orecast.store.journal import Words
 
 Place = str | PathLike[str]
 Quote = float | str
@@ -233,6 +233,7 @@ def _update_all(
     """Update every target, each in its own folder within `out`, and sum them up there."""
     from orecast.report.overview import overview_row, refused_row
     from orecast.report.summary import write_yard_summary
+    from orecast.report.update_words import day_digest
 
     todo = {job.target or study.target: job for job in jobs([file])}
     folders = {target: None if out is None else Path(out) / job.place for target, job in todo.items()}
@@ -241,7 +242,7 @@ def _update_all(
         rows = [
             refused_row(job.label, today)
             if isinstance(today := found[target], InputError)
-            else overview_row(job.label, job.place, today.result)
+            else overview_row(job.label, job.place, today.result, day_digest(today, today.briefing.warnings))
             for target, job in todo.items()
         ]
         write_overview(Path(out), rows)
@@ -282,7 +283,6 @@ def _update(
     """Store an update of the targets in `folders`, or with no arrivals an undo; then tell of each."""
     from orecast.config.study import for_target
     from orecast.live.update import update_targets
-    from orecast.report.yard import yard_lines
     from orecast.runner.studies import existing_store, former_stores, store_of
     from orecast.store.database import locked, move_store
 
@@ -301,17 +301,16 @@ def _update(
         if arrivals:
             arrivals = replace(arrivals, former_stores=former_stores(file, study))
         found = update_targets(study, stores, arrivals, list(folders), _worded, progress)
-        # The yard's totals go with the first message that is sent.
-        whole = [today.result for today in found.values() if not isinstance(today, InputError)]
-        totals = yard_lines(whole) if len(folders) > 1 else []
-        for name, today in found.items():
-            if not isinstance(today, InputError):
-                today.notes.extend(notes.get(name, ()))
-                today.edits.extend(arrivals.left_out if arrivals else ())
-                try:
-                    _tell(today, stores[name], folders[name], totals)
-                except InputError as error:
-                    found[name] = error
+        done = {name: today for name, today in found.items() if not isinstance(today, InputError)}
+        for name, today in done.items():
+            today.notes.extend(notes.get(name, ()))
+            today.edits.extend(arrivals.left_out if arrivals else ())
+        _send({stores[name]: today for name, today in done.items()})
+        for name, today in done.items():
+            try:
+                _write(today, folders[name])
+            except InputError as error:
+                found[name] = error
     return found
 
 
@@ -326,17 +325,18 @@ def _worded(result: "Result") -> "tuple[Result, Words, Words]":
     return shown, words, in_each_language(lambda: " ".join(decisions.actions(shown)))
 
 
-def _tell(today: "UpdateResult", store: Path, out: Place | None, unsent: list[str]) -> None:
-    """Send an update's summary, after any `unsent` lines, and write its report. What goes wrong joins its notes."""
+def _send(updates: "Mapping[Path, UpdateResult]") -> None:
+    """Send one message for the updates of these stores. What goes wrong joins the notes of each."""
     from orecast.live import notify
-    from orecast.report import update_words
+    from orecast.report.update_words import chat_lines
 
-    def lines(today: "UpdateResult", owed: "list[Alert]") -> list[str]:
-        leading = unsent.copy()
-        unsent.clear()
-        return [*leading, *update_words.chat_lines(today, owed)]
+    failures = notify.deliver(updates, lambda owed: chat_lines(owed, list(updates.values())))
+    for today in updates.values():
+        today.notes.extend(failures)
 
-    today.notes.extend(notify.deliver(store, today, lines))
+
+def _write(today: "UpdateResult", out: Place | None) -> None:
+    """Write an update's report. What goes wrong joins its notes."""
     if out is not None:
         from orecast.io.output import replace_results
         from orecast.report.summary import write_summary

@@ -43,7 +43,7 @@ def savings(study: str | PathLike[str], *, target: str | None = None) -> "pd.Dat
 
     `price` is the mean price dealt at. `market` is the market's on the same days, `month_average` its mean over the
     month, and `plan_price` what the plan's orders would have averaged. Each `saved_on_` column is money: the difference
-    times the month's quantity, positive where the real deals did better.
+    times the month's quantity, positive where the real deals did better. `unit` is that of the prices.
 
     Args:
         study: A study file.

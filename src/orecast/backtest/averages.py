@@ -16,7 +16,7 @@ from orecast.backtest.calibration import LEVELS
 from orecast.backtest.ensemble import Evaluation
 from orecast.stats import online_regression
 from orecast.stats.online_regression import ewma, safe_divide
-from orecast.stats.significance import verdict
+from orecast.stats.significance import outcomes_needed, verdict
 
 # These were tuned for pinball loss and coverage, at leads of 1 to 12 months: on the World Bank's prices, WTI and
 # diesel before 2016, and on hot-rolled coil, scrap and rebar before 2020.
@@ -71,7 +71,7 @@ class Averages:
         return self._with_single_steps(found + self.moves[origins, :, None], origins, wanted)
 
     def record(self) -> pd.DataFrame:
-        """Score each average over the backtest: `verdict`, `count`, `skill`, `p_value` and the 80% `coverage`."""
+        """Score each average over the backtest: `verdict`, `count`, `needed`, `skill`, `p_value` and `coverage`."""
         scored = self.evaluation.schedule.scored
         rows = slice(scored.start, scored.stop)
         features = self.evaluation.dataset.features
@@ -86,8 +86,9 @@ class Averages:
             word, p_value = verdict(forecast, actual, units[known, index], int(lead))
             error = np.sqrt(np.sum((actual - forecast) ** 2) / np.sum(actual**2)) if actual.any() else np.nan
             inside = np.isclose(actual, actual.clip(low, high))
-            found.append((word, len(actual), 1 - error, p_value, inside.mean() if len(actual) else np.nan))
-        return pd.DataFrame(found, columns=["verdict", "count", "skill", "p_value", "coverage"])
+            coverage = inside.mean() if len(actual) else np.nan
+            found.append((word, len(actual), outcomes_needed(int(lead)), 1 - error, p_value, coverage))
+        return pd.DataFrame(found, columns=["verdict", "count", "needed", "skill", "p_value", "coverage"])
 
     @cached_property
     def _relative(self) -> np.ndarray:

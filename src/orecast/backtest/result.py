@@ -14,6 +14,7 @@ from orecast.config.study import Study
 from orecast.features.graph import edge_table
 from orecast.forecasters.neural import Attentive
 from orecast.messages import Message
+from orecast.messages.units import Units
 from orecast.panel.panel import Timeline
 
 if TYPE_CHECKING:
@@ -67,6 +68,11 @@ class Result:
     def unit(self) -> str:
         """The target's unit, or nothing if it has none."""
         return self.timeline.panel.columns[0].unit or ""
+
+    @property
+    def units(self) -> Units:
+        """The units of prices, quantities and money, as readers are told them."""
+        return Units(self.unit)
 
     @cached_property
     def tick(self) -> float:

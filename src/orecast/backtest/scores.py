@@ -8,7 +8,7 @@ import pandas as pd
 from orecast.backtest.calibration import PUBLISHED
 from orecast.backtest.distribution import CHANCES, QUANTILES
 from orecast.stats import metrics
-from orecast.stats.significance import direction_p_value, verdict
+from orecast.stats.significance import direction_p_value, outcomes_needed, verdict
 
 SCORES = ["rmse", "mae", "mape", "accuracy", "skill", "pinball", "coverage", "direction"]
 CHANCE_BINS = 10
@@ -66,6 +66,7 @@ def _judge(rows: pd.DataFrame, horizon: int) -> dict[str, object]:
         "direction_p_value": direction_p_value(forecast, actual, horizon),
         "three_way": (came == rows[CHANCES].to_numpy().argmax(axis=1)).mean(),
         "three_way_base_rate": came.value_counts(normalize=True).max(),
+        "needed": outcomes_needed(horizon),
     }
 
 

@@ -12,7 +12,8 @@ from orecast.config.deals import PLAN_OF, Deal, DealEntries, DealSheet, Side
 from orecast.config.study import Study
 from orecast.io.frequencies import SPECS
 from orecast.live.gate import local_now
-from orecast.messages import InputError, Message, figure
+from orecast.messages import InputError, Message
+from orecast.messages.units import Units
 from orecast.panel.periods import period_end
 from orecast.panel.point_in_time import Prepared
 from orecast.store import deals as store
@@ -39,6 +40,11 @@ class MarketPrices:
 
     study: Study
     target: Prepared
+
+    @property
+    def units(self) -> Units:
+        """The units of the deals' prices and quantities."""
+        return Units(self.target.column.unit or "")
 
     @property
     def dates(self) -> np.ndarray:
@@ -105,11 +111,15 @@ class DealRecord:
         return [*said, *(Message("deals.now_held", position=position(*pair)) for pair in self.new_lots.items())]
 
 
-def describe(stored: StoredDeal, target: str) -> Message:
+def describe(stored: StoredDeal, market: MarketPrices) -> Message:
     """Put a deal into words."""
     deal = stored.deal
-    terms = {"quantity": figure(deal.quantity), "price": figure(deal.price), "date": deal.date}
-    return Message(f"deals.{deal.side}", number=stored.number, name=target, **terms)
+    terms = {
+        "quantity": market.units.counted(deal.quantity),
+        "price": market.units.quoted(deal.price),
+        "date": deal.date,
+    }
+    return Message(f"deals.{deal.side}", number=stored.number, name=market.study.target, **terms)
 
 
 def position(future: str, lots: int) -> Message:
@@ -120,7 +130,8 @@ def position(future: str, lots: int) -> Message:
 def doubt_of(stored: StoredDeal, market: MarketPrices) -> Message:
     """Say why a deal is held back."""
     quote = market.paid(stored.deal.side)[max(market.rows([stored.deal])[0], 0)]
-    return Message(f"deals.doubt_{stored.doubt}", market=figure(float(f"{quote:.6g}")), latest=market.dates[-1].item())
+    price = market.units.quoted(float(f"{quote:.6g}"))
+    return Message(f"deals.doubt_{stored.doubt}", market=price, latest=market.dates[-1].item())
 
 
 def _named(deals: list[StoredDeal], market: MarketPrices) -> list[Message]:
@@ -128,7 +139,7 @@ def _named(deals: list[StoredDeal], market: MarketPrices) -> list[Message]:
     said = [
         Message(
             f"deals.{each.status}",
-            deal=describe(each, market.study.target),
+            deal=describe(each, market),
             why=doubt_of(each, market) if each.status == "held" else "",
             file=each.file,
         )
@@ -151,7 +162,7 @@ def take_in_deals(
     unchanged = [sheet.file for sheet in entries.sheets if not merger.read(sheet) and sheet.deals]
     merger.type_in(entries.typed)
     if not accept:
-        _check_lots(market.study, entries.lots)
+        _check_lots(market, entries.lots)
     lots = store.positions(database, undone)
     return DealRecord(
         market=market,
@@ -164,13 +175,13 @@ def take_in_deals(
     )
 
 
-def undone_entries(database: Database, update: int, target: str) -> list[Message]:
+def undone_entries(database: Database, update: int, market: MarketPrices) -> list[Message]:
     """Say which deals and positions of an update are taken back."""
     deals = store.deals_entered(database, update)
     said = [
         Message(
             "deals.undone" if each.counts or each.status == "held" else "deals.undone_removal",
-            deal=describe(each, target),
+            deal=describe(each, market),
         )
         for each in deals[-MOST_NAMED:]
     ]
@@ -186,13 +197,14 @@ def last_held(database: Database, undone: Collection[int]) -> tuple[int, list[in
     return update, [each.number for each in held if each.update == update]
 
 
-def _check_lots(study: Study, lots: Mapping[str, int]) -> None:
+def _check_lots(market: MarketPrices, lots: Mapping[str, int]) -> None:
     """Refuse a position far larger than the exposure or, in a hedge of one future, one that adds to the risk."""
-    if not (hedge := study.hedge):
+    if not (hedge := market.study.hedge):
         return
     for name, count in lots.items():
         if (abs(count) - 1) * hedge.futures[name].lot > TIMES_EXPOSURE * hedge.quantity:
-            raise InputError("deals.many_lots", position=position(name, count), quantity=figure(hedge.quantity))
+            quantity = market.units.counted(hedge.quantity)
+            raise InputError("deals.many_lots", position=position(name, count), quantity=quantity)
         if len(hedge.futures) == 1 and count * (1 if hedge.side == "buy" else -1) < 0:
             raise InputError("deals.wrong_way", position=position(name, count))
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import partial
 from importlib.util import find_spec
@@ -25,6 +25,8 @@ _CODE_FIELDS = ("errcode", "errorcode", "errno", "code", "statuscode", "retcode"
 
 # Sends a text, and tells whether it was accepted.
 Sender = Callable[[str], bool]
+# An update, and the warnings that are still to be sent with it.
+Owed = tuple[UpdateResult, list[Alert]]
 
 # Apprise takes the addresses that WeCom and Slack show as they are. These it knows only in its own form.
 _OWN_FORMS = {
@@ -40,21 +42,26 @@ def webhooks() -> list[str]:
     return [address.strip("\"'") for address in os.environ.get(VARIABLE, "").split()]
 
 
-def deliver(path: Path, today: UpdateResult, tell: Callable[[UpdateResult, list[Alert]], list[str]]) -> list[Message]:
-    """Send the summary once a day, and again if anything changes, with any warnings not yet delivered."""
+def deliver(updates: Mapping[Path, UpdateResult], tell: Callable[[Sequence[Owed]], list[str]]) -> list[Message]:
+    """Send one message for these stores once a day, and again if anything changes, with any warnings not yet sent."""
     if not webhooks():
         return []
-    update = today.briefing.entry.id
+    due = {path: owed for path, today in updates.items() if (owed := _owed(path, today))}
+    failures = send(tell(list(due.values()))) if due else []
+    for path in () if failures else due:
+        with opened(path) as database:
+            journal.add_delivery(database, updates[path].briefing.entry.id)
+    return failures
+
+
+def _owed(path: Path, today: UpdateResult) -> Owed | None:
+    """Pair an update with the warnings that the chat has not had, unless it has had this update today."""
     with opened(path) as database:
         delivered, on = journal.last_delivery(database)
-        if (delivered, on) == (update, date.today()):
-            return []
-        owed = [
-            alert for alert in journal.alerts(database) if alert.update > delivered and (delivered or not alert.cleared)
-        ]
-        if not (failures := send(tell(today, owed))):
-            journal.add_delivery(database, update)
-    return failures
+        if (delivered, on) == (today.briefing.entry.id, date.today()):
+            return None
+        alerts = journal.alerts(database)
+    return today, [alert for alert in alerts if alert.update > delivered and (delivered or not alert.cleared)]
 
 
 def send(lines: Sequence[str]) -> list[Message]:

@@ -19,6 +19,7 @@ DEAL_COLUMNS = ["number", "date", "side", "quantity", "price", "market", "status
 SAVING_COLUMNS = [
     *("month", "side", "deals", "quantity", "price"),
     *("market", "saved_on_market", "month_average", "saved_on_month", "plan_price", "saved_on_plan"),
+    "unit",
 ]
 
 
@@ -63,7 +64,7 @@ def monthly_savings(database: Database, record: DealRecord) -> pd.DataFrame:
             row = [str(month), side, int(own.sum()), quantity, price]
             for other in (same_days, pd.Series(paid[quote_months == month]).mean(), planned.get(month.item(), np.nan)):
                 row += [other, round((other - price) * quantity * (1 if side == "bought" else -1), 6) + 0.0]
-            rows.append(row)
+            rows.append([*row, market.units.stated])
     return pd.DataFrame(rows, columns=SAVING_COLUMNS)
 
 

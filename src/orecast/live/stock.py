@@ -18,7 +18,8 @@ from orecast.config.study import Study, for_target
 from orecast.decisions.inventory.limits import coming_dates, make_limits
 from orecast.io.frequencies import Dating
 from orecast.live.ingest import Intake
-from orecast.messages import Message, figure
+from orecast.messages import Message
+from orecast.messages.units import Measure, Units
 from orecast.panel.build import build_timeline
 from orecast.panel.calendars import Calendar
 from orecast.panel.panel import Timeline
@@ -66,10 +67,11 @@ def _timeline(intake: Intake) -> Timeline:
 def _as_counted(intake: Intake, name: str) -> OpeningStock:
     """Start a plan from the stock last entered, or else from its own."""
     plan = getattr(intake.study, name)
+    units = intake.record.market.units
     if not (count := intake.stocks.get(name)):
-        note = Message("daily.stock_uncounted", stock=figure(plan.stock))
+        note = Message("daily.stock_uncounted", stock=units.counted(plan.stock))
         return OpeningStock({}, StockNote([note] * (plan.stock_today is None)))
-    note = Message("daily.stock_assumed", stock=figure(count.stock), date=count.origin)
+    note = Message("daily.stock_assumed", stock=units.counted(count.stock), date=count.origin)
     return OpeningStock({"stock_today": count.stock}, StockNote([note] * (count.origin < intake.origin)))
 
 
@@ -77,6 +79,7 @@ def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> Ope
     """Roll the last count up to the latest origin, and hand the plan what is still to come."""
     name = PLAN_OF[side]
     plan = getattr(study, name)
+    units = intake.record.market.units
     count = intake.stocks.get(name)
     moves = deliveries(plan, intake.record.deals(side), timeline, study.series[study.target].dates)
     today = max(timeline.panel.origins[-1].item(), count.origin if count else date.min)
@@ -84,27 +87,35 @@ def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> Ope
     stock: float = count.stock if count else plan.stock if plan.stock_today is None else plan.stock_today
     note = StockNote()
     if not count:
-        note = StockNote([Message("deals.needs_count", stock=figure(stock))], needs_count=plan.stock_today is None)
+        note = StockNote(
+            [Message("deals.needs_count", stock=units.counted(stock))], needs_count=plan.stock_today is None
+        )
     elif count.origin < today:
         dates = step_dates(timeline, count.origin)
         flows = _advised(intake.record.advised_use, dates) if mixed else make_limits(plan, dates[None]).use[0]
         if np.isnan(flows).any():
             note = StockNote(
-                [Message("deals.needs_new_count", stock=figure(stock), date=count.origin)], needs_count=True
+                [Message("deals.needs_new_count", stock=units.counted(stock), date=count.origin)], needs_count=True
             )
         else:
-            stock, note = _roll(count, plan.sign, moves, dates, flows, "mix" if mixed else side)
+            stock, note = _roll(count, plan.sign, moves, dates, flows, "mix" if mixed else side, units)
 
     coming = tuple(move for move in moves if move.date > today)
     if later := sum(move.quantity for move in coming):
-        note.lines.append(Message(f"deals.{side}_since", quantity=_shown(later)))
+        note.lines.append(Message(f"deals.{side}_since", quantity=_shown(later, units)))
     if side == "sold":
         return OpeningStock({"stock_today": max(stock - later, 0.0)}, note)
     return OpeningStock({"stock_today": stock, "in_transit": coming}, note)
 
 
 def _roll(
-    count: StockCount, sign: int, moves: Sequence[Delivery], dates: np.ndarray, flows: np.ndarray, wording: str
+    count: StockCount,
+    sign: int,
+    moves: Sequence[Delivery],
+    dates: np.ndarray,
+    flows: np.ndarray,
+    wording: str,
+    units: Units,
 ) -> tuple[float, StockNote]:
     """Take a count through each step's deals and flow. A yard that runs empty stays at nothing."""
     dealt = np.zeros(len(flows))
@@ -113,11 +124,15 @@ def _roll(
             dealt[step - 1] += move.quantity
     path = count.stock + sign * np.cumsum(dealt - flows)
     shortfall = -min(path.min(initial=0), 0)
-    figures = {"count": _shown(count.stock), "dealt": _shown(dealt.sum()), "flow": _shown(flows.sum())}
+    figures = {
+        "count": _shown(count.stock, units),
+        "dealt": _shown(dealt.sum(), units),
+        "flow": _shown(flows.sum(), units),
+    }
     notes = [Message(f"deals.rolled_{wording}", date=count.origin, **figures)]
     stock = round(float(count.stock + sign * (dealt.sum() - flows.sum()) + shortfall), 6) + 0.0
     ran_out = bool(shortfall > 1e-6)
-    notes += [Message("deals.ran_out", quantity=_shown(shortfall))] * ran_out
+    notes += [Message("deals.ran_out", quantity=_shown(shortfall, units))] * ran_out
     return stock, StockNote(notes, count.origin, needs_count=ran_out)
 
 
@@ -161,6 +176,6 @@ def _advised(use: Mapping[date, float], dates: np.ndarray) -> np.ndarray:
     return np.array([use.get(day, np.nan) for day in dates[1:].tolist()])
 
 
-def _shown(quantity: float) -> str:
-    """Write a quantity for a sentence."""
-    return figure(round(float(quantity), 0 if quantity >= 1000 else 2))
+def _shown(quantity: float, units: Units) -> Measure:
+    """Round a quantity for a sentence."""
+    return units.counted(round(float(quantity), 0 if quantity >= 1000 else 2))

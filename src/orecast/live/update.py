@@ -302,8 +302,8 @@ def _undone(database: Database, intake: Intake, undoes: JournalEntry | None) -> 
             last = {"date": rows.date.iloc[-1].date(), "value": figure(rows.value.iloc[-1])}
             said.append(Message("daily.undone_values", name=name, more=_more(rows.date.nunique()), **last))
     stocks = journal.stocks_entered(database, undoes.id)
-    said += [Message("daily.undone_stock", stock=figure(stock)) for stock in stocks]
-    said += undone_entries(database, undoes.id, intake.study.target)
+    said += [Message("daily.undone_stock", stock=intake.record.market.units.counted(stock)) for stock in stocks]
+    said += undone_entries(database, undoes.id, intake.record.market)
     views = ledger.views_entered(database, undoes.id)
     return [*said, *(Message("views.undone", price=figure(price)) for price in views)]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
@@ -53,6 +54,14 @@ class Calendar:
         if self._code in ("CN", "XSHG", "XSHE", "SSE", "SZSE"):
             return (dates >= _china_unknown_from()) | (not self.sure)
         return np.full(len(dates), not self.sure)
+
+    @property
+    def kind_of_day(self) -> Literal["trading", "working", "quoting", "every"]:
+        """What its open days are called: an exchange's, a country's with its make-up Sundays, or those of a quote."""
+        if open_days := _PLAIN.get(self.name) or _weekdays_in(self.name):
+            return "every" if open_days == _WEEK else "trading" if open_days == _WEEK[:5] else "quoting"
+        # A country's code has two letters, and an exchange's more.
+        return "working" if len(self._code) == 2 else "trading"
 
     @property
     def _code(self) -> str:

@@ -5,7 +5,8 @@ from markupsafe import Markup
 
 from orecast.io.output import csv_bytes
 from orecast.messages import translate
-from orecast.report.decisions import amount, places_for
+from orecast.messages.units import Units, amount
+from orecast.report.decisions import places_for
 from orecast.report.parts import Part, Section, render, table
 from orecast.report.text import number
 
@@ -20,7 +21,7 @@ def savings_part(savings: pd.DataFrame) -> Part:
     title = translate("deals.savings_title")
     return Part(
         sections=[Section("savings", title, savings_html(savings))],
-        sheets={title: savings.assign(side=_sides(savings))},
+        sheets={title: savings.assign(side=_sides(savings)).drop(columns="unit")},
         files={FILE: csv_bytes(savings)},
     )
 
@@ -34,19 +35,21 @@ def saving_lines(savings: pd.DataFrame) -> list[str]:
     """Say how the latest month of each side went."""
     lines = []
     for row in savings.sort_values("month").groupby("side").tail(1).to_dict("records"):
+        units = Units(row["unit"])
         places = _places(row["price"])
-        terms = {"month": row["month"], "quantity": amount(row["quantity"]), "price": number(row["price"], places)}
-        lines.append(translate(f"deals.month_{row['side']}", **terms))
+        terms = {"quantity": units.quantity(row["quantity"]), "price": units.price(number(row["price"], places))}
+        lines.append(translate(f"deals.month_{row['side']}", month=row["month"], **terms))
         for price, saved in _BENCHMARKS.items():
             if pd.notna(row[price]):
-                way = "level" if not row[saved] else "better" if row[saved] > 0 else "worse"
-                outcome = translate(f"deals.{way}", money=amount(abs(row[saved])))
+                way = "level" if not row[saved] else f"{'better' if row[saved] > 0 else 'worse'}_{row['side']}"
+                outcome = translate(f"deals.{way}", money=units.money(abs(row[saved])))
                 lines.append(translate(f"deals.against_{price}", price=number(row[price], places), outcome=outcome))
     return lines
 
 
 def savings_html(savings: pd.DataFrame) -> Markup:
     """Render one target's months, the newest first: the money saved, and the prices behind it."""
+    units = Units(savings["unit"].iloc[-1])
     blocks = []
     for side, rows in savings.iloc[::-1].groupby("side"):
         known = {price: saved for price, saved in _BENCHMARKS.items() if rows[price].notna().any()}
@@ -55,9 +58,10 @@ def savings_html(savings: pd.DataFrame) -> Markup:
         money = ("number", 0 if (rows["quantity"] * rows["price"]).abs().max() >= 1000 else 2, True)
         price = ("number", _places(rows["price"].abs().max()))
         summed["is_total"] = summed["side"].isna()
-        saved = table(summed, {"month": "text", **dict.fromkeys(known.values(), money)}, "is_total")
-        shown = rows.assign(quantity=rows["quantity"].map(amount))
-        prices = table(shown, {"month": "text", "quantity": "figures", **dict.fromkeys(["price", *known], price)})
+        saved = table(summed, {"month": "text", **dict.fromkeys(known.values(), money)}, "is_total", units)
+        shown = rows.assign(quantity=rows["quantity"].map(amount), deal_price=rows["price"])
+        formats = {"month": "text", "quantity": "figures", **dict.fromkeys(["deal_price", *known], price)}
+        prices = table(shown, formats, units=units)
         blocks.append({"side": side, "saved": saved, "prices": prices, "has_plan": "plan_price" in known})
     return render("savings.html", lines=saving_lines(savings), blocks=blocks)
 

@@ -1,5 +1,6 @@
 """The report's part on decisions, and what their own modules share. `DECISIONS` names each one's module."""
 
+from collections.abc import Collection
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -15,9 +16,10 @@ from orecast.report.text import number
 from orecast.report.words import joined
 
 
-def actions(result: Result) -> list[str]:
-    """Say what to do, in a line for each decision."""
-    return [joined(lines) for row, made in result.decisions if (lines := _module(row).advice(result, made))]
+def actions(result: Result, names: Collection[str] = DECISIONS) -> list[str]:
+    """Say what to do, in a line for each decision, or for each of those named."""
+    advice = [_module(row).advice(result, made) for row, made in result.decisions if row.name in names]
+    return [joined(lines) for lines in advice if lines]
 
 
 def decisions_part(result: Result) -> Part:
@@ -44,11 +46,6 @@ def decision_section(anchor: str, title: str, template: str, lines: list[str], *
     return Section(anchor, title, render(f"{template}.html", lead=joined(lines), joined=joined, **values))
 
 
-def amount(value: float) -> str:
-    """Write a quantity or a sum of money: whole, unless it is small."""
-    return number(value, 0 if abs(value) >= 100 or abs(value - round(value)) < 1e-6 else None)
-
-
 def places_for(size: float) -> int:
     """Count the decimal places that show this size to three digits."""
     return len(number(size).partition(".")[2])
@@ -57,7 +54,7 @@ def places_for(size: float) -> int:
 def per_unit(result: Result, money: float, places: int | None = None) -> str:
     """Write a sum of money for each unit of the target."""
     text = number(money, places)
-    return f"{text} {result.unit}" if result.unit else translate("plans.a_unit", money=text)
+    return result.units.price(text) if result.unit else translate("plans.a_unit", money=text)
 
 
 def with_words(rows: pd.DataFrame, column: str, area: str) -> pd.DataFrame:

@@ -38,7 +38,7 @@ def drivers_part(result: Result) -> Part:
     nodes = _nodes(result)
     body = render(
         "drivers.html",
-        unit=result.unit,
+        unit=result.units.of_price,
         shares={horizon_label(result, h): bars for h in horizons if (bars := _shares(result, h))},
         worth={horizon_label(result, h): bars for h in horizons if (bars := _worth(result, h))},
         screen=screen.assign(kept=result.drivers.reason == "kept"),

@@ -7,7 +7,7 @@ from typing import Any
 from orecast.backtest.result import Result
 from orecast.io.output import csv_bytes, json_bytes, records
 from orecast.messages import translate
-from orecast.report import charts, words
+from orecast.report import charts, chat, words
 from orecast.report.backtest import backtest_part
 from orecast.report.decisions import decisions_part
 from orecast.report.drawing import themed
@@ -54,8 +54,8 @@ def run_files(result: Result, extra: Sequence[Part] = ()) -> dict[str, bytes | N
         "rolls.csv": csv_bytes(result.rolls) if len(result.rolls) else None,
         "summary.json": json_bytes(summary(result)),
         "report.html": render_html(result, parts).encode(),
-        "report.xlsx": workbook_bytes(sheets, words.chat_summary(result), words.simulated(result)),
-        "summary.txt": "".join(f"{line}\n" for line in words.chat_summary(result)).encode(),
+        "report.xlsx": workbook_bytes(sheets, words.workbook_opening(result), words.simulated(result), result.units),
+        "summary.txt": chat.text_file(chat.target_lines(chat.digest(result))),
         "forecast.png": picture_bytes(result),
         **{name: content for part in parts for name, content in part.files.items()},
     }
@@ -79,7 +79,7 @@ def render_html(result: Result, parts: Sequence[Part], links: bool = True) -> st
     return render(
         "report.html",
         result=result,
-        last=words.last_price(result, result.unit),
+        last=words.last_price(result),
         notices=[*words.simulated(result), *words.left_out(result)],
         lead=words.lead(result),
         calls=first_screen_forecasts(result),

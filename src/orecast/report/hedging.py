@@ -6,9 +6,10 @@ from orecast.backtest.result import Result
 from orecast.decisions.hedging import HedgePlan
 from orecast.live.deals import position
 from orecast.messages import translate
-from orecast.report.decisions import amount, decision_section, per_unit, with_words
+from orecast.report.decisions import decision_section, per_unit, with_words
 from orecast.report.parts import Part
 from orecast.report.text import day, percent
+from orecast.stats.significance import outcomes_needed
 
 
 def advice(result: Result, hedge: HedgePlan) -> list[str]:
@@ -20,7 +21,7 @@ def advice(result: Result, hedge: HedgePlan) -> list[str]:
     if not hedge.recommended:
         closing = [*holding, translate("deals.close", legs=trades)] if trades else []
         return [translate("hedge.useless", names=list(hedge.keys.futures)), *closing]
-    quantity = amount(hedge.keys.quantity)
+    quantity = result.units.quantity(hedge.keys.quantity)
     if is_held:
         exposure = translate(f"deals.to_{hedge.keys.side}", quantity=quantity)
         key = "deals.change" if trades else "deals.no_change"
@@ -31,7 +32,8 @@ def advice(result: Result, hedge: HedgePlan) -> list[str]:
     share = hedge.effectiveness
     quality = "untested" if np.isnan(share) else "poor" if hedge.poor else "good"
     expiry = [translate("hedge.expiring", names=hedge.expiring)] if hedge.expiring else []
-    return [*holding, order, *expiry, translate(f"hedge.{quality}", share=percent(share))]
+    verdict = translate(f"hedge.{quality}", share=percent(share), needed=outcomes_needed(hedge.horizon))
+    return [*holding, order, *expiry, verdict]
 
 
 def _trades(hedge: HedgePlan, column: str) -> list[str]:
@@ -47,7 +49,11 @@ def part(result: Result, hedge: HedgePlan) -> Part:
     """Build the hedge's section and sheets."""
     risk = with_words(hedge.risk, "hedge", "hedge")
     record = with_words(hedge.record, "hedge", "hedge")
-    values = {"hedge": hedge, "risk": risk, "record": record, "notes": hedge_notes(result, hedge)}
+    losses = risk.assign(
+        **{name: risk[name].map(result.units.money) for name in ("value_at_risk", "expected_shortfall")}
+    )
+    notes = hedge_notes(result, hedge)
+    values = {"hedge": hedge, "risk": losses, "record": record, "notes": notes, "units": result.units}
     return Part(
         sections=[decision_section("hedge", translate("hedge.title"), "hedge", advice(result, hedge), **values)],
         sheets={
@@ -60,7 +66,7 @@ def part(result: Result, hedge: HedgePlan) -> Part:
 
 def hedge_notes(result: Result, hedge: HedgePlan) -> list[str]:
     """Say what basis risk is left, and what margin the hedge needs."""
-    cash = {"initial": amount(hedge.initial_margin), "calls": amount(hedge.margin_calls)}
+    cash = {"initial": result.units.money(hedge.initial_margin), "calls": result.units.money(hedge.margin_calls)}
     return [
         translate("hedge.basis", spread=per_unit(result, hedge.risk["spread"].iloc[-1] / hedge.keys.quantity)),
         translate("hedge.margin", confidence=percent(hedge.keys.confidence), **cash),

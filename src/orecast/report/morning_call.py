@@ -11,7 +11,11 @@ from orecast.report.text import day, exact, percent, price
 def advice(result: Result, call: MorningCall) -> list[str]:
     """Say whether to hold, raise or cut, with the chances."""
     fall, hold, rise = (percent(chance) for chance in call.chances.values())
-    sizes = {"size": price(abs(call.size), call.tick), "price": exact(call.last + call.size), "last": exact(call.last)}
+    sizes = {
+        "size": result.units.price(price(abs(call.size), call.tick)),
+        "price": exact(call.last + call.size),
+        "last": result.units.price(exact(call.last)),
+    }
     verdict = result.verdicts.set_index("horizon").verdict.get(1)
     line = translate(f"plans.call_{call.call}", date=day(call.date), fall=fall, hold=hold, rise=rise, **sizes)
     return [line, *[translate("plans.call_unproven")] * (verdict != "skill")]
@@ -26,6 +30,12 @@ def part(result: Result, call: MorningCall) -> Part:
     """Build the morning call's section and sheet."""
     record = with_words(call.record, "call", "plans")
     section = decision_section(
-        "call", translate("plans.call"), "morning_call", advice(result, call), call=call, record=record
+        "call",
+        translate("plans.call"),
+        "morning_call",
+        advice(result, call),
+        call=call,
+        record=record,
+        units=result.units,
     )
     return Part(sections=[section], sheets={translate("plans.call"): record})

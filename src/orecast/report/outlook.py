@@ -10,7 +10,7 @@ from orecast.backtest.result import Result
 from orecast.decisions.outlook import Outlook
 from orecast.messages import translate
 from orecast.panel.ticks import decimals
-from orecast.report.decisions import amount, decision_section
+from orecast.report.decisions import decision_section
 from orecast.report.drawing import (
     AMBER,
     BLUE,
@@ -23,7 +23,7 @@ from orecast.report.drawing import (
     themed,
     without_validation,
 )
-from orecast.report.parts import Part, heading
+from orecast.report.parts import Part, heading, with_unit
 from orecast.report.text import DASH, exact, number, percent
 
 PAST_MONTHS = 48
@@ -38,21 +38,21 @@ def advice(result: Result, outlook: Outlook) -> list[str]:
     quarters = coming[coming["kind"] == "quarter"]
     row = (quarters if len(quarters) else coming).iloc[0]
     price, low, high = (_price(result, row[name]) for name in ("forecast", "q10", "q90"))
-    figures = {"price": f"{price} {result.unit}".strip(), "low": low, "high": high, "change": _change(result, row)}
+    figures = {"price": result.units.price(price), "low": low, "high": high, "change": _change(result, row)}
     lines = [
         translate("outlook.average", period=period_label(row["kind"], row["start"]), **figures),
-        translate(f"outlook.trust_{row['verdict'].replace(' ', '_')}"),
+        translate(f"outlook.trust_{row['verdict'].replace(' ', '_')}", count=row["count"], needed=row["needed"]),
     ]
     span = {"first": period_label("month", spend.start), "last": period_label("month", spend.end)}
     if outlook.keys.quantity:
-        sums = {"spend": amount(spend.expected), "risk": amount(spend.at_risk)}
+        sums = {"spend": result.units.money(spend.expected), "risk": result.units.money(spend.at_risk)}
         lines.append(translate("outlook.margin_total" if outlook.margin else "outlook.spend", **span, **sums))
     if (budget := outlook.keys.budget) is not None:
         chance = _chance(spend.p_over_budget)
-        lines.append(translate("outlook.over_budget", **span, budget=exact(budget), chance=chance))
+        lines.append(translate("outlook.over_budget", **span, budget=result.units.price(exact(budget)), chance=chance))
         past = result.timeline.panel.restated[:, 0]
         if not outlook.margin and not past.min() / DOUBTFUL_BUDGET < budget < past.max() * DOUBTFUL_BUDGET:
-            lines.append(translate("outlook.doubtful_budget", price=exact(past[-1])))
+            lines.append(translate("outlook.doubtful_budget", price=result.units.price(exact(past[-1]))))
     if outlook.p_any_loss is not None:
         lines.append(translate("outlook.any_loss", last=span["last"], chance=_chance(outlook.p_any_loss)))
     return lines
@@ -84,7 +84,8 @@ def tables(result: Result, outlook: Outlook) -> dict[str, list[list[str]]]:
         return [_price(result, value) for value in periods[name]]
 
     def written(*names: str) -> dict[str, list[str]]:
-        forms: dict[str, Callable[[float], str]] = {"curve_weight": percent, "spend": amount, "spend_at_risk": amount}
+        money = result.units.money
+        forms: dict[str, Callable[[float], str]] = {"curve_weight": percent, "spend": money, "spend_at_risk": money}
         return {name: list(map(forms.get(name, _chance), periods[name])) for name in names if name in periods}
 
     averages = {
@@ -96,13 +97,17 @@ def tables(result: Result, outlook: Outlook) -> dict[str, list[list[str]]]:
         **written("curve_weight"),
         "verdict": _verdicts(periods),
     }
-    money = written("p_over_budget", *() if outlook.margin else ("spend", "spend_at_risk"))
+    budget = written("p_over_budget", *() if outlook.margin else ("spend", "spend_at_risk"))
+    titled = {
+        with_unit(translate("outlook.averages_title"), result.units.of_price): averages,
+        translate("outlook.budget_title"): budget,
+    }
     return {
-        translate(title): [
+        title: [
             [heading(name) for name in ("period", *columns)],
             *(list(row) for row in zip(labels, *columns.values(), strict=True)),
         ]
-        for title, columns in {"outlook.averages_title": averages, "outlook.budget_title": money}.items()
+        for title, columns in titled.items()
         if columns
     }
 
@@ -118,7 +123,7 @@ def notes(result: Result, outlook: Outlook) -> list[str]:
     if result.timeline.panel.columns[0].rolled:
         lines.append(translate("outlook.note_rolled"))
     if outlook.keys.quantity and not outlook.margin:
-        lines.append(translate("outlook.note_spend", quantity=amount(outlook.keys.quantity)))
+        lines.append(translate("outlook.note_spend", quantity=result.units.quantity(outlook.keys.quantity)))
     return lines
 
 

@@ -1,7 +1,7 @@
 """One page for many targets: each one's forecast and verdict, with a link to its report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +10,7 @@ from orecast.backtest.distribution import CHANCES
 from orecast.backtest.result import Result
 from orecast.io.output import csv_bytes
 from orecast.messages import InputError
-from orecast.report import words
+from orecast.report import chat, words
 from orecast.report.morning_call import call_advice
 from orecast.report.parts import render
 from orecast.report.words import ShownForecast, first_screen_forecasts, quoted_figures
@@ -36,17 +36,18 @@ class OverviewRow:
     yard: Path = Path()
     target: str = ""
     orders: dict[str, TargetOrders] = field(default_factory=dict)
+    digest: chat.Digest | None = None
 
 
-def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
-    """Reduce a result to what the overview shows of it."""
+def overview_row(label: str, place: Path, result: Result, digest: chat.Digest | None = None) -> OverviewRow:
+    """Reduce a result to what the overview shows of it. An update brings its own `digest`, with its warnings."""
     rows = result.forecast.query("model == 'ensemble'")[_FORECAST]
     rows = rows.merge(result.verdicts[["horizon", "verdict", "skill"]], how="left")
     return OverviewRow(
         title=result.title,
         rows=rows.assign(study=label, target=result.study.target, unit=result.unit),
         link=(place / "report.html").as_posix(),
-        last=words.last_price(result, result.unit),
+        last=words.last_price(result),
         calls=[(call, quoted_figures(result, call)) for call in first_screen_forecasts(result)],
         morning_call=call_advice(result),
         notes=[
@@ -58,6 +59,7 @@ def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
         yard=place.parent,
         target=result.study.target,
         orders=target_orders(result),
+        digest=digest or chat.digest(result),
     )
 
 
@@ -75,10 +77,27 @@ def yards_by_folder(entries: Sequence[OverviewRow]) -> dict[Path, list[YardOrder
 
 
 def overview_files(entries: Sequence[OverviewRow]) -> dict[Path, dict[str, bytes | None]]:
-    """Build index.html and overview.csv, and each study's files of orders, by their folder."""
+    """Build index.html, overview.csv and summary.txt, and each study's files of orders, by their folder."""
     table = pd.concat([entry.rows for entry in entries]).reindex(columns=COLUMNS).astype({"horizon": "Int64"})
     yards = yards_by_folder(entries)
     files = {folder: yard_files(own) for folder, own in yards.items()}
     page = render("overview.html", entries=entries, yards=yards, joined=words.joined)
     files[Path()] |= {"index.html": page.encode(), "overview.csv": csv_bytes(table)}
+    files[Path()]["summary.txt"] = chat.text_file(_message(entries, yards))
     return files
+
+
+def _message(entries: Sequence[OverviewRow], yards: dict[Path, list[YardOrders]]) -> list[str]:
+    """Word the overview for a chat. Where there are several studies, each target and order says whose it is."""
+    digests = [row.digest for row in entries if row.digest]
+    # Several studies may each call their target "price".
+    if len({each.study for each in digests}) > 1 or len({each.name for each in digests}) < len(digests):
+        digests = [replace(row.digest, name=row.title) for row in entries if row.digest]
+    orders = [
+        words.labelled(folder.name, line) if folder.name else line
+        for folder, own in yards.items()
+        for yard in own
+        for line in yard.summary
+    ]
+    refusals = [words.labelled(row.title, words.joined(row.notes)) for row in entries if not row.digest]
+    return chat.desk_lines(digests, orders, refusals)

@@ -9,11 +9,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from orecast.messages import language, translate
+from orecast.messages.units import Units
 from orecast.report.text import DASH, arrow, day, exact, number, p_value, percent, price, way
 
 # The first screen's questions, in the order that they are answered.
 Topic = Literal["warnings", "action", "trust", "drivers", "changed", "last_call", "trouble"]
 TOPICS = get_args(Topic)
+
+# The columns that have a unit.
+QUANTITIES = {"order", "bought", "sold", "used", "stock", "quantity"}
+MONEY = {
+    *("spend", "spend_at_risk", "value_at_risk", "expected_shortfall"),
+    *("saved_on_market", "saved_on_month", "saved_on_plan"),
+}
+PRICES = {"forecast_price", "deal_price", "saving"}
 
 
 @dataclass(frozen=True)
@@ -72,15 +81,29 @@ def heading(column: str) -> str:
         return column
 
 
-def table(frame: pd.DataFrame, formats: Mapping[str, str | tuple], strong: str | None = None) -> Markup:
+def unit_of(column: str, units: Units) -> str:
+    """Give the unit of a column of quantities, money or the target's prices, and of any other nothing."""
+    if column in QUANTITIES:
+        return units.of_quantity
+    return units.of_money if column in MONEY else units.of_price if column in PRICES else ""
+
+
+def with_unit(title: str, unit: str) -> str:
+    """Put a unit after a title or a heading, if there is one."""
+    return translate("report.aside", name=title, text=unit) if unit else title
+
+
+def table(
+    frame: pd.DataFrame, formats: Mapping[str, str | tuple], strong: str | None = None, units: Units | None = None
+) -> Markup:
     """Render the columns named in `formats`, each as "text", "figures" in words, "percent" or ("price", tick).
 
-    `strong` names a column that is true in the rows to set in bold.
+    `strong` names a column that is true in the rows to set in bold. With `units`, the headings name them.
     """
     cells = [[_cell(value, form) for value in frame[name]] for name, form in formats.items()]
     return render(
         "table.html",
-        headings=[heading(name) for name in formats],
+        headings=[with_unit(heading(name), unit_of(name, units or Units())) for name in formats],
         kinds=["text" if form == "text" else "date" if form == "day" else "num" for form in formats.values()],
         rows=list(zip(*cells, strict=True)),
         strong=list(frame[strong]) if strong else [False] * len(frame),
@@ -104,4 +127,4 @@ def _svg(chart: Any) -> Markup:
 
 
 TEMPLATES.filters.update(FORMATS, svg=_svg)
-TEMPLATES.globals.update(translate=translate, language=language, table=table, heading=heading)
+TEMPLATES.globals.update(translate=translate, language=language, table=table, heading=heading, with_unit=with_unit)

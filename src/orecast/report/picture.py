@@ -13,11 +13,6 @@ from orecast.report.text import CHINESE_FONTS, can_draw_chinese, has_chinese, wr
 from orecast.report.words import first_screen_forecasts, quoted
 
 SCALE = 3
-# The words of which Chinese units are made, the longest first.
-UNIT_WORDS = {
-    **{"美元": "USD", "美分": "US cents", "欧元": "EUR", "日元": "JPY", "人民币": "CNY", "元": "CNY"},
-    **{"蒲式耳": "bu", "湿吨": "wmt", "干吨": "dmt", "千克": "kg", "公斤": "kg", "吨": "t", "桶": "bbl", "磅": "lb"},
-}
 # XML has no way to write these.
 CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -39,7 +34,7 @@ def picture_svg(result: Result, colours: tuple[str, str, str]) -> str:
         *[translate("report.provisional_note")] * any(call.provisional for call in calls),
     ]
     notices = map(_drawable, [*words.simulated(result), *words.left_out(result)])
-    last = words.last_price(result, _unit(result.unit))
+    last = words.last_price(result, _drawable(result.units.of_price))
     picture = render(
         "picture.svg",
         title=wrapped(title, 36)[:3],
@@ -65,8 +60,3 @@ def _lines(texts: Iterable[str], width: int) -> list[str]:
 def _drawable(text: str) -> str:
     """Return a text if this machine has a font for it, and otherwise nothing."""
     return text if can_draw_chinese() or not has_chinese(text) else ""
-
-
-def _unit(unit: str) -> str:
-    """Write a unit that can be drawn, in Latin letters if need be."""
-    return _drawable(unit) or _drawable(re.sub("|".join(UNIT_WORDS), lambda word: UNIT_WORDS[word[0]], unit))

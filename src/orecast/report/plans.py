@@ -7,15 +7,16 @@ import pandas as pd
 from orecast.backtest.result import Result, StockNote
 from orecast.decisions.inventory.plans import Orders, Plan
 from orecast.messages import translate
-from orecast.report.decisions import amount, decision_section, per_unit, places_for
+from orecast.report.decisions import decision_section, per_unit, places_for
 from orecast.report.drawing import PALE, Chart, date_axis, running_totals, themed, without_validation
 from orecast.report.parts import Part
 from orecast.report.text import day, number, percent, price
+from orecast.stats.significance import HOLDING_STEPS, outcomes_needed
 
 
 def advice(result: Result, plan: Plan) -> list[str]:
     """Say what to order today, on which stock, and whether the timing has proved itself."""
-    return [*order_lines(plan), *_stock_note(result, plan), *_caveat(plan)]
+    return [*order_lines(result, plan), *_stock_note(result, plan), *_caveat(plan)]
 
 
 def part(result: Result, plan: Plan) -> Part:
@@ -27,17 +28,19 @@ def part(result: Result, plan: Plan) -> Part:
         name,
         translate(f"plans.{name}"),
         "plan",
-        [*order_lines(plan), *yard_verdict(result, plan), *whole],
+        [*order_lines(result, plan), *yard_verdict(result, plan), *whole],
         today=plan.today,
         savings=savings,
         money=("number", places_for(savings.total.perfect) if savings else 0),
         tick=result.tick,
+        units=result.units,
         order_notes=order_notes(result, plan),
         saving_notes=saving_notes(result, plan),
         stock_chart=planned_stock(plan.today, result.timeline.panel.origins[-1]),
         saved_chart=running_totals(savings.running) if savings else None,
     )
-    sheets = {translate(f"plans.{name}"): plan.today.steps, translate(f"plans.{name}_backtest"): plan.backtest}
+    steps = plan.today.steps.rename(columns={"price": "forecast_price"})
+    sheets = {translate(f"plans.{name}"): steps, translate(f"plans.{name}_backtest"): plan.backtest}
     return Part(
         sections=[section], sheets=sheets | ({translate(f"plans.{name}_yearly"): savings.yearly} if savings else {})
     )
@@ -48,16 +51,17 @@ def side(plan: Plan) -> str:
     return "buying" if plan.yard.sign > 0 else "selling"
 
 
-def order_lines(plan: Plan) -> list[str]:
+def order_lines(result: Result, plan: Plan) -> list[str]:
     """Say today's order, and any day on which the limits cannot be kept."""
     today = plan.today
+    quantity = result.units.quantity
     kind = "wait" if not today.now else "urgent" if today.urgent else "now"
-    values = {"order": amount(today.now), "stock": amount(today.stock), "days": number(today.days, 1)}
+    values = {"order": quantity(today.now), "stock": quantity(today.stock), "days": number(today.days, 1)}
     # A grade that the mix leaves out has no days of use.
     values["cover"] = translate("plans.days_of_use", days=values["days"]) if np.isfinite(today.days) else ""
     lines = [translate(f"plans.{side(plan)}_{kind}", date=day(today.steps["date"].iloc[0]), **values)]
     if "used" in today.steps:
-        lines.append(translate("yard.uses", used=amount(today.steps["used"].iloc[0].round(2))))
+        lines.append(translate("yard.uses", used=quantity(today.steps["used"].iloc[0].round(2))))
     if today.outdated:
         lines.append(translate("yard.outdated", date=day(today.outdated)))
     if today.breach:
@@ -85,7 +89,7 @@ def plan_verdict(result: Result, plan: Plan) -> str:
     if max(result.timeline.horizons) < 2:
         return translate("plans.one_step")
     if not plan.savings or (total := plan.savings.total).verdict == "too few":
-        return translate("plans.too_few")
+        return translate("plans.too_few", needed=outcomes_needed(HOLDING_STEPS))
     key = f"{side(plan)}_skill" if total.verdict == "skill" else total.verdict.replace(" ", "_")
     places = places_for(total.high - total.low)
     low, high = (number(bound, places) for bound in (total.low, total.high))
@@ -98,7 +102,7 @@ def yard_verdict(result: Result, plan: Plan) -> list[str]:
     if not savings or savings.mix is None or savings.total.verdict == "too few":
         return [plan_verdict(result, plan)]
     places = places_for(savings.total.high - savings.total.low)
-    parts = {"timing": number(savings.timing, places), "mix": number(savings.mix, places)}
+    parts = {"timing": per_unit(result, savings.timing, places), "mix": per_unit(result, savings.mix, places)}
     return [plan_verdict(result, plan), translate("yard.apart", **parts)]
 
 
@@ -107,7 +111,7 @@ def order_notes(result: Result, plan: Plan) -> list[str]:
     lines = [translate("plans.first_only")]
     if np.isfinite(plan.today.price_range[0]):
         low, middle, high = (price(value, result.tick) for value in plan.today.price_range)
-        lines.append(translate("plans.price_range", low=low, middle=middle, high=high))
+        lines.append(translate("plans.price_range", low=low, middle=result.units.price(middle), high=high))
     if delay := plan.yard.steps_to_delivery:
         lines.append(translate("plans.delayed", delay=delay))
     return lines

@@ -13,6 +13,7 @@ from orecast.io.output import records, write_files
 from orecast.live.briefing import Briefing
 from orecast.live.update import UpdateResult
 from orecast.messages import InputError, Language, language, use_language
+from orecast.messages.units import Units
 from orecast.report import charts, decisions, outlook, update_words, words
 from orecast.report.drawing import svg, themed
 from orecast.report.morning_call import call_advice
@@ -83,6 +84,7 @@ class SummaryOrders(BaseModel):
     verdict: list[str]
     rows: list[dict[str, str | float | None]]
     formats: dict[str, str | tuple[str, int | float]]
+    units: Units = Units()
 
     @property
     def now(self) -> pd.DataFrame:
@@ -130,6 +132,7 @@ def write_yard_summary(folder: Path, found: Mapping[str, UpdateResult | InputErr
                     verdict=yard.verdict,
                     rows=records(yard.now[list(yard.formats)]),
                     formats=yard.formats,
+                    units=yard.units,
                 )
                 for yard in yards_of({name: target_orders(today.result) for name, today in done.items()})
             ]
@@ -193,7 +196,7 @@ def _words(today: UpdateResult) -> SummaryText:
         "trouble": [str(note) for note in (*result.decisions.skipped, *result.failures, *today.notes)],
     }
     return SummaryText(
-        last=words.last_price(result, result.unit),
+        last=words.last_price(result),
         lead=words.lead(result),
         notices=[
             *words.left_out(result),

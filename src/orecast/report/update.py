@@ -10,7 +10,7 @@ from orecast.live.replay import Replay
 from orecast.live.update import UpdateResult
 from orecast.messages import translate
 from orecast.panel.ticks import decimals
-from orecast.report import update_words, views
+from orecast.report import chat, update_words, views
 from orecast.report.deals import savings_part
 from orecast.report.files import run_files
 from orecast.report.parts import Card, Part, Section, render
@@ -62,6 +62,7 @@ def _day_part(today: UpdateResult) -> Part:
     last_call = update_words.last_call(result, briefing)
     entered = map(str, (*today.held_deals, *today.edits))
     body = render("daily.html", places=decimals(result.tick), chance=result.study.warnings.chance, **tables)
+    summary = chat.target_lines(update_words.day_digest(today, briefing.warnings))
     return Part(
         cards=[
             Card("warnings", [*entered, *update_words.no_new_value(today), *_first_warnings(today)]),
@@ -75,7 +76,11 @@ def _day_part(today: UpdateResult) -> Part:
             translate("daily.changes_title"): tables["changes"],
             translate("daily.warnings_title"): tables["warnings"],
         },
-        files={"ledger.csv": csv_bytes(briefing.ledger), "update.json": json_bytes(_summary(today))},
+        files={
+            "ledger.csv": csv_bytes(briefing.ledger),
+            "update.json": json_bytes(_summary(today)),
+            "summary.txt": chat.text_file(summary),
+        },
     )
 
 

@@ -1,5 +1,7 @@
 """An update in plain words."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 from markupsafe import Markup
 
@@ -10,10 +12,12 @@ from orecast.live.update import UpdateResult
 from orecast.messages import translate
 from orecast.panel.ticks import decimals
 from orecast.report import views, words
+from orecast.report.chat import Digest, desk_lines, digest, target_lines
 from orecast.report.decisions import actions
 from orecast.report.first_screen import share_text
 from orecast.report.text import day, exact, number, percent
 from orecast.report.words import leading_forecast, quotable, quoted
+from orecast.report.yard import yard_lines
 from orecast.store.journal import Alert
 
 MOST_CAUSES = 4
@@ -25,10 +29,7 @@ def call_lines(result: Result) -> list[str]:
 
 
 def update_lines(today: UpdateResult) -> list[str]:
-    """Word an update for the terminal.
-
-    For the terminal. A warning is told when it is raised; a driver that cannot be read is named every day.
-    """
+    """Word an update for the terminal. A warning is told when raised, and a driver that cannot be read every day."""
     briefing = today.briefing
     raised = today.raised
     notices = words.left_out(today.result)
@@ -51,22 +52,26 @@ def update_lines(today: UpdateResult) -> list[str]:
     ]
 
 
-def chat_lines(today: UpdateResult, owed: list[Alert]) -> list[str]:
-    """Word an update for a group chat. A warning still in force has today's words, and a past one its own date."""
-    briefing = today.briefing
-    in_force = {alert.id: translate("daily.warning", text=alert) for alert in briefing.warnings}
+def day_digest(today: UpdateResult, alerts: Sequence[Alert]) -> Digest:
+    """Reduce an update and some warnings to a message. One in force has today's words, and a past one its own date."""
+    in_force = {alert.id: translate("daily.warning", text=alert) for alert in today.briefing.warnings}
+    notices = words.left_out(today.result)
     warned = [
         in_force.get(alert.id) or translate("daily.warning_on", date=day(alert.origin), text=alert)
-        for alert in owed
-        if str(alert) not in briefing.lines
+        for alert in alerts
+        # The digest names all stale drivers in one line.
+        if str(alert) not in notices and alert.kind != "stale"
     ]
-    return [
-        *briefing.lines,
-        *map(str, (*today.held_deals, *today.edits)),
-        *no_new_value(today),
-        *warned,
-        *last_call(today.result, today.briefing),
-    ]
+    news = [*notices, *map(str, today.held_deals), *no_new_value(today), *warned, *map(str, today.edits)]
+    return digest(today.result).with_news(news, last_call(today.result, today.briefing))
+
+
+def chat_lines(owed: Sequence[tuple[UpdateResult, Sequence[Alert]]], everyone: Sequence[UpdateResult]) -> list[str]:
+    """Word one message for the updates with news and the warnings not yet sent. A yard's orders are of `everyone`."""
+    digests = [day_digest(today, alerts) for today, alerts in owed]
+    if len(everyone) == 1:
+        return target_lines(digests[0])
+    return desk_lines(digests, yard_lines(today.result for today in everyone))
 
 
 def no_new_value(today: UpdateResult) -> list[str]:
@@ -101,7 +106,8 @@ def live_record(briefing: Briefing) -> list[str]:
         return []
     row = scored.iloc[0]
     key = "daily.live_few" if row.verdict == "too few" else "daily.live"
-    line = translate(key, count=row["count"], skill=percent(row.skill, signed=True), coverage=percent(row.coverage))
+    shares = {"skill": percent(row.skill, signed=True), "coverage": percent(row.coverage)}
+    line = translate(key, count=row["count"], needed=row.needed, **shares)
     apart = [translate("daily.counted_apart", count=row.corrected)] * bool(row.corrected)
     return [line, *apart, *views.record_lines(briefing)]
 
@@ -146,5 +152,5 @@ def changed(result: Result, briefing: Briefing) -> list[str]:
     rows = briefing.changes[briefing.changes.horizon == call.horizon].sort_values("change", key=abs, ascending=False)
     parts = [(cause, share_text(result, change)) for cause, change in zip(causes(rows), rows.change, strict=True)]
     named = [f"{cause} {text}" for cause, text in parts[:MOST_CAUSES] if text != share_text(result, 0)]
-    total = f"{share_text(result, rows.change.sum())} {result.unit}".strip()
+    total = result.units.price(share_text(result, rows.change.sum()))
     return [words.labelled(call.when, translate("daily.changed", total=total, parts=named))] if named else []

@@ -7,10 +7,11 @@ from orecast.decisions.views import OpenViews
 from orecast.live.briefing import Briefing
 from orecast.messages import translate
 from orecast.panel.ticks import decimals
-from orecast.report.decisions import amount, decision_section
+from orecast.report.decisions import decision_section
 from orecast.report.parts import Part
 from orecast.report.text import day, exact, number
 from orecast.report.words import quotable, quoted
+from orecast.stats.significance import FEWEST_ORIGINS
 
 # On the first screen. The section has them all.
 MOST_VIEWS = 2
@@ -20,13 +21,19 @@ def advice(result: Result, views: OpenViews) -> list[str]:
     """Set the newest views beside the forecast, and say what they do to the next orders."""
     newest = _shown(result, views).sort_values("origin", kind="stable").tail(MOST_VIEWS)
     lines = [
-        translate("views.beside", date=day(row.date), view=exact(row.view), forecast=quoted(result, row.forecast))
+        translate(
+            "views.beside",
+            date=day(row.date),
+            view=result.units.price(exact(row.view)),
+            forecast=quoted(result, row.forecast),
+        )
         for row in newest.itertuples()
     ]
     lines += [translate("views.far", view=exact(price)) for price in views.rows["view"][views.rows["far"]]]
+    quantity = result.units.quantity
     for plan, orders in views.orders.items():
         key = "followed" if getattr(result.study, plan).follow_views else "not_followed"
-        nows = {"on_view": amount(orders.now), "on_forecast": amount(views.ensemble_orders[plan].now)}
+        nows = {"on_view": quantity(orders.now), "on_forecast": quantity(views.ensemble_orders[plan].now)}
         lines.append(translate(f"views.{plan}_{key}", **nows))
     return lines
 
@@ -34,7 +41,12 @@ def advice(result: Result, views: OpenViews) -> list[str]:
 def part(result: Result, views: OpenViews) -> Part:
     """Build the section and sheet of the views that are still ahead."""
     title = translate("views.title")
-    values = {"rows": _shown(result, views), "places": decimals(result.tick), "plans": views.orders}
+    values = {
+        "rows": _shown(result, views),
+        "places": decimals(result.tick),
+        "plans": views.orders,
+        "units": result.units,
+    }
     return Part(
         sections=[decision_section("views", title, "views", advice(result, views), **values)],
         sheets={title: views.rows.drop(columns=["step", "far"])},
@@ -77,4 +89,4 @@ def _closer(gain: float) -> str:
 
 def _better(name: str) -> str:
     """Word the verdict on whose forecasts were better."""
-    return translate(f"views.better_{name.replace(' ', '_')}")
+    return translate(f"views.better_{name.replace(' ', '_')}", needed=FEWEST_ORIGINS)

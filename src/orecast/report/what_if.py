@@ -14,8 +14,8 @@ from orecast.decisions.outlook import Spend
 from orecast.decisions.scenarios import Scenario
 from orecast.io.output import csv_bytes
 from orecast.messages import translate
+from orecast.messages.units import amount
 from orecast.panel.ticks import decimals
-from orecast.report.decisions import amount
 from orecast.report.drawing import INK, PALETTE, Chart, date_axis, line_styles, themed, without_validation
 from orecast.report.parts import Part, Section, heading, render
 from orecast.report.plans import side
@@ -41,11 +41,15 @@ def response_lines(result: Result, scenario: Scenario) -> list[str]:
         changes.append(translate("what_if.over", change=change, steps=row.steps) if row.steps else change)
     # The horizon that responds most, and of equals the furthest.
     row = what_if_table(result, scenario).loc[scenario.forecast["change"].abs().round(9)[::-1].idxmax()]
-    moved = {"price": quoted(result, row.what_if), "change": quoted(result, row.change, signed=True)}
+    moved = {
+        "price": result.units.price(quoted(result, row.what_if)),
+        "change": quoted(result, row.change, signed=True),
+    }
     lines = [translate("what_if.response", changes=changes, date=day(row.date), range=row.range, **moved)]
     for orders, plan in ((scenario.buying, result.decisions.buying), (scenario.selling, result.decisions.selling)):
         if orders and plan:
-            lines.append(translate(f"what_if.{side(plan)}", order=amount(orders.now), before=amount(plan.today.now)))
+            order, before = map(result.units.quantity, (orders.now, plan.today.now))
+            lines.append(translate(f"what_if.{side(plan)}", order=order, before=before))
     if scenario.spend and result.decisions.outlook:
         lines += _spend_lines(result, scenario.spend, result.decisions.outlook.spend)
     return lines
@@ -53,10 +57,11 @@ def response_lines(result: Result, scenario: Scenario) -> list[str]:
 
 def _spend_lines(result: Result, spend: Spend, before: Spend) -> list[str]:
     """Set the outlook's average price, spend and chance of passing the budget beside those without the scenario."""
-    prices = {"price": quoted(result, spend.price), "before": quoted(result, before.price)}
+    prices = {"price": result.units.price(quoted(result, spend.price)), "before": quoted(result, before.price)}
     lines = [translate("what_if.average", start=day(spend.start), end=day(spend.end), **prices)]
     if not np.isnan(spend.expected):
-        lines.append(translate("what_if.spend", spend=amount(spend.expected), before=amount(before.expected)))
+        sums = {"spend": result.units.money(spend.expected), "before": result.units.money(before.expected)}
+        lines.append(translate("what_if.spend", **sums))
     if not np.isnan(spend.p_over_budget):
         chances = {"chance": percent(spend.p_over_budget), "before": percent(before.p_over_budget)}
         lines.append(translate("what_if.over_budget", **chances))
@@ -105,6 +110,7 @@ def shown_tables(result: Result, scenario: Scenario) -> dict[str, Any]:
         "places": decimals(result.tick),
         "plans": {name: orders for name, orders in plans.items() if orders},
         "record": scenario.record,
+        "units": result.units,
     }
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from orecast.backtest.result import Result
 from orecast.io.series import Finding
 from orecast.messages import translate
+from orecast.panel.calendars import Calendar
 from orecast.panel.ticks import decimals, round_to_tick
 from orecast.report.text import day, exact, number, percent, way
 
@@ -37,13 +38,15 @@ class ShownForecast:
     # Over so many past forecasts.
     skill: float
     count: int
+    # How many of those a verdict needs.
+    needed: int
 
 
 def horizon_label(result: Result, horizon: int) -> str:
     """Put a horizon into words, such as "In 5 trading days"."""
     step: str = result.timeline.panel.step
-    if step == "daily" and result.timeline.calendar == "every-day":
-        step = "every-day"
+    if step == "daily":
+        step = f"{Calendar(result.timeline.calendar).kind_of_day}_day"
     words = translate(f"report.{('this', 'next', 'ahead')[min(horizon, 2)]}_{step}", count=horizon)
     return translate("report.average", when=words) if result.study.average else words
 
@@ -89,6 +92,7 @@ def shown_forecast(result: Result, row: Any) -> ShownForecast:
         verdict=judged.verdict.get(row.horizon, "untested").replace(" ", "_"),
         skill=judged.skill.get(row.horizon, np.nan),
         count=judged["count"].get(row.horizon, 0),
+        needed=judged.needed.get(row.horizon, 0),
     )
 
 
@@ -137,6 +141,8 @@ SLIGHT_SKILL = 0.02
 MUCH_OF_THE_SKILL = 0.25
 # The first screen explains this many held-back drivers, and names the rest.
 MOST_LEAKS = 2
+# A summary names this many stale drivers.
+MOST_STALE = 6
 # A change of unit is news for this many origins.
 RECENT_ORIGINS = 40
 # The next value may be this late, and so many of the target's steps, before the data counts as having ended.
@@ -159,8 +165,9 @@ def simulated(result: Result) -> list[str]:
     return [translate("report.simulated")] * result.study.simulated
 
 
-def last_price(result: Result, unit: str) -> str:
-    """Say the last price, with its unit, date and contract."""
+def last_price(result: Result, unit: str | None = None) -> str:
+    """Say the last price, with its date, its contract, and its own unit or this one."""
+    unit = result.units.of_price if unit is None else unit
     panel = result.timeline.panel
     text = translate("report.last", price=f"{exact(panel.quoted[-1, 0])} {unit}".strip(), date=day(panel.origins[-1]))
     if result.contract:
@@ -171,7 +178,7 @@ def last_price(result: Result, unit: str) -> str:
 def lead(result: Result) -> str:
     """Word the one sentence to read. It names a direction only where the backtest bears that out."""
     call = leading_forecast(result)
-    price, high = (f"{quoted(result, value)} {result.unit}".strip() for value in (call.price, call.high))
+    price, high = (result.units.price(quoted(result, value)) for value in (call.price, call.high))
     if call.verdict != "skill":
         return translate("report.lead_unproven", when=call.when, low=quoted(result, call.low), high=high)
     return translate(f"report.lead_{_way(call)}", when=call.when, move=quoted(result, abs(call.move)), price=price)
@@ -191,7 +198,7 @@ def call_sentence(result: Result, call: ShownForecast) -> str:
     return translate("report.call", when=call.when, date=dated, price=price, move=move, low=low, high=high)
 
 
-def _standing(call: ShownForecast) -> str:
+def standing(call: ShownForecast) -> str:
     """Give a forecast's verdict, telling slight skill from clear."""
     return "slight" if call.verdict == "skill" and call.skill < SLIGHT_SKILL else call.verdict
 
@@ -203,12 +210,18 @@ def _skill(call: ShownForecast) -> str:
 
 def trust(call: ShownForecast) -> str:
     """Say what the backtest shows of one horizon."""
-    return translate(f"report.trust_{_standing(call)}", skill=_skill(call), count=f"{call.count:,}")
+    counts = {"count": f"{call.count:,}", "needed": f"{call.needed:,}"}
+    return translate(f"report.trust_{standing(call)}", skill=_skill(call), **counts)
+
+
+def error_note(calls: list[ShownForecast]) -> list[str]:
+    """Say once what is meant by errors, if the verdict on any of these forecasts speaks of them."""
+    return [translate("report.error_note")] * any(call.verdict == "skill" for call in calls)
 
 
 def trust_in_all(calls: list[ShownForecast]) -> list[str]:
     """Say what the backtest shows of each horizon. Those of which the same can be said share a sentence."""
-    clear = [call for call in calls if _standing(call) == "skill"]
+    clear = [call for call in calls if standing(call) == "skill"]
     lines = []
     if len(clear) > 1:
         skills = [translate("report.aside", name=_skill(call), text=call.when.lower()) for call in clear]
@@ -216,7 +229,7 @@ def trust_in_all(calls: list[ShownForecast]) -> list[str]:
     whens: dict[str, list[str]] = {}
     for call in (call for call in calls if not (lines and call in clear)):
         whens.setdefault(trust(call), []).append(call.when)
-    return [*lines, *(labelled(" / ".join(names), sentence) for sentence, names in whens.items())]
+    return [*lines, *(labelled(" / ".join(names), sentence) for sentence, names in whens.items()), *error_note(calls)]
 
 
 def old_backtest(result: Result) -> list[str]:
@@ -286,21 +299,30 @@ def is_notice(result: Result, finding: Finding) -> bool:
 
 def headline(result: Result) -> list[str]:
     """Say in a few lines where the price is going, and how far that can be trusted."""
-    calls = [
-        joined([call_sentence(result, c), *([trust(c)] if c.horizon else [])]) for c in first_screen_forecasts(result)
+    calls = first_screen_forecasts(result)
+    return [
+        *left_out(result),
+        *simulated(result),
+        labelled(result.title, last_price(result)),
+        *(call_sentence(result, call) for call in calls),
+        *trust_in_all([call for call in calls if call.horizon]),
+        *cautions(result),
     ]
-    last = labelled(result.title, last_price(result, result.unit))
-    return [*left_out(result), *simulated(result), last, *calls, *cautions(result)]
 
 
-def chat_summary(result: Result) -> list[str]:
+def stale_drivers(result: Result) -> list[str]:
+    """Name the drivers that are out of date, in one line."""
+    stale = [finding.series for finding in result.timeline.findings if finding.kind == "stale"]
+    named = [*stale[:MOST_STALE], "…"] if len(stale) > MOST_STALE else stale
+    return [translate("report.stale_count", count=len(stale), names=named)] * bool(stale)
+
+
+def workbook_opening(result: Result) -> list[str]:
     """Say the price, the forecast and how far to trust it, in three lines."""
     call = leading_forecast(result)
-    stale = sum(finding.kind == "stale" for finding in result.timeline.findings)
-    troubles = [*left_out(result), *[translate("report.stale_count", count=stale)] * bool(stale)]
     lines = [
-        [*simulated(result), labelled(result.title, last_price(result, result.unit))],
+        [*simulated(result), labelled(result.title, last_price(result))],
         [call_sentence(result, call)],
-        [trust(call), *cautions(result), *troubles],
+        [trust(call), *error_note([call]), *cautions(result), *left_out(result), *stale_drivers(result)],
     ]
     return [" ".join(joined(line).split()) for line in lines]

@@ -12,7 +12,8 @@ from xlsxwriter import Workbook
 from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
-from orecast.report.parts import heading
+from orecast.messages.units import Units
+from orecast.report.parts import heading, unit_of
 from orecast.report.text import width_of
 
 PERCENTS = {
@@ -26,16 +27,18 @@ WIDEST = 80
 HEADER = {"bold": True, "font_color": "white", "bg_color": "#1b2733"}
 
 
-def workbook_bytes(sheets: Mapping[str, pd.DataFrame], opening: Sequence[str], label: Sequence[str]) -> bytes:
+def workbook_bytes(
+    sheets: Mapping[str, pd.DataFrame], opening: Sequence[str], label: Sequence[str], units: Units
+) -> bytes:
     """Write the workbook. `opening` stands above the first sheet's table, and `label` above every other's."""
     file = BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
         for place, (title, table) in enumerate((title, table) for title, table in sheets.items() if len(table)):
-            _write_sheet(book, book.add_worksheet(title), table, label if place else opening)
+            _write_sheet(book, book.add_worksheet(title), table, label if place else opening, units)
     return file.getvalue()
 
 
-def _write_sheet(book: Workbook, sheet: Worksheet, table: pd.DataFrame, lines: Sequence[str]) -> None:
+def _write_sheet(book: Workbook, sheet: Worksheet, table: pd.DataFrame, lines: Sequence[str], units: Units) -> None:
     """Write one table to a sheet, below some lines of text."""
     for row, line in enumerate(lines):
         _write_cell(sheet, row, 0, line, None)
@@ -45,9 +48,11 @@ def _write_sheet(book: Workbook, sheet: Worksheet, table: pd.DataFrame, lines: S
         cells = column.tolist()
         side = {"align": "left"} if column.dtype.kind == "O" else {"align": "right"}
         _write_cell(sheet, top, place, title, book.add_format(HEADER | side))
-        style = book.add_format({"num_format": _number_format(name, column)})
+        # The unit is part of the format, so that the cell stays a number and the heading stays the same in every study.
+        unit = unit_of(name, units).replace('"', "")
+        style = book.add_format({"num_format": _number_format(name, column) + f'" {unit}"' * bool(unit)})
         widest = max(width_of(text) for text in {title, *(cell for cell in cells if isinstance(cell, str))})
-        sheet.set_column(place, place, int(np.clip(widest + 3, NARROWEST, WIDEST)))
+        sheet.set_column(place, place, int(np.clip(widest + 3, NARROWEST + 2 * width_of(unit), WIDEST)))
         for row, cell in enumerate(cells, top + 1):
             _write_cell(sheet, row, place, cell, style)
     sheet.freeze_panes(top + 1, 0)

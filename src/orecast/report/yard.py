@@ -11,7 +11,7 @@ from orecast.config.yard import PLANS
 from orecast.decisions.inventory.plans import Orders
 from orecast.io.output import csv_bytes
 from orecast.messages import translate
-from orecast.report.decisions import amount
+from orecast.messages.units import Units
 from orecast.report.text import day
 
 FILES = {"buying": "plan.csv", "selling": "selling_plan.csv"}
@@ -24,6 +24,7 @@ class TargetOrders:
 
     today: Orders
     tick: float
+    units: Units
     # The limits on the sum over targets, by key, and what the backtest says of the plan that shares them.
     shared: dict[str, float]
     verdict: list[str]
@@ -41,7 +42,7 @@ def target_orders(result: Result) -> dict[str, TargetOrders]:
             limits = {key: value for key, value in shared.items() if key.startswith("max_")}
             verdict = yard_verdict(result, plan) if shared else []
             note = result.stock_notes.get(side, StockNote())
-            found[side] = TargetOrders(plan.today, result.tick, limits, verdict, note)
+            found[side] = TargetOrders(plan.today, result.tick, result.units, limits, verdict, note)
     return found
 
 
@@ -67,7 +68,13 @@ class YardOrders:
             first = each.today.steps.iloc[0]
             in_hand = {"stock": each.today.stock, "days": each.today.days}
             rows.append({"target": name, **first.drop(["stock", "days"]), **in_hand})
-        return pd.DataFrame(rows)
+        return pd.DataFrame(rows).rename(columns={"price": "forecast_price"})
+
+    @property
+    def units(self) -> Units:
+        """The units of the totals: none, unless the targets agree on them."""
+        units = [each.units for each in self.targets.values()]
+        return units[0] if len({each.of_price for each in units}) == 1 else Units()
 
     @property
     def lines(self) -> list[str]:
@@ -75,10 +82,18 @@ class YardOrders:
         now = self.now
         date = now["date"].max()
         due = now[now["date"] == date]
-        totals = {"order": due["order"].sum(), "money": due["order"] @ due["price"], "stock": now["stock"].sum()}
-        lines = [translate(f"yard.{self.side}_total", date=day(date), **{k: amount(v) for k, v in totals.items()})]
+        units = self.units
+        totals = {
+            "order": units.quantity(due["order"].sum()),
+            "money": units.money(due["order"] @ due["forecast_price"]),
+            "stock": units.quantity(now["stock"].sum()),
+        }
+        lines = [translate(f"yard.{self.side}_total", date=day(date), **totals)]
         if limits := next(iter(self.targets.values())).shared:
-            named = [translate(f"yard.{key}", most=amount(most)) for key, most in limits.items()]
+            sizes = {
+                key: units.money(most) if key == "max_spend" else units.quantity(most) for key, most in limits.items()
+            }
+            named = [translate(f"yard.{key}", most=size) for key, size in sizes.items()]
             lines.append(translate("yard.limits", limits=named))
         if late := [
             name for name, each in self.targets.items() if each.today.outdated or name not in set(due["target"])
@@ -106,7 +121,7 @@ class YardOrders:
     @property
     def summary(self) -> list[str]:
         """Say the same as `lines`, with each target's order in place of a table."""
-        parts = [f"{row.target} {amount(row.order)}" for row in self.now.itertuples()]
+        parts = [f"{row.target} {self.targets[row.target].units.quantity(row.order)}" for row in self.now.itertuples()]
         total, *rest = self.lines
         return [total, translate("yard.parts", parts=parts), *rest]
 
@@ -121,7 +136,7 @@ class YardOrders:
         places = ("number", 0 if self.now["stock"].abs().max() >= 100 else 2)
         tick = min(each.tick for each in self.targets.values())
         used = {"used": places} if "used" in self.now else {}
-        return {"target": "text", "order": places, "price": ("price", tick), **used, "stock": places}
+        return {"target": "text", "order": places, "forecast_price": ("price", tick), **used, "stock": places}
 
 
 def yards_of(targets: Mapping[str, Mapping[str, TargetOrders]]) -> list[YardOrders]:

@@ -61,9 +61,14 @@ def newey_west_t(terms: np.ndarray, overlap: int) -> float:
     return float(terms.sum() / np.sqrt(variance)) if variance > 0 else 0.0
 
 
+def outcomes_needed(horizon: int) -> int:
+    """Count the overlapping outcomes that a test at this horizon needs."""
+    return max(FEWEST_ORIGINS, FEWEST_SEPARATE * horizon)
+
+
 def enough(count: int, horizon: int) -> bool:
     """Tell whether so many overlapping outcomes can bear a test."""
-    return count >= max(FEWEST_ORIGINS, FEWEST_SEPARATE * horizon)
+    return count >= outcomes_needed(horizon)
 
 
 def verdict(forecast: np.ndarray, actual: np.ndarray, unit: np.ndarray, horizon: int) -> tuple[Verdict, float]:
