@@ -1,6 +1,7 @@
 """Price paths, the morning call, hedges, the trading test and what-ifs."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from orecast import InputError
 from orecast.backtest.calibration import LEVELS
 from orecast.cli import app
 from orecast.decisions.hedging import Moves, hedge_ratios
+from orecast.messages.units import Units
 from orecast.report import hedging, trading
 from orecast.report.what_if import what_if_table
 from orecast.report.words import all_forecasts
@@ -110,7 +112,9 @@ def test_a_contract_that_reaches_delivery_within_the_horizon_is_named(pair):
     due, later = (f"rb{hedge.date + pd.DateOffset(months=months):%y%m}" for months in (0, 1))
     found = {code: replace(hedge, legs=hedge.legs.assign(contract=code)) for code in (due, later, "main", None)}
     assert [plan.expiring for plan in found.values()] == [[due], [], [], []]
-    assert f"{due} will have reached its last month of trading" in " ".join(hedging.advice(None, found[due]))
+    assert f"{due} will have reached its last month of trading" in " ".join(
+        hedging.advice(SimpleNamespace(units=Units()), found[due])
+    )
 
 
 def test_later_moves_change_no_earlier_hedge_ratio():
