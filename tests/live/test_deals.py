@@ -26,6 +26,8 @@ from orecast.store.database import opened
 
 BUYING = "[buying]\nuse = 100\nstock = 1000\nmin_stock = 300\nmax_stock = 3000\nmax_purchase = 400\n"
 SELLING = "[selling]\narrivals = 50\nstock = 500\nmin_stock = 0\nmax_stock = 2000\nmax_sale = 300\n"
+# The number of an update that follows the first, and one that entered a count.
+AFTER_THE_COUNT = 3
 
 
 @pytest.fixture
@@ -46,13 +48,13 @@ def stock(today, plan="buying"):
     return getattr(today.result.decisions, plan).today.stock
 
 
-def enter(desk, on=None, accept=False, **given):
+def enter(desk, on=None, accept=False, update=1, **given):
     """Pass entries through the gate and store them, without forecasting."""
     study, sources = open_study(desk.study)
     entries, _ = deal_entries(study, "price", on, **given)
     with opened(desk.store, write=True) as database:
         intake = take_in(database, study, Arrivals(sources, deals=entries, accept=accept or ()))
-        store.add_deals(database, 1, intake.record.changed)
+        store.add_deals(database, update, intake.record.changed)
     return intake
 
 
@@ -118,8 +120,8 @@ def test_rolled_stock_is_that_of_a_plain_loop_in_any_order_of_entry(yard, tmp_pa
             shutil.copy(tmp_path / "counted", yard.store)
             chance.shuffle(deals)
             for when, quantity, price in deals[:2]:
-                enter(yard, when, bought=(quantity, price))
-            intake = enter(yard, deals=sheet(yard, deals[chance.randrange(3) :]))
+                enter(yard, when, update=AFTER_THE_COUNT, bought=(quantity, price))
+            intake = enter(yard, update=AFTER_THE_COUNT, deals=sheet(yard, deals[chance.randrange(3) :]))
             keys = opening_stocks(intake.study, {"price": intake})["buying"]["price"].keys
             assert keys["stock_today"] == expected
             coming = [(each.date, each.quantity) for each in keys["in_transit"]]
@@ -286,9 +288,54 @@ def test_a_row_whose_grade_is_mended_counts_once(tmp_path):
     def read(grade, name):
         file = sheet(desk, [(day(desk), grade, 60, quote(desk))], name, ("日期", "品种", "数量", "单价"))
         orecast.update_all(desk.study, deals=file, accept=True)
-        return orecast.deals(desk.study).query("status != 'dropped'").target.tolist()
+        return orecast.deals(desk.study).query("status in ('taken', 'accepted')").target.tolist()
 
     assert read("price", "deals.csv") == ["price"]
     assert read("leader", "deals.csv") == ["leader"]
-    # A like deal for another grade, in another spreadsheet, is a deal of its own.
+    # Under another name, it may be a mended row or a deal of its own, so the user is asked once.
+    assert read("price", "other.csv") == ["price"]
+    (held,) = orecast.deals(desk.study).query("status == 'held'").itertuples()
+    assert "under another grade" in held.doubt
+    orecast.update_all(desk.study, accept_deal=f"leader={held.number}")
     assert read("price", "other.csv") == ["price", "leader"]
+
+
+def test_a_renamed_spreadsheet_is_known_by_the_rows_that_kept_their_grade(tmp_path):
+    desk = Desk(tmp_path, keys="[backtest]\nstart = START")
+    desk.edit("START", str(day(desk, 10)))
+    desk.edit('target = "price"', 'targets = ["price", "leader"]')
+    for name, grade in {"monday.csv": "price", "tuesday.csv": "leader"}.items():
+        rows = [(day(desk, 1), "price", 50, quote(desk)), (day(desk), grade, 60, quote(desk))]
+        file = sheet(desk, rows, name, ("日期", "品种", "数量", "单价"))
+        orecast.update_all(desk.study, deals=file, accept=True, out=tmp_path / "out" if grade == "leader" else None)
+    standing = orecast.deals(desk.study).query("status != 'dropped'")
+    assert standing[["target", "quantity"]].values.tolist() == [["price", 50], ["leader", 60]]
+
+    each = orecast.savings(desk.study)
+    total = pd.read_csv(tmp_path / "out/savings.csv")
+    assert total.quantity.sum() == 110
+    assert total.saved_on_market.sum() == pytest.approx(each.saved_on_market.sum())
+    assert ((total.market - total.price) @ total.quantity) == pytest.approx(each.saved_on_market.sum())
+    assert "All targets" in (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    assert "[All targets] In" in CliRunner().invoke(app, ["savings", str(desk.study)]).stderr
+
+
+def test_a_count_includes_the_deliveries_that_were_recorded_before_it(yard):
+    yard.update(stock=1000, bought=(250, quote(yard)), on=day(yard, -1))
+    counted = yard.update(stock=1240)
+    assert stock(counted) == 990
+    assert "taken to include 250" in " ".join(counted.briefing.lines)
+    assert stock(yard.update(stock=1240, bought=(70, quote(yard)), on=day(yard, -1))) == 990
+    assert stock(yard.next_day()) == 1240 + 70 - 100
+
+
+def test_a_count_ten_times_too_large_is_held_back_until_it_is_confirmed(yard):
+    yard.update(stock=900)
+    slip = yard.update(stock=8500)
+    assert stock(slip) == 900
+    assert "a stock of 8,500" in str(*slip.held)
+    assert str(*slip.held) in " ".join(yard.update().briefing.lines)
+    assert stock(yard.update(accept=True)) == 8500
+    assert orecast.undo(yard.study).held == slip.held
+    assert stock(yard.update(stock=8500)) == 8500
+    assert not yard.update(stock=850).held

@@ -231,9 +231,8 @@ def _update_all(
     file: Path, study: "Study", out: Place | None, arrivals: "Arrivals | None", progress: "Progress | None"
 ) -> "dict[str, UpdateResult | InputError]":
     """Update every target, each in its own folder within `out`, and sum them up there."""
-    from orecast.report.overview import overview_row, refused_row
+    from orecast.report.overview import refused_row, updated_row
     from orecast.report.summary import write_yard_summary
-    from orecast.report.update_words import day_digest
 
     todo = {job.target or study.target: job for job in jobs([file])}
     folders = {target: None if out is None else Path(out) / job.place for target, job in todo.items()}
@@ -242,7 +241,7 @@ def _update_all(
         rows = [
             refused_row(job.label, today)
             if isinstance(today := found[target], InputError)
-            else overview_row(job.label, job.place, today.result, day_digest(today, today.briefing.warnings))
+            else updated_row(job.label, job.place, today)
             for target, job in todo.items()
         ]
         write_overview(Path(out), rows)

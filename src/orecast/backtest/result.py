@@ -29,6 +29,8 @@ class StockNote:
     # The date of the count from which deals rolled it forward, and whether they fail to settle it.
     rolled_from: date | None = None
     needs_count: bool = False
+    # Why a later count is not used, if one is held back.
+    held: Message | None = None
 
 
 @dataclass(frozen=True)

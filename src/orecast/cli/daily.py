@@ -217,6 +217,7 @@ def deals(study: StudyFile, target: OneTarget = None, lang: Lang = None) -> None
 def savings(study: StudyFile, target: OneTarget = None, lang: Lang = None) -> None:
     """Run `orecast savings`. The table goes to the standard output, and the latest month in words beside it."""
     from orecast.io.output import csv_bytes
+    from orecast.live.savings import yard_savings
     from orecast.report.deals import saving_lines
     from orecast.report.words import joined
 
@@ -225,6 +226,8 @@ def savings(study: StudyFile, target: OneTarget = None, lang: Lang = None) -> No
         sys.stdout.buffer.write(csv_bytes(table.round(4)))
         sys.stdout.flush()
         lines = [f"[{name}] {joined(saving_lines(rows))}" for name, rows in table.groupby("target", sort=False)]
+        if len(total := yard_savings(table)):
+            lines.append(f"[{translate('deals.yard_total')}] {joined(saving_lines(total))}")
         typer.echo("\n".join(lines) or translate("deals.none_yet"), err=True)
 
 

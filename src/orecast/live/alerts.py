@@ -114,7 +114,7 @@ def price_conditions(result: Result, rules: list[AlertRule]) -> list[AlertCondit
             continue
         about = f"{rule.event} {size:.10g}" if rule.kind == "level" else rule.event
         rounded = size if rule.kind == "level" else float(f"{size:.3g}")
-        shown = result.units.quoted(float(rounded))
+        shown = result.units.quoted(rounded)
         until = distribution.dates[-1, rule.within - 1].item()
         likely = Message(f"daily.likely_{rule.event}", chance=chance, date=until, size=shown)
         conditions.append(AlertCondition(rule.kind, about, likely, chance >= needed and not rule.past[-1]))

@@ -248,6 +248,9 @@ class _Merger:
         for each in unmatched:
             if each.book and each.status != "removed":
                 self.stored[each.number] = replace(each, status="dropped")
+        unrelated = [each for book, own in books.items() if book not in earlier for each in own]
+        for each in _regraded(sheet, unrelated):
+            self.stored[each.number] = replace(each, status="held", doubt="regraded")
         replaced = {each.number for each in known}
         others = [each for own in books.values() for each in own if each.counts and each.number not in replaced]
         others += [each for each in unmatched if not each.book and each.counts]
@@ -284,8 +287,9 @@ class _Merger:
 def _replaced_by(sheet: DealSheet, book: list[StoredDeal]) -> list[StoredDeal]:
     """Select the deals of an earlier spreadsheet that this one gives anew: none, unless it is a later version.
 
-    It is one if it has most of that one's deals of the days that it covers. Under the same name half will do, they
-    may now stand under another grade, and a sheet that starts as early covers all later days too.
+    It is one if it has most of that one's deals of the days that it covers. They may now stand under another grade,
+    if the name is the same or some have kept theirs. Under the same name half will do, and a sheet that starts as
+    early covers all later days too.
     """
     same_name = any(each.file == sheet.file for each in book)
     first, last = sheet.span
@@ -293,17 +297,26 @@ def _replaced_by(sheet: DealSheet, book: list[StoredDeal]) -> list[StoredDeal]:
     if same_name and all(first <= each.deal.date for each in sound):
         last = date.max
     covered = [each for each in sound if first <= each.deal.date <= last]
-    rows = sheet.all_deals if same_name else sheet.deals
+    offered = set(sheet.deals)
+    rows = sheet.all_deals if same_name or any(each.deal in offered for each in covered) else sheet.deals
     found = (Counter(each.deal for each in covered) & Counter(rows)).total()
     is_version = found > 0 and 2 * found + same_name > len(covered)
     # What was held back is judged afresh, since mending it may have changed every figure.
-    offered = set(sheet.deals)
     held = [
         each
         for each in book
         if each.status == "held" and (is_version or each.deal in offered or (same_name and offered))
     ]
     return [*covered, *held] if is_version else held
+
+
+def _regraded(sheet: DealSheet, others: list[StoredDeal]) -> list[StoredDeal]:
+    """Select the deals of other spreadsheets that this one has under another grade, unless the user has kept them.
+
+    Nothing shows whether their grade was mended or a like deal was made, so the user is asked.
+    """
+    elsewhere = set(sheet.all_deals) - set(sheet.deals)
+    return [each for each in others if each.counts and each.doubt != "regraded" and each.deal in elsewhere]
 
 
 def _day_and_figure(deal: Deal) -> set[tuple[object, ...]]:

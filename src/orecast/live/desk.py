@@ -168,7 +168,8 @@ def _counted_together(study: Study, intakes: dict[str, Intake]) -> dict[str, Int
     dated = {}
     for target, intake in intakes.items():
         new = {side: replace(count, origin=latest) for side, count in intake.new_stocks.items() if side in shared}
-        dated[target] = replace(intake, stocks=intake.stocks | new, new_stocks=intake.new_stocks | new)
+        taken = {side: count for side, count in new.items() if not count.held}
+        dated[target] = replace(intake, stocks=intake.stocks | taken, new_stocks=intake.new_stocks | new)
     return dated
 
 

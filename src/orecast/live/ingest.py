@@ -14,12 +14,12 @@ from orecast.config.deals import DealEntries
 from orecast.config.decisions import View
 from orecast.config.remote import Remote
 from orecast.config.study import Study
-from orecast.config.yard import PLANS
 from orecast.io.fetch.registry import SOURCES
 from orecast.io.fetch.request import EmptyReplyError, FetchError
 from orecast.io.series import Finding, NoValuesError, Series
 from orecast.io.sources import Sources, fingerprint, is_pattern
 from orecast.live import corrections, stored_series
+from orecast.live.counts import take_in_counts
 from orecast.live.deals import DealRecord, MarketPrices, last_held, take_in_deals
 from orecast.live.gate import Gate, held_rows, is_price, local_now
 from orecast.live.stored_series import SeriesCatalogue
@@ -97,6 +97,8 @@ class Intake:
     # By plan: the stock that holds today, and those of them that this update was given.
     stocks: dict[str, StockCount]
     new_stocks: dict[str, StockCount]
+    # By plan: a later count that is held back.
+    held_stocks: dict[str, StockCount]
     # The user's own forecasts, oldest first, and those of them that this update was given.
     views: list[View]
     new_views: list[View]
@@ -162,9 +164,9 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     series = merger.catalogue.series
     target = prepare_target(study, {name: series[name].as_corrected() for name in study.target_sources})
     origin = target.point_in_time.dates[-1].item()
-    stocks, new_stocks = _stocks(
-        journal.stock_counts(database, undone), study, arrivals.stocks.get(study.target, {}), origin
-    )
+    given = arrivals.stocks.get(study.target, {})
+    vouched = arrivals.accept is True and (bool(given) or not arrivals.brings_data)
+    counts = take_in_counts(database, study, given, origin, undone, vouched)
     stored_views = ledger.views(database, merger.catalogue.subject, origin, undone)
     views, new_views = _views(stored_views, arrivals.views, origin)
     entries = arrivals.deals.get(study.target, DealEntries())
@@ -180,8 +182,9 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
         accepted=merger.accepted,
         replaced=[name for name, each in series.items() if each.description.id != ids.get(name, each.description.id)],
         errors=merger.unread,
-        stocks=stocks,
-        new_stocks=new_stocks,
+        stocks=counts.standing,
+        new_stocks=counts.new,
+        held_stocks=counts.held,
         views=views,
         new_views=new_views,
         record=take_in_deals(database, MarketPrices(study, target), entries, undone, arrivals.accept is True),
@@ -229,16 +232,6 @@ def _accepted(
     latest = max([deals_since, *since.values()])
     series = set(catalogue.study.sources) - {name for name, update in since.items() if update < latest}
     return series, deals if deals_since == latest else []
-
-
-def _stocks(
-    stored: Mapping[str, StockCount], study: Study, given: Mapping[str, float], origin: date
-) -> tuple[dict[str, StockCount], dict[str, StockCount]]:
-    """Find the stock that holds for each plan, and which of those are new."""
-    stated = {name: plan.stock_today for name in PLANS if (plan := getattr(study, name))}
-    counts = {name: count for name, count in stored.items() if name in stated and count.stated == stated[name]}
-    counts |= {name: StockCount(stock, origin, stated[name]) for name, stock in given.items()}
-    return counts, {name: count for name, count in counts.items() if count != stored.get(name)}
 
 
 def _views(stored: list[View], given: Sequence[View], origin: date) -> tuple[list[View], list[View]]:

@@ -9,6 +9,7 @@ from orecast.backtest.result import Result
 from orecast.config.deals import PLAN_OF, Side
 from orecast.decisions.inventory.plans import make_plans, make_yard
 from orecast.live.deals import DealRecord, doubt_of
+from orecast.messages.units import Units
 from orecast.store import deals as store
 from orecast.store import journal
 from orecast.store.database import Database
@@ -66,6 +67,21 @@ def monthly_savings(database: Database, record: DealRecord) -> pd.DataFrame:
                 row += [other, round((other - price) * quantity * (1 if side == "bought" else -1), 6) + 0.0]
             rows.append([*row, market.units.stated])
     return pd.DataFrame(rows, columns=SAVING_COLUMNS)
+
+
+def yard_savings(savings: pd.DataFrame) -> pd.DataFrame:
+    """Add up several targets' months. There is no total of one target alone, or of prices in different units.
+
+    A price is the mean for the whole quantity. A comparison that any target lacks in a month has no total.
+    """
+    if savings["target"].nunique() < 2 or len({Units(unit).of_price for unit in savings["unit"]}) > 1:
+        return pd.DataFrame(columns=SAVING_COLUMNS)
+    prices = ["price", "market", "month_average", "plan_price"]
+    summed = [name for name in SAVING_COLUMNS if name not in ("month", "side", "unit")]
+    spent = savings.assign(**{name: savings[name] * savings["quantity"] for name in prices})
+    totals = spent.groupby(["side", "month"])[summed].agg(lambda column: column.sum(skipna=False)).reset_index()
+    means = {name: totals[name] / totals["quantity"] for name in prices}
+    return totals.assign(**means, unit=savings["unit"].iloc[0])[SAVING_COLUMNS]
 
 
 def plan_figures(result: Result, record: DealRecord) -> PlanFigures:

@@ -1,12 +1,13 @@
 """The stock that each plan starts from: the last count, rolled forward by the deals and the use since.
 
-A count is the stock at the close of the day whose price it was entered with. The roll is a function of the count and of
-the deals that now stand, so the order in which they were entered does not matter.
+A count is the stock at the close of the day whose price it was entered with, and includes any later deals that were on
+record as delivered when it was entered. The roll is a function of the count and of the deals that now stand.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -17,6 +18,7 @@ from orecast.config.decisions import Delivery, InventoryConfig
 from orecast.config.study import Study, for_target
 from orecast.decisions.inventory.limits import coming_dates, make_limits
 from orecast.io.frequencies import Dating
+from orecast.live.counts import last_known
 from orecast.live.ingest import Intake
 from orecast.messages import Message
 from orecast.messages.units import Measure, Units
@@ -55,7 +57,20 @@ def opening_stocks(study: Study, intakes: Mapping[str, Intake]) -> dict[str, dic
             target: _rolled(for_target(study, target), intake, side, lead or _timeline(intake))
             for target, intake in intakes.items()
         }
-    return found
+    return {
+        name: {target: _with_held(stock, intakes[target], name) for target, stock in stocks.items()}
+        for name, stocks in found.items()
+    }
+
+
+def _with_held(stock: OpeningStock, intake: Intake, name: str) -> OpeningStock:
+    """Add to a stock's note that a later count is held back, if one is."""
+    if not (held := intake.held_stocks.get(name)):
+        return stock
+    counted = intake.record.market.units.counted
+    known = last_known(getattr(intake.study, name), intake.stocks.get(name))
+    why = Message("deals.count_held", stock=counted(held.stock), known=counted(known))
+    return replace(stock, note=replace(stock.note, held=why))
 
 
 def _timeline(intake: Intake) -> Timeline:
@@ -84,7 +99,10 @@ def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> Ope
     moves = deliveries(plan, intake.record.deals(side), timeline, study.series[study.target].dates)
     today = max(timeline.panel.origins[-1].item(), count.origin if count else date.min)
     mixed = getattr(plan.together, "use", None)
-    stock: float = count.stock if count else plan.stock if plan.stock_today is None else plan.stock_today
+    # Taken out of the count, these come in on their own day like any other deal.
+    included = _in_count(intake, side, count, timeline) if count else 0.0
+    count = count and replace(count, stock=count.stock - plan.sign * included)
+    stock = last_known(plan, count)
     note = StockNote()
     if not count:
         note = StockNote(
@@ -100,12 +118,40 @@ def _rolled(study: Study, intake: Intake, side: Side, timeline: Timeline) -> Ope
         else:
             stock, note = _roll(count, plan.sign, moves, dates, flows, "mix" if mixed else side, units)
 
+    if included:
+        note.lines.insert(0, Message(f"deals.count_includes_{side}", quantity=_shown(included, units)))
     coming = tuple(move for move in moves if move.date > today)
     if later := sum(move.quantity for move in coming):
         note.lines.append(Message(f"deals.{side}_since", quantity=_shown(later, units)))
     if side == "sold":
         return OpeningStock({"stock_today": max(stock - later, 0.0)}, note)
     return OpeningStock({"stock_today": stock, "in_transit": coming}, note)
+
+
+def _in_count(intake: Intake, side: Side, count: StockCount, timeline: Timeline) -> float:
+    """Add up the deals past a count's own date that had moved the stock by the time that it was entered.
+
+    The count was made no earlier than the last deal then on record. Of that day's deals, it includes those that were
+    recorded before it, and not those that came with it.
+    """
+    record = intake.record
+    plan = getattr(intake.study, PLAN_OF[side])
+    entered = count.update or math.inf
+    changed = {each.number for each in record.changed}
+    updates = {number: math.inf if number in changed else each.update for number, each in record.stored.items()}
+    known = [e for e in record.stored.values() if e.counts and e.deal.side == side and updates[e.number] <= entered]
+    if all(each.deal.date <= count.origin for each in known):
+        return 0.0
+    dating = intake.study.series[intake.study.target].dates
+    arrivals = _arrivals([each.deal for each in known], plan.steps_to_delivery, timeline, dating)
+    day = _arrivals([max(each.deal for each in known)], 0, timeline, dating)[0]
+    included = sum(
+        each.deal.quantity
+        for each, arrival in zip(known, arrivals, strict=True)
+        if count.origin < arrival and (arrival < day or (arrival == day and updates[each.number] < entered))
+    )
+    # A count that is smaller than those purchases has plainly left them out.
+    return included if plan.sign * included <= count.stock else 0.0
 
 
 def _roll(
@@ -152,23 +198,26 @@ def deliveries(
     plan: InventoryConfig, deals: Sequence[Deal], timeline: Timeline, dating: Dating | None
 ) -> list[Delivery]:
     """Find the step in which each deal moves the stock, and add the study's `in_transit` that are not those deals."""
+    recorded = [
+        Delivery(date=day, quantity=deal.quantity, price=deal.price)
+        for day, deal in zip(_arrivals(deals, plan.steps_to_delivery, timeline, dating), deals, strict=True)
+    ]
+    stated = Counter((each.date, each.quantity) for each in plan.deliveries)
+    stated -= Counter((each.date, each.quantity) for each in recorded)
+    others = [Delivery(date=day, quantity=quantity) for day, quantity in stated.elements()]
+    return sorted([*recorded, *others], key=lambda each: (each.date, each.quantity))
+
+
+def _arrivals(deals: Sequence[Deal], delay: int, timeline: Timeline, dating: Dating | None) -> list[date]:
+    """Date the step that lies `delay` steps after each deal's own."""
     panel = timeline.panel
-    delay = plan.steps_to_delivery
     days = np.array([deal.date for deal in deals], "datetime64[D]")
     first = max(days.min(initial=panel.origins[-1]), panel.origins[0])
     ahead = coming_dates(timeline, len(panel.origins) - 1, delay + STEPS_AHEAD)[-1]
     dates = np.unique(np.r_[panel.origins, step_dates(timeline, (first - DAY).item())[1:], ahead])
     # A month that is labelled by its first day still takes the deals of all its days.
     steps = counted_from(dates, panel.step, dating).searchsorted(days) + delay
-    days = dates[steps.clip(max=len(dates) - 1)]
-    recorded = [
-        Delivery(date=day.item(), quantity=deal.quantity, price=deal.price)
-        for day, deal in zip(days, deals, strict=True)
-    ]
-    stated = Counter((each.date, each.quantity) for each in plan.deliveries)
-    stated -= Counter((each.date, each.quantity) for each in recorded)
-    others = [Delivery(date=day, quantity=quantity) for day, quantity in stated.elements()]
-    return sorted([*recorded, *others], key=lambda each: (each.date, each.quantity))
+    return dates[steps.clip(max=len(dates) - 1)].tolist()
 
 
 def _advised(use: Mapping[date, float], dates: np.ndarray) -> np.ndarray:

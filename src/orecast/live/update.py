@@ -66,8 +66,9 @@ class UpdateResult:
 
     @property
     def held(self) -> list[Message]:
-        """All that waits to be accepted: values, and then deals."""
-        return [*self.held_values, *self.held_deals]
+        """All that waits to be accepted: values, deals and counts of stock."""
+        counts = [note.held for note in self.result.stock_notes.values() if note.held]
+        return [*self.held_values, *self.held_deals, *counts]
 
 
 @dataclass(frozen=True)

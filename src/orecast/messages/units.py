@@ -111,7 +111,7 @@ class Measure:
     is_price: bool
 
     def __str__(self) -> str:
-        return f"{figure(self.value)} {self.units.of_price if self.is_price else self.units.of_quantity}".strip()
+        return f"{figure(float(self.value))} {self.units.of_price if self.is_price else self.units.of_quantity}".strip()
 
 
 @cache

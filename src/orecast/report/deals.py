@@ -60,8 +60,8 @@ def savings_html(savings: pd.DataFrame) -> Markup:
         summed["is_total"] = summed["side"].isna()
         saved = table(summed, {"month": "text", **dict.fromkeys(known.values(), money)}, "is_total", units)
         shown = rows.assign(quantity=rows["quantity"].map(amount), deal_price=rows["price"])
-        formats = {"month": "text", "quantity": "figures", **dict.fromkeys(["deal_price", *known], price)}
-        prices = table(shown, formats, units=units)
+        compared = dict.fromkeys(["deal_price", *known], price)
+        prices = table(shown, {"month": "text", "quantity": "figures", **compared}, units=units)
         blocks.append({"side": side, "saved": saved, "prices": prices, "has_plan": "plan_price" in known})
     return render("savings.html", lines=saving_lines(savings), blocks=blocks)
 

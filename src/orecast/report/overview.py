@@ -9,10 +9,15 @@ import pandas as pd
 from orecast.backtest.distribution import CHANCES
 from orecast.backtest.result import Result
 from orecast.io.output import csv_bytes
+from orecast.live.savings import yard_savings
+from orecast.live.update import UpdateResult
 from orecast.messages import InputError
 from orecast.report import chat, words
+from orecast.report.deals import FILE as SAVINGS_FILE
+from orecast.report.deals import savings_html
 from orecast.report.morning_call import call_advice
 from orecast.report.parts import render
+from orecast.report.update_words import day_digest
 from orecast.report.words import ShownForecast, first_screen_forecasts, quoted_figures
 from orecast.report.yard import TargetOrders, YardOrders, target_orders, yard_files, yards_of
 
@@ -37,10 +42,12 @@ class OverviewRow:
     target: str = ""
     orders: dict[str, TargetOrders] = field(default_factory=dict)
     digest: chat.Digest | None = None
+    # After an update, what its real deals saved.
+    savings: pd.DataFrame | None = None
 
 
-def overview_row(label: str, place: Path, result: Result, digest: chat.Digest | None = None) -> OverviewRow:
-    """Reduce a result to what the overview shows of it. An update brings its own `digest`, with its warnings."""
+def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
+    """Reduce a result to what the overview shows of it."""
     rows = result.forecast.query("model == 'ensemble'")[_FORECAST]
     rows = rows.merge(result.verdicts[["horizon", "verdict", "skill"]], how="left")
     return OverviewRow(
@@ -59,8 +66,15 @@ def overview_row(label: str, place: Path, result: Result, digest: chat.Digest | 
         yard=place.parent,
         target=result.study.target,
         orders=target_orders(result),
-        digest=digest or chat.digest(result),
+        digest=chat.digest(result),
     )
+
+
+def updated_row(label: str, place: Path, today: UpdateResult) -> OverviewRow:
+    """Reduce an update to what the overview shows of it, with its warnings and savings."""
+    savings = today.savings.assign(target=today.result.study.target) if len(today.savings) else None
+    row = overview_row(label, place, today.result)
+    return replace(row, digest=day_digest(today, today.briefing.warnings), savings=savings)
 
 
 def refused_row(label: str, error: InputError) -> OverviewRow:
@@ -77,11 +91,15 @@ def yards_by_folder(entries: Sequence[OverviewRow]) -> dict[Path, list[YardOrder
 
 
 def overview_files(entries: Sequence[OverviewRow]) -> dict[Path, dict[str, bytes | None]]:
-    """Build index.html, overview.csv and summary.txt, and each study's files of orders, by their folder."""
+    """Build index.html, overview.csv and summary.txt, the total savings and each study's orders, by folder."""
     table = pd.concat([entry.rows for entry in entries]).reindex(columns=COLUMNS).astype({"horizon": "Int64"})
     yards = yards_by_folder(entries)
     files = {folder: yard_files(own) for folder, own in yards.items()}
-    page = render("overview.html", entries=entries, yards=yards, joined=words.joined)
+    saved = [entry.savings for entry in entries if entry.savings is not None]
+    total = yard_savings(pd.concat(saved, ignore_index=True)) if saved else pd.DataFrame()
+    savings = savings_html(total) if len(total) else None
+    files[Path()][SAVINGS_FILE] = csv_bytes(total) if len(total) else None
+    page = render("overview.html", entries=entries, yards=yards, savings=savings, joined=words.joined)
     files[Path()] |= {"index.html": page.encode(), "overview.csv": csv_bytes(table)}
     files[Path()]["summary.txt"] = chat.text_file(_message(entries, yards))
     return files

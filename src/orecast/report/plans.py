@@ -72,8 +72,9 @@ def order_lines(result: Result, plan: Plan) -> list[str]:
 
 
 def _stock_note(result: Result, plan: Plan) -> list[str]:
-    """Say which stock the plan assumes, if that was not counted today."""
-    return [str(line) for line in result.stock_notes.get(side(plan), StockNote()).lines]
+    """Say which stock the plan assumes, if that was not counted today, and any count that is held back."""
+    note = result.stock_notes.get(side(plan), StockNote())
+    return [str(line) for line in (note.held, *note.lines) if line]
 
 
 def _caveat(plan: Plan) -> list[str]:

@@ -13,6 +13,7 @@ from orecast.io.output import csv_bytes
 from orecast.messages import translate
 from orecast.messages.units import Units
 from orecast.report.text import day
+from orecast.report.words import labelled
 
 FILES = {"buying": "plan.csv", "selling": "selling_plan.csv"}
 COLUMNS = ["date", "target", "quantity", "price", "stock"]
@@ -109,9 +110,9 @@ class YardOrders:
 
     @property
     def _stock_lines(self) -> list[str]:
-        """Say which stocks were rolled forward from which counts, and which need a count."""
+        """Say which counts are held back, which stocks were rolled forward from which, and which need a count."""
         notes = {name: each.stock_note for name, each in self.targets.items()}
-        lines = []
+        lines = [labelled(name, str(note.held)) for name, note in notes.items() if note.held]
         for counted in sorted({note.rolled_from for note in notes.values() if note.rolled_from}):
             names = [name for name, note in notes.items() if note.rolled_from == counted]
             lines.append(translate("deals.yard_rolled", date=day(counted), names=names))

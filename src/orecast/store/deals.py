@@ -10,7 +10,7 @@ from orecast.config.deals import Deal, Side
 from orecast.store.database import Database, insert
 
 Status = Literal["taken", "accepted", "held", "removed", "dropped"]
-Doubt = Literal["", "future", "late", "old", "swapped", "price", "quantity", "repeated", "mended"]
+Doubt = Literal["", "future", "late", "old", "swapped", "price", "quantity", "repeated", "mended", "regraded"]
 FigureKind = Literal["used"] | Side
 _STANDS = "update_id NOT IN (SELECT value FROM json_each(?))"
 _DEAL_COLUMNS = ("update_id", "number", "date", "side", "quantity", "price", "status", "doubt", "file", "book")

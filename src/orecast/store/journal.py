@@ -136,16 +136,28 @@ class StockCount:
     origin: date
     # The study's own `stock_today` at the time. Once that is edited, it is the later word.
     stated: float | None
+    # The update that it was given to; 0 until it is saved.
+    update: int = field(default=0, compare=False)
+    # It was held back as implausible, and no plan starts from it.
+    held: bool = False
 
 
-def stock_counts(database: Database, undone: Iterable[int]) -> dict[str, StockCount]:
-    """Read the stock last entered for each plan."""
+# Follows the plan's name in the row of a count that was held back.
+_HELD = " held"
+
+
+def stock_counts(database: Database, undone: Iterable[int], held: bool = False) -> dict[str, StockCount]:
+    """Read the stock last taken in for each plan or, with `held`, those that have been held back since."""
     query = (
-        "SELECT plan, stock, origin, stated FROM stocks WHERE update_id NOT IN (SELECT value FROM json_each(?)) "
-        "ORDER BY rowid"
+        "SELECT plan, stock, origin, stated, update_id FROM stocks "
+        "WHERE update_id NOT IN (SELECT value FROM json_each(?)) ORDER BY rowid"
     )
-    rows = database.execute(query, [json.dumps(list(undone))])
-    return {plan: StockCount(stock, date.fromisoformat(origin), stated) for plan, stock, origin, stated in rows}
+    counts = {}
+    for plan, stock, origin, stated, update in database.execute(query, [json.dumps(list(undone))]):
+        count = StockCount(stock, date.fromisoformat(origin), stated, update, plan.endswith(_HELD))
+        if held or not count.held:
+            counts[plan.removesuffix(_HELD)] = count
+    return {plan: count for plan, count in counts.items() if count.held == held}
 
 
 def stocks_entered(database: Database, update: int) -> list[float]:
@@ -155,7 +167,10 @@ def stocks_entered(database: Database, update: int) -> list[float]:
 
 def add_stock_counts(database: Database, update: int, counts: dict[str, StockCount]) -> None:
     """Write the stocks that an update was given."""
-    rows = [(update, plan, count.stock, str(count.origin), count.stated) for plan, count in counts.items()]
+    rows = [
+        (update, plan + _HELD * count.held, count.stock, str(count.origin), count.stated)
+        for plan, count in counts.items()
+    ]
     insert(database, "stocks", ["update_id", "plan", "stock", "origin", "stated"], rows)
 
 
