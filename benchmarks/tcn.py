@@ -21,7 +21,9 @@ from orecast.forecasters.tcn import Tcn
 
 WINDOWS, ROWS, SERIES, BATCH, EPOCHS = 653, 33, 4, 32, 60
 STEPS = EPOCHS * math.ceil(WINDOWS / BATCH)
-MODEL = Tcn(form="changes", screen=False, max_drivers=SERIES - 1, history=WINDOWS, epochs=EPOCHS, batches=0)
+MODEL = Tcn(
+    form="changes", screen=False, max_drivers=SERIES - 1, history=WINDOWS, epochs=EPOCHS, batch_size=BATCH, batches=0
+)
 QUIET = {"accelerator": "cpu", "enable_progress_bar": False, "enable_model_summary": False, "logger": False}
 
 

@@ -206,6 +206,7 @@ def published(model: Neural, **settings: object) -> Neural:
         "form": "levels",
         "history": 1000,
         "epochs": 60,
+        "batch_size": 32,
         "batches": 0,
         "learning_rate": 0.001,
         "weight_decay": 0,

@@ -25,8 +25,8 @@ from orecast.forecasters.nn.tcn import AttentiveConvolutions, Convolutions
 from orecast.messages import InputError
 
 
-class Tcn(Neural):
-    """The temporal convolutional network of the scrap study."""
+class Convolutional(Neural):
+    """What the TCNs with and without attention share."""
 
     filters: int = Field(default=4, ge=1, le=256)
     kernel: int = Field(default=2, ge=1, le=8)
@@ -50,10 +50,6 @@ class Tcn(Neural):
             raise InputError("networks.long_field", rows=rows, limit=LONGEST_WINDOW)
         return self
 
-    def prior_votes(self) -> float:
-        """Count twice, as the network that added most to ridge on the years before the backtests."""
-        return 2 * super().prior_votes()
-
     def network(self, features: Features, outputs: int) -> Convolutions:
         """Size the convolutions for this study's features."""
         series = self.max_drivers + 1
@@ -61,20 +57,37 @@ class Tcn(Neural):
         return Convolutions(series, values_per_series, outputs, self.filters, self.kernel, self.dilations)
 
 
-class TcnAttention(Attentive, Tcn):
+class Tcn(Convolutional):
+    """The temporal convolutional network of the scrap study."""
+
+    # A step of so small a network costs much the same whatever its batch, so it takes few and large ones. Tuned on
+    # the years before five studies' backtests and on unscored coil quotes, where they tie with 1,200 steps of 32.
+    epochs: int = Field(default=16, ge=1, le=10_000)
+    batch_size: int = Field(default=128, ge=1, le=4096)
+    batches: int = Field(default=10, ge=0, le=10_000)
+    learning_rate: float = Field(default=0.03, gt=0, le=1)
+    weight_decay: float = Field(default=0.75, ge=0, le=10)
+
+    @property
+    def space(self) -> dict[str, tuple]:  # type: ignore[override]
+        """The settings that tuning may vary. The default form's few steps need higher rates than the study's."""
+        return Convolutional.space | ({} if self.form == "levels" else {"learning_rate": (0.01, 0.03, 0.06)})
+
+    def prior_votes(self) -> float:
+        """Count twice, as the network that added most to ridge on the years before the backtests."""
+        return 2 * super().prior_votes()
+
+
+class TcnAttention(Attentive, Convolutional):
     """The TCN with attention over its series and over time."""
 
     # The latest rows that attention over time chooses among.
     lags: int = Field(default=8, ge=1, le=40)
     prior_weight: float = Field(default=1.0, ge=0, le=10)
 
-    def prior_votes(self) -> float:
-        """Count as any other network, since attention has shown no gain over the plain TCN."""
-        return Neural.prior_votes(self)
-
     def network(self, features: Features, outputs: int) -> Convolutions:
         """Size the convolutions, and add attention to them."""
-        plain = Tcn.network(self, features, outputs)
+        plain = super().network(features, outputs)
         return AttentiveConvolutions(**vars(plain), lags=self.lags, prior_weight=self.prior_weight)
 
     def choose(self, window: Window, seed: int) -> tuple[np.ndarray, np.ndarray]:
