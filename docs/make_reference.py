@@ -26,7 +26,7 @@ def sections(function):
 def functions():
     """List the public functions, in the order in which their modules define them."""
     found = [getattr(orecast, name) for name in orecast.__all__ if name.islower()]
-    modules = ["forecasting", "decisions", "daily", "deals"]
+    modules = ["forecasting", "decisions", "daily", "deals", "note"]
     return sorted(found, key=lambda f: (modules.index(f.__module__.split(".")[-1]), inspect.getsourcelines(f)[1]))
 
 

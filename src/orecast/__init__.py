@@ -19,6 +19,7 @@ from orecast.api.decisions import (
     yard_plan,
 )
 from orecast.api.forecasting import check_model, cluster, demo, experiment, init, inspect, models, run, run_all
+from orecast.api.note import note
 from orecast.messages import InputError
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ __all__ = [
     "ledger",
     "models",
     "morning_call",
+    "note",
     "outlook",
     "price_paths",
     "run",

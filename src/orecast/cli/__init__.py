@@ -25,6 +25,7 @@ for command in (
     commands.inspect,
     commands.init,
     commands.run,
+    commands.note,
     daily.update,
     daily.undo,
     daily.values,

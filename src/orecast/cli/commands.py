@@ -131,6 +131,46 @@ def _show_all(table: "pd.DataFrame", folder: Path) -> None:
     raise typer.Exit(2 if len(failed) else 0)
 
 
+def note(
+    study: Annotated[Path, typer.Argument(help=translate("cli.study"))],
+    out: Out = None,
+    target: Annotated[str | None, typer.Option(help=translate("note.target_help"), metavar="NAME")] = None,
+    members: Members = None,
+    as_of: Annotated[str | None, typer.Option(help=translate("cli.as_of"), metavar="DATE")] = None,
+    accept: Accept = False,
+    comment: Annotated[str, typer.Option(help=translate("note.comment_help"), metavar="TEXT")] = "",
+    comment_file: Annotated[Path | None, typer.Option(help=translate("note.comment_file_help"), metavar="FILE")] = None,
+    firm: Annotated[str, typer.Option(help=translate("note.firm_help"), metavar="NAME")] = "",
+    logo: Annotated[Path | None, typer.Option(help=translate("note.logo_help"), metavar="FILE")] = None,
+    disclaimer: Annotated[str, typer.Option(help=translate("note.disclaimer_help"), metavar="TEXT")] = "",
+    lang: Lang = None,
+) -> None:
+    """Run `orecast note`."""
+    folder = out or results_folder(Path(study.name))
+    with plainly(lang):
+        from orecast.report.note.compose import PAGE, WORD_FILE
+        from orecast.report.note.document import read_comment
+
+        comment = f"{comment}\n{read_comment(comment_file)}" if comment_file else comment
+        sender: dict[str, Any] = {"comment": comment, "firm": firm, "logo": logo, "disclaimer": disclaimer}
+        with progress_bar() as progress:
+            written = orecast.note(
+                study,
+                target=target,
+                models=members,
+                as_of=as_of,
+                accept=accept,
+                out=folder,
+                progress=progress,
+                **sender,
+            )
+        for line in written.notices:
+            typer.echo(line, err=True)
+        for line in written.points:
+            typer.echo(line)
+        typer.echo(translate("note.written", page=result_file(folder, PAGE), word=result_file(folder, WORD_FILE)))
+
+
 def demo(
     name: Annotated[str, typer.Argument(help=translate("cli.demo_name"))] = "scrap", out: Out = None, lang: Lang = None
 ) -> None:

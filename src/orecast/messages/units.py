@@ -136,6 +136,11 @@ def _named(word: str, known: Mapping[str, str]) -> str:
     return translate(f"units.{key}") if (key := _key(word, known)) else word
 
 
+def unit_word(word: str) -> str:
+    """Put a lone currency or quantity, such as 元 or "tonnes", into the language in use."""
+    return _named(word, _CURRENCIES | _QUANTITIES)
+
+
 def amount(value: float) -> str:
     """Write a quantity or a sum of money: whole, or to three digits if it is small."""
     if math.isnan(value):

@@ -91,6 +91,11 @@ def prepare_target(study: Study, sources: Mapping[str, Series]) -> Prepared:
     return target
 
 
+def prepare_all(study: Study, sources: Mapping[str, Series]) -> list[Prepared]:
+    """Clean and time every series of a study, the target first."""
+    return _prepared(Timings(study, sources), {})
+
+
 def _prepared(timings: Timings, shared: PreparedSeries) -> list[Prepared]:
     """Prepare every series, the target first and then in the study's order."""
     study = timings.study

@@ -181,10 +181,12 @@ def lead(result: Result) -> str:
     price, high = (result.units.price(quoted(result, value)) for value in (call.price, call.high))
     if call.verdict != "skill":
         return translate("report.lead_unproven", when=call.when, low=quoted(result, call.low), high=high)
-    return translate(f"report.lead_{_way(call)}", when=call.when, move=quoted(result, abs(call.move)), price=price)
+    return translate(
+        f"report.lead_{announced_way(call)}", when=call.when, move=quoted(result, abs(call.move)), price=price
+    )
 
 
-def _way(call: ShownForecast) -> str:
+def announced_way(call: ShownForecast) -> str:
     """Name the direction to announce: none, unless it is the likeliest outcome and not lost in its own range."""
     likeliest = np.sign(call.move) == np.argmax(call.chances) - 1
     return way(call.move) if likeliest and abs(call.move) >= SMALLEST_MOVE * (call.high - call.low) else "flat"

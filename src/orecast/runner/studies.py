@@ -28,6 +28,7 @@ from orecast.store.database import opened, store_path
 
 if TYPE_CHECKING:
     from orecast.backtest.result import Result
+    from orecast.live.desk import Desk
 
 Accept: TypeAlias = bool | str | Sequence[str]
 StudyLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Study | pd.DataFrame | pd.Series
@@ -220,6 +221,19 @@ def prepared_run(
     models: Models | None = None,
 ) -> "Run":
     """Read the data for a run of these targets. The run holds its series, so it can go to another process."""
+    return prepared_desk(given, study, asked, sources, as_of, accept, models)[1]
+
+
+def prepared_desk(
+    given: StudyLike,
+    study: Study,
+    asked: Sequence[str],
+    sources: Sources,
+    as_of: date | None,
+    accept: Accept = False,
+    models: Models | None = None,
+) -> "tuple[Desk, Run]":
+    """Prepare a run as `prepared_run` does, and give with it the data that it forecasts from."""
     from orecast.forecasters.registry import own_members
     from orecast.live.ingest import Arrivals
     from orecast.live.replay import read_desk, run_desk
@@ -228,7 +242,7 @@ def prepared_run(
     stores = {name: existing_store(given, for_target(study, name)) for name in study.targets or (study.target,)}
     arrivals = Arrivals(sources, accept=accepted_series(study, accept), former_stores=former_stores(given, study))
     desk = read_desk(study, stores, arrivals, asked, as_of)
-    return partial(run_desk, desk, asked, as_of, own_models=own)
+    return desk, partial(run_desk, desk, asked, as_of, own_models=own)
 
 
 def series_as_read(study: Study, sources: Sources, store: Path | None) -> dict[str, Series]:
