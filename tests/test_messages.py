@@ -14,7 +14,9 @@ CATALOGUE = {
     f"{file.stem}.{name}": entry
     for file in (PACKAGE / "messages").glob("*.toml")
     for name, entry in tomllib.loads(file.read_text(encoding="utf-8")).items()
+    if file.stem != "app"
 }
+APP_WORDING = tomllib.loads((PACKAGE / "messages" / "app.toml").read_text(encoding="utf-8"))
 
 
 def fields(template):
@@ -26,6 +28,13 @@ def test_every_sentence_has_both_languages_with_the_same_fields():
         assert set(entry) == {"en", "zh"}, key
         assert entry["zh"].strip(), key
         assert fields(entry["en"]) == fields(entry["zh"]), key
+
+
+def test_the_app_words_only_known_sentences_from_their_own_fields_and_names_no_key_or_option():
+    for key, entry in APP_WORDING.items():
+        assert fields(entry["en"]) == fields(entry["zh"]), key
+        assert fields(entry["en"] + "".join(entry.get("at", ()))) <= fields(CATALOGUE[key]["en"]), key
+        assert not re.search(r"--|[a-z]_[a-z]| = |[\[`≥≤]", re.sub(r"\{.*?\}", "", entry["en"] + entry["zh"])), key
 
 
 def test_every_key_in_the_source_is_in_the_catalogue():

@@ -9,13 +9,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from orecast.config.base import Config, as_input_error
+from orecast.config.base import SMALLEST, Config, as_input_error
 from orecast.config.text import nearest
 from orecast.messages import InputError, Message
 
 LARGEST = 1e12
 Amount = Annotated[float, Field(ge=0, le=LARGEST)]
-Size = Annotated[float, Field(ge=1e-6, le=LARGEST)]
+Size = Annotated[float, Field(ge=SMALLEST, le=LARGEST)]
 
 
 class DateSpan(Config):

@@ -37,18 +37,34 @@ def spell_out(side: str, table: Any, target: str, targets: Sequence[str]) -> Any
         return table
     grade_class, shared_class = _TABLES[side]
     _check_plain_keys(side, table, targets)
-    shared = validate(shared_class, table.get("together") or {}, f"[{side}.together]").model_dump(exclude_defaults=True)
+    shared = _validated(shared_class, table.get("together") or {}, side, "together").model_dump(exclude_defaults=True)
     own = _by_target(side, table.get("each") or {}, targets)
     defaults = {key: shared[key] for key in ("max_stock", "max_purchase", "max_sale") if key in shared}
     defaults |= {key: value for key, value in table.items() if key not in ("each", "together")}
     mixed = {"use": _NO_OWN_USE} if "use" in shared else {}
-    each = {
-        name: validate(grade_class, defaults | own.get(name, {}) | mixed, f"[{side}.each.{name}]").model_dump()
-        for name in targets
-    }
+    each = {name: _grade(grade_class, defaults, own.get(name, {}) | mixed, side, name).model_dump() for name in targets}
     if shared and any(keys["follow_views"] for keys in each.values()):
         raise InputError("yard.views", side=side)
     return {**each.get(target, {}), "each": each, "together": shared or None}
+
+
+def _validated(cls: type[Config], keys: Mapping[str, Any], *at: str) -> Config:
+    """Check the table at this place in the study."""
+    try:
+        return validate(cls, keys, f"[{'.'.join(at)}]")
+    except InputError as error:
+        raise error.within(*at) from None
+
+
+def _grade(cls: type[Config], defaults: dict[str, Any], own: dict[str, Any], side: str, name: str) -> Config:
+    """Check one target's keys. A fault in one that it takes from the defaults is placed there."""
+    try:
+        return _validated(cls, defaults | own, side, "each", name)
+    except InputError as error:
+        inner = error.at[3:]
+        if inner and inner[0] in defaults and inner[0] not in own:
+            error.at = (side, *inner)
+        raise
 
 
 def _check_plain_keys(side: str, table: Mapping[str, Any], targets: Sequence[str]) -> None:

@@ -157,7 +157,7 @@ def _refuse_missing_year(dates: Dates, place: str, rows: np.ndarray) -> None:
 
 
 def _one_reading(dates: Dates, place: str, rows: np.ndarray) -> np.ndarray:
-    """Choose between day first and month first by the dates' order and pace, or else ask."""
+    """Choose among day, month and year first by the dates' order and pace, or else ask."""
     _refuse_missing_year(dates, place, rows)
     readings = list({days.tobytes(): days for days in dates.days.T if days.all()}.values())
     if not readings:
@@ -171,7 +171,13 @@ def _one_reading(dates: Dates, place: str, rows: np.ndarray) -> np.ndarray:
         index = int(np.argmax(readings[0] != readings[1]))
         one, other = (date.fromordinal(days[index]) for days in readings[:2])
         written = text(dates.cells[index])
-        answers = dict(zip(_formats(written), (Message("web.day_first"), Message("web.month_first")), strict=True))
+        # Each order that can read every cell is offered, with what it makes of this one.
+        orders = zip(_formats(written), ("day", "month", "year"), dates.days.T, strict=True)
+        answers = {
+            form: Message("web.order_gives", order=Message(f"web.{first}_first"), date=date.fromordinal(days[index]))
+            for form, first, days in orders
+            if days.all()
+        }
         values = {"file": place, "row": int(rows[index]), "found": written, "one": one, "other": other}
         values["formats"] = [f'date_format = "{form}"' for form in answers]
         raise AmbiguityError("reading.ambiguous_dates", "web.ask_dates", "date_format", answers, **values)
@@ -179,10 +185,10 @@ def _one_reading(dates: Dates, place: str, rows: np.ndarray) -> np.ndarray:
 
 
 def _formats(written: str) -> list[str]:
-    """List the day-first and month-first formats in which a date could be written."""
+    """List the day-first, month-first and year-first formats in which a date could be written."""
     match = re.search(r"\d+ ?([-/.]) ?\d+\D+(\d+)", plain(written))
     mark, year = (match[1], "%Y" if len(match[2]) == 4 else "%y") if match else ("/", "%Y")
-    return [mark.join(order) for order in (("%d", "%m", year), ("%m", "%d", year))]
+    return [mark.join(order) for order in (("%d", "%m", year), ("%m", "%d", year), ("%y", "%m", "%d"))]
 
 
 def in_order(days: np.ndarray) -> bool:

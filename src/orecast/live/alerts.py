@@ -9,7 +9,7 @@ from scipy.special import bdtr
 
 from orecast.backtest.distribution import PredictiveDistribution
 from orecast.backtest.result import Result
-from orecast.config.decisions import WarningKind
+from orecast.config.decisions import WarningKind, WarningsConfig
 from orecast.messages import InputError, Message, figure
 from orecast.panel.outliers import sudden_moves
 from orecast.panel.ticks import decimals
@@ -58,13 +58,18 @@ class AlertRule:
     past: np.ndarray
 
 
+def check_warnings(keys: WarningsConfig, longest: int) -> None:
+    """Refuse warnings that look further ahead than the longest horizon."""
+    if keys.within and keys.within > longest:
+        raise InputError("daily.within_too_far", within=keys.within, longest=longest)
+
+
 def alert_rules(result: Result) -> list[AlertRule]:
     """Evaluate the study's price warnings at every origin."""
     keys = result.study.warnings
     horizons = result.timeline.horizons
     distribution = result.evaluation.ensemble
-    if keys.within and keys.within > max(horizons):
-        raise InputError("daily.within_too_far", within=keys.within, longest=max(horizons))
+    check_warnings(keys, max(horizons))
     levels = [(event, level) for event in ("above", "below") for level in dict.fromkeys(getattr(keys, event))]
     found = [_crossing(distribution, event, level, keys.within or max(horizons)) for event, level in levels]
     found.append(_large_move(result, keys.within or min(horizons)))

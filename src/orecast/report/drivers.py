@@ -9,7 +9,7 @@ from orecast.messages import translate
 from orecast.panel.ticks import decimals
 from orecast.report.first_screen import share_text, shares_at
 from orecast.report.parts import Part, Section, render
-from orecast.report.text import number, shortened
+from orecast.report.text import number, short_names, shortened
 from orecast.report.words import horizon_label, shown_horizons
 
 MOST_BARS = 8
@@ -43,7 +43,7 @@ def drivers_part(result: Result) -> Part:
         worth={horizon_label(result, h): bars for h in horizons if (bars := _worth(result, h))},
         screen=screen.assign(kept=result.drivers.reason == "kept"),
         target=result.study.target,
-        nodes={name: shortened(name, LABEL_WIDTH) for name in nodes},
+        nodes={name: shortened(short, LABEL_WIDTH) for name, short in short_names(nodes, LABEL_WIDTH).items()},
         arcs=[
             Arc(nodes.index(edge.source), nodes.index(edge.target), edge.sign == "-", edge.contradicted)
             for edge in result.edges.itertuples()

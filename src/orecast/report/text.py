@@ -1,6 +1,7 @@
 """Numbers and dates as readers see them, and text where no browser lays it out. A missing value is a dash."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from functools import cache
 from unicodedata import east_asian_width
@@ -80,6 +81,22 @@ def wrapped(text: str, width: int) -> list[str]:
             lines.append("")
         lines[-1] = (lines[-1] + piece).lstrip()
     return lines
+
+
+def short_names(names: Iterable[str], width: int = 28) -> dict[str, str]:
+    """Shorten the names that are wider than this, by leaving out the parts in which names of one family agree."""
+    parts = {name: re.findall(r"[:：,，/|_(（]*[^:：,，/|_(（]+", name) or [name] for name in names}
+    short = {}
+    for name, own in parts.items():
+        family = [set(other) for other in parts.values() if other[0] == own[0]]
+        agreed = set.intersection(*family) if family[1:] else set()
+        short[name] = name
+        # The first part says what the family is, so it goes last.
+        for dropped in (agreed - {own[0]}, agreed):
+            if width_of(short[name]) > width and set(own) - dropped:
+                kept = "".join("\0" if part in dropped else part for part in own)
+                short[name] = re.sub("\0+[:：,，/|_ ]*", "…", kept)
+    return short if len(set(short.values())) == len(short) else {name: name for name in short}
 
 
 def shortened(text: str, width: int) -> str:

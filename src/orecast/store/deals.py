@@ -97,3 +97,8 @@ def add_plan_figures(database: Database, update: int, kind: FigureKind, figures:
     rounded = {day: None if value is None else float(f"{value:.9g}") for day, value in figures.items()}
     rows = [(update, kind, str(day), value) for day, value in rounded.items() if value != standing.get(day)]
     insert(database, "plan_figures", ["update_id", "kind", "date", "value"], rows)
+
+
+def rename_futures(database: Database, names: Mapping[str, str]) -> None:
+    """Keep the lots held of futures that have been given new names."""
+    database.executemany("UPDATE positions SET future = ?2 WHERE future = ?1", names.items())

@@ -20,15 +20,16 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.errors import ServerErrorMiddleware
 
 from orecast.messages import InputError, translate
-from orecast.web import deals, endpoints, pages, sources
 from orecast.web.context import refusal
+from orecast.web.forms import as_input_error, refusal_of
 from orecast.web.guards import Guards
 from orecast.web.jobs import Jobs
+from orecast.web.routes import daily, deals, home, progress, results, settings, setup, sources
 from orecast.web.scheduler import Scheduler
 from orecast.web.workspace import Missing, Workspace
 
 SHORTEST_TOKEN = 16
-# Uploads that never became a study are kept for so many days.
+# Uploads are kept for so many days.
 DRAFT_DAYS = 7
 
 
@@ -39,10 +40,8 @@ def make_app(folder: Path, token: str | None = None) -> FastAPI:
     app.state.jobs = Jobs(app.state.workspace)
     app.state.scheduler = Scheduler(app.state.workspace, app.state.jobs)
     app.state.previews = {}
-    app.include_router(endpoints.router)
-    app.include_router(sources.router)
-    app.include_router(deals.router)
-    app.include_router(pages.router)
+    for routes in (home, setup, settings, daily, deals, results, sources, progress):
+        app.include_router(routes.router)
     # Windows takes these from its registry, which often calls them plain text; browsers then refuse the files.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
@@ -69,10 +68,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 def _explain(request: Request, error: Exception) -> Response:
     """Turn an error into a refusal in the user's language."""
-    if isinstance(error, InputError):
-        return refusal(request, 404 if isinstance(error, Missing) else 422, str(error))
     if isinstance(error, RequestValidationError):
-        return refusal(request, 422, translate("web.bad_field", name=".".join(map(str, error.errors()[0]["loc"][1:]))))
+        error = as_input_error(error)
+    if isinstance(error, InputError):
+        return refusal(request, 404 if isinstance(error, Missing) else 422, refusal_of(error))
     if isinstance(error, HTTPException):
         return refusal(
             request, error.status_code, translate("web.no_page") if error.status_code == 404 else error.detail
@@ -108,7 +107,7 @@ def serve(folder: Path, host: str, port: int, token: str | None, ready: Callable
     app = make_app(folder, token)
     # Large uploads are spooled to disk as they arrive.
     tempfile.tempdir = str(app.state.workspace.scratch)
-    app.state.jobs.ready_worker()
+    app.state.jobs.keep_warm()
     name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     ready(f"http://{name}:{listener.getsockname()[1]}/" + (f"?{urlencode({'token': token})}" if token else ""))
     # The access log would hold the token.

@@ -3,13 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, File, Form, Request, UploadFile
 from jinja2 import ChoiceLoader, PackageLoader
+from pydantic import BaseModel
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
+from orecast.config.base import SHARES
+from orecast.messages import InputError
 from orecast.report.parts import TEMPLATES
+from orecast.report.text import short_names
 from orecast.report.words import joined
-from orecast.web.drafts import Draft
+from orecast.web.drafts import Draft, Upload
+from orecast.web.forms import Refusal
 from orecast.web.jobs import Job, Jobs
 from orecast.web.workspace import Workspace
 
@@ -58,18 +63,51 @@ TheTarget = Annotated[str | None, Depends(_target)]
 OneTarget = Annotated[str | None, Depends(_one_target)]
 TheDraft = Annotated[Draft, Depends(_draft)]
 TheJob = Annotated[Job, Depends(_job)]
+Files = Annotated[list[UploadFile], File(default_factory=list)]
+Texts = Annotated[list[str], Form(default_factory=list)]
+OpenedOn = Annotated[str | None, Form(description="The date that the form showed at first, which must still be today")]
+
+MOST_FILES = 100
+
+
+def named_uploads(files: list[UploadFile]) -> list[Upload]:
+    """Name the uploaded files, and refuse too many."""
+    if len(files) > MOST_FILES:
+        raise InputError("web.too_many_files", limit=MOST_FILES)
+    return [(file.filename, file.file) for file in files if file.filename]
+
+
+class Made(BaseModel):
+    """The study, draft or job that a request made or changed, and the page that shows it."""
+
+    id: str
+    page: str
+
+
+def study_page(workspace: Workspace, path: Path, tab: str = "") -> Made:
+    """Point to one of a study's pages."""
+    return Made(id=workspace.key(path), page=f"/studies/{workspace.key(path)}{tab}")
+
+
+def job_page(job: Job) -> Made:
+    """Point to a job's page."""
+    return Made(id=job.key, page=f"/jobs/{job.key}")
 
 
 _PAGES = TEMPLATES.overlay(loader=ChoiceLoader([PackageLoader("orecast.web"), PackageLoader("orecast.report")]))
 
 
+_PAGES.globals = {**_PAGES.globals, "joined": joined, "short_names": short_names, "SHARES": SHARES}
+
+
 def page(template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
     """Render a page."""
-    return HTMLResponse(_PAGES.get_template(f"{template}.html").render(joined=joined, **values), status)
+    return HTMLResponse(_PAGES.get_template(f"{template}.html").render(**values), status)
 
 
-def refusal(request: Request, status: int, text: str) -> Response:
+def refusal(request: Request, status: int, why: str | Refusal) -> Response:
     """Refuse a request: as JSON for an endpoint, and otherwise as a page."""
+    refused = why if isinstance(why, Refusal) else Refusal(detail=why, text=why)
     if request.scope["path"].startswith("/api/"):
-        return JSONResponse({"detail": text}, status)
-    return page("refusal", status, text=text, bare=status in (400, 401))
+        return JSONResponse(refused.model_dump(), status)
+    return page("refusal", status, text=refused.detail, bare=status in (400, 401))

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import suppress
+from datetime import date, time
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -14,42 +15,142 @@ from tomlkit.exceptions import TOMLKitError
 from orecast.config.study import MAX_STUDY_MB, Study, make_study
 from orecast.config.text import decoded, read_bytes, resolve_name
 from orecast.config.yard import PLANS
-from orecast.forecasters.registry import ALWAYS, configured
+from orecast.decisions.registry import DECISIONS
+from orecast.features.graph import load_graph
 from orecast.io.draft import as_toml
 from orecast.io.frequencies import has_periods
 from orecast.io.output import write_files
 from orecast.io.sources import Sources
-from orecast.io.timestamps import zone_named
 from orecast.messages import InputError
-from orecast.panel.derived import parts_first
 from orecast.panel.timings import Timings
+from orecast.web.checking import check_change
+from orecast.web.renaming import carry_stores, new_names, rename_keys
 from orecast.web.workspace import Workspace
 
 _ONE_EDIT_AT_A_TIME = Lock()
+# The keys whose values are dates, which JSON can only send as text.
+_DATE_KEYS = ("start", "end", "date", "since")
 
 
-def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any]) -> Study:
-    """Lay `changes` over the study's keys, table by table. None removes a key. A refused edit changes nothing."""
+class Whole(dict[str, Any]):
+    """A table among the changes that takes the place of the file's, and is not merged with it."""
+
+
+def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any], busy: bool = False) -> Study:
+    """Lay `changes` over the study's keys, table by table, and check the whole. A refused edit changes nothing.
+
+    Args:
+        workspace: The folder that holds the study.
+        path: The study file.
+        changes: Keys as the file has them, where None removes one; and under `names`, series' new names by their old.
+        busy: A job of the study is under way, so its stores cannot be moved.
+    """
     with _ONE_EDIT_AT_A_TIME:
         before = workspace.load(path)
         text = _text(path)
-        try:
-            document = tomlkit.parse(text)
-            _lay_over(document, _with_targets(changes, before, tomllib.loads(text)))
-            _unmark_proposed(document, tomllib.loads(text))
-            edited = _with_headings(as_toml(document), text)
-            keys = tomllib.loads(edited)
-        except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
-            raise InputError("web.cannot_edit", file=path.name, why=error) from None
-        study = workspace.checked(path, make_study(keys, path.parent, path.name))
+        merged = _with_targets({key: changes[key] for key in changes if key != "names"}, before, tomllib.loads(text))
+        edited, study = _rewritten(workspace, path, text, lambda document: _merge(document, merged, text))
         if set(study.remotes.values()) - set(before.remotes.values()):
             workspace.check_may_add_sources()
-        _check(study, changes)
-        if len(content := edited.encode()) > MAX_STUDY_MB * 1_000_000:
-            raise InputError("study.file_too_big", file=path.name, limit=MAX_STUDY_MB)
-        if held := write_files(path.parent, {path.name: content}):
-            raise InputError(held[0].key, **held[0].values)
+        check_change(path, before, study, changes)
+        if names := new_names(path, study, changes.get("names") or {}):
+            unnamed = study
+            edited, study = _rewritten(workspace, path, edited, lambda document: rename_keys(document, unnamed, names))
+            load_graph(study.graph, study.series, study.target)
+        moves_stores = bool(names) or (study.targets, study.target) != (before.targets, before.target)
+        if moves_stores and busy:
+            raise InputError("web.wait_for_run")
+        if tomllib.loads(edited) != tomllib.loads(text):
+            _save(path, edited)
+        try:
+            if moves_stores:
+                carry_stores(path, before, study, names)
+        except InputError:
+            _save(path, text)
+            raise
     return study
+
+
+def _rewritten(workspace: Workspace, path: Path, text: str, change: Callable[[Any], None]) -> tuple[str, Study]:
+    """Make a change to a study's text, and give the new text with the study that it states."""
+    try:
+        document = tomlkit.parse(text)
+        change(document)
+        edited = _with_headings(as_toml(document), text)
+        keys = tomllib.loads(edited)
+    except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
+        raise InputError("web.cannot_edit", file=path.name, why=error) from None
+    return edited, workspace.checked(path, make_study(keys, path.parent, path.name))
+
+
+def _save(path: Path, text: str) -> None:
+    """Write a study file."""
+    if len(content := text.encode()) > MAX_STUDY_MB * 1_000_000:
+        raise InputError("study.file_too_big", file=path.name, limit=MAX_STUDY_MB)
+    if held := write_files(path.parent, {path.name: content}):
+        raise InputError(held[0].key, **held[0].values)
+
+
+def _merge(document: MutableMapping[str, Any], changes: Mapping[str, Any], text: str) -> None:
+    """Merge changes into a study's document. A decision that is sent with no keys is still asked for."""
+    _lay_over(document, {name: {} for name in DECISIONS if changes.get(name) is not None and name not in document})
+    _lay_over(document, changes)
+    _unmark_proposed(document, tomllib.loads(text))
+
+
+def _with_targets(changes: Mapping[str, Any], before: Study, written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Complete a change of `targets`. Those that stay keep their order, and those that go lose their plans' keys."""
+    if "targets" not in changes:
+        return changes
+    if not (chosen := changes["targets"]) or not isinstance(chosen, list):
+        raise InputError("web.needs_target").within("targets")
+    changes = {key: value for key, value in changes.items() if key != "targets"}
+    former = before.targets or (before.target,)
+    if set(chosen) == set(former):
+        return changes
+    targets = list(dict.fromkeys([*(name for name in former if name in chosen), *chosen]))
+    changes |= {"target": None, "targets": targets} if targets[1:] else {"target": targets[0], "targets": None}
+    for side in PLANS:
+        gone = [name for name in written.get(side, {}).get("each", {}) if resolve_name(name, former) not in chosen]
+        if gone and isinstance(table := changes.get(side, {}), dict):
+            changes[side] = table | {"each": dict.fromkeys(gone) | (table.get("each") or {})}
+    return changes
+
+
+def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> None:
+    """Merge changes into a TOML table in place. None removes a key, and a value that is the same stays as written."""
+    for key, value in changes.items():
+        if value is None:
+            table.pop(key, None)
+        elif isinstance(value, Whole):
+            table[key] = dict(value)
+        elif isinstance(value, Mapping) and isinstance(table.get(key), Mapping):
+            _lay_over(table[key], value)
+        elif _as_sent(stated := _stated(key, value)) != _as_sent(table.get(key, {})) or value == {}:
+            table[key] = stated
+
+
+def _stated(key: str, value: Any) -> Any:
+    """Turn a value from JSON into TOML's: a date is a date, and there is no null."""
+    if isinstance(value, Mapping):
+        return {name: _stated(name, inner) for name, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_stated(key, each) for each in value]
+    if key in _DATE_KEYS and isinstance(value, str):
+        with suppress(ValueError):
+            return date.fromisoformat(value)
+    return value
+
+
+def _as_sent(value: Any) -> Any:
+    """Write a value of the file as a form sends it back."""
+    if isinstance(value, Mapping):
+        return {key: _as_sent(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_as_sent(each) for each in value]
+    if isinstance(value, time):
+        return value.isoformat("minutes")
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def _text(path: Path) -> str:
@@ -74,38 +175,6 @@ def written_plans(path: Path, study: Study) -> dict[str, dict[str, Any]]:
     return plans
 
 
-def _with_targets(changes: Mapping[str, Any], before: Study, written: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Complete a change of `targets`. Those that stay keep their order, and those that go lose their plans' keys."""
-    if "targets" not in changes:
-        return changes
-    if not (chosen := changes["targets"]) or not isinstance(chosen, list):
-        raise InputError("web.needs_target")
-    changes = {key: value for key, value in changes.items() if key != "targets"}
-    former = before.targets or (before.target,)
-    if set(chosen) == set(former):
-        return changes
-    targets = list(dict.fromkeys([*(name for name in former if name in chosen), *chosen]))
-    changes |= {"target": None, "targets": targets} if targets[1:] else {"target": targets[0], "targets": None}
-    for side in PLANS:
-        if gone := [name for name in written.get(side, {}).get("each", {}) if resolve_name(name, former) not in chosen]:
-            changes.setdefault(side, {"each": dict.fromkeys(gone)})
-    return changes
-
-
-def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> None:
-    """Merge changes into a TOML table in place. None removes a key."""
-    for key, value in changes.items():
-        # A guess that the user has replaced is their own statement.
-        if isinstance(table.get("proposed"), list) and key in table["proposed"] and value != table.get(key):
-            table["proposed"].remove(key)
-        if value is None:
-            table.pop(key, None)
-        elif isinstance(value, Mapping) and isinstance(table.get(key), Mapping):
-            _lay_over(table[key], value)
-        elif (stated := _stated(value)) != table.get(key, {}) or value == {}:
-            table[key] = stated
-
-
 def _unmark_proposed(edited: Mapping[str, Any], original: Mapping[str, Any]) -> None:
     """Take each timing key that the user changed off its series' list of guesses."""
     for name, before in original["series"].items():
@@ -115,6 +184,17 @@ def _unmark_proposed(edited: Mapping[str, Any], original: Mapping[str, Any]) -> 
             _lay_over(table, {"proposed": kept or None})
 
 
+def keys_to_ask(path: Path, study: Study) -> dict[str, list[str]]:
+    """List by plan the keys that a new target would lack, since the others each have their own."""
+    asked = {}
+    for side, table in written_plans(path, study).items():
+        if plan := getattr(study, side):
+            given = {*table, *table.get("together", {})}
+            needed = (plan.flow_key, plan.order_key, "stock", "min_stock", "max_stock")
+            asked[side] = [key for key in needed if key not in given]
+    return {side: keys for side, keys in asked.items() if keys}
+
+
 def _with_headings(edited: str, original: str) -> str:
     """Put back the comment above each table, which tomlkit counts to the table before and may lose."""
     for comment, header in re.findall(r"(?m)^((?:#.*\n)+)(\[[^[].*\n)", original):
@@ -122,26 +202,6 @@ def _with_headings(edited: str, original: str) -> str:
             rest = edited.replace(f"\n{comment}", "\n", 1) if original.count(comment) == 1 else edited
             edited = rest.replace(f"\n{header}", f"\n\n{comment}{header}", 1)
     return edited
-
-
-def _stated(value: Any) -> Any:
-    """Drop the None values of a table, since TOML has no null."""
-    if isinstance(value, Mapping):
-        return {key: _stated(inner) for key, inner in value.items() if inner is not None}
-    return [_stated(each) for each in value] if isinstance(value, list) else value
-
-
-def _check(study: Study, changes: Mapping[str, Any]) -> None:
-    """Refuse now what a run would otherwise find only later, when the form is gone."""
-    parts_first(study)
-    for zone in filter(None, (study.timezone, *(spec.timezone for spec in study.series.values()))):
-        zone_named(zone)
-    for name in {name.strip().lower() for name in study.members or ()} - {"all", *ALWAYS}:
-        configured(name, study)
-    if changes.get("cutoff"):
-        for name in study.all_target_sources:
-            if "released" not in study.series[name].model_fields_set:
-                raise InputError("web.release_needed", name=name)
 
 
 def timings(study: Study) -> dict[str, dict[str, Any]]:

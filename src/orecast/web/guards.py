@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from orecast.io.fetch.registry import only_agreed
 from orecast.io.grid import MAX_MB
-from orecast.messages import Language, translate, use_language
+from orecast.messages import Language, translate, use_app_wording, use_language
 from orecast.web.context import refusal
 
 # A request with files, and any other.
@@ -45,7 +45,7 @@ class Guards:
             return await self.app(scope, receive, send)
         request = Request(scope)
         # Only a job fetches, from the sources agreed to, and a preview from the one that was typed.
-        with use_language(_language(request)), only_agreed(()):
+        with use_language(_language(request)), use_app_wording(), only_agreed(()):
             answer = self._refused(request) or self._remembered(request) or self.app
             return await answer(scope, _limited(receive, _limit_mb(request)), _with_headers(send))
 

@@ -6,157 +6,87 @@ import os
 import secrets
 import shutil
 import signal
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from threading import Lock
+from threading import Event, RLock
 from typing import Any, Literal
 
-import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 
-from orecast.api import daily, forecasting
-from orecast.backtest.walk import Progress
-from orecast.demos import write_demo
 from orecast.io.fetch.registry import only_agreed
-from orecast.messages import InputError, Language, Message, language, or_raise, use_language
-from orecast.report.what_if import advice, figures
-from orecast.runner.places import results_folder
-from orecast.store.journal import Words, in_each_language
-from orecast.web.workspace import Missing, Workspace, unused
-
-
-@dataclass(frozen=True)
-class Answer:
-    """To a what-if."""
-
-    words: Words
-    # `date`, `forecast`, `what_if`, `change`.
-    forecast: pd.DataFrame
-    # Its chart and tables, as HTML.
-    figures: Words
-
-
-@dataclass(frozen=True)
-class Update:
-    """The first one is the study's first run."""
-
-    study: Path
-    files: Sequence[Path] = ()
-    quotes: Mapping[str, str] = field(default_factory=dict)
-    on: str | None = None
-    # By plan, and then by target.
-    stocks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    removals: Sequence[tuple[str, str]] = ()
-    accept: Sequence[str] = ()
-    # Prices by horizon.
-    views: Mapping[str, str] = field(default_factory=dict)
-    reason: str | None = None
-    # The one of the study's `targets` from whose page it comes. All of them are updated.
-    target: str | None = None
-
-    def run(self, workspace: Workspace, progress: Progress) -> None:
-        """Update the study, and write its reports."""
-        study = workspace.load(self.study)
-        folder = results_folder(self.study)
-        given: dict[str, Any] = {
-            "files": self.files,
-            "quote": self.quotes or None,
-            "on": self.on,
-            "remove": self.removals,
-            "accept": self.accept,
-            "stock": self.stocks.get("buying"),
-            "sale_stock": self.stocks.get("selling"),
-        }
-        views: dict[str, Any] = {"view": self.views, "reason": self.reason}
-        if not study.targets:
-            daily.update(self.study, out=folder, progress=progress, **given, **views)
-            return
-        if self.views:
-            # Only an update of one target takes views. They go in with their data, so that one undo takes back both.
-            daily.update(self.study, target=self.target, progress=progress, **given, **views)
-            given = {}
-        raise_first(daily.update_all(self.study, out=folder, progress=progress, **given))
-
-
-def raise_first(outcomes: Mapping[str, object]) -> None:
-    """Fail a task if any target was refused. What the others took in stays."""
-    for outcome in outcomes.values():
-        or_raise(outcome)
-
-
-@dataclass(frozen=True)
-class Undo:
-    """Takes back the data of the study's last update."""
-
-    study: Path
-    target: str | None = None
-
-    def run(self, workspace: Workspace, progress: Progress) -> None:
-        """Undo the last update's data, and write the reports."""
-        workspace.load(self.study)
-        raise_first(daily.undo_all(self.study, out=results_folder(self.study), progress=progress))
-
-
-@dataclass(frozen=True)
-class WhatIf:
-    """It issues nothing, and leaves the report as it is."""
-
-    study: Path
-    changes: Mapping[str, float | str]
-    target: str | None = None
-
-    def run(self, workspace: Workspace, progress: Progress) -> Answer:
-        """Run the study with the changes, and word the answer in both languages."""
-        workspace.load(self.study)
-        result = forecasting.run(self.study, target=self.target, what_if=self.changes, progress=progress)
-        if not (scenario := result.decisions.what_if):
-            why = result.decisions.skipped[-1]
-            raise InputError(why.key, **why.values)
-        return Answer(
-            in_each_language(lambda: "\n".join(advice(result, scenario))),
-            scenario.forecast,
-            in_each_language(lambda: figures(result, scenario)),
-        )
-
-
-Task = Update | Undo | WhatIf
-
-
-def new_demo(workspace: Workspace, name: str) -> Path:
-    """Write an example study in a new folder of the workspace."""
-    return write_demo(name, unused(workspace.root, f"{name}-demo"))
-
+from orecast.io.output import write_files
+from orecast.messages import InputError, Language, language, translate, use_app_wording, use_language
+from orecast.store import journal
+from orecast.store.database import opened
+from orecast.web.forms import Failure
+from orecast.web.tasks import Answer, Task, WhatIf
+from orecast.web.workspace import Missing, Workspace, store_files
 
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
-# Finished jobs that are remembered.
+# Finished jobs that are remembered, and the file in the workspace that keeps them over a restart.
 KEPT = 100
+RECORDS = ".orecast-jobs.json"
 # The worker gives way to the pages, and to the user's other programs.
 NICENESS = 5
+# What an update imports only when it needs it. The worker loads these while it waits for its first job.
+_PRELOADED = ("orecast.live.replay", "orecast.report.notebook", "orecast.report.overview", "orecast.report.update")
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Job:
-    """One task, with its progress and outcome."""
+class JobRecord:
+    """What is still known of a job after a restart."""
 
-    task: Task
-    language: Language
-    # A folder that is removed when the job ends.
-    uploads: Path | None
+    study: Path
+    target: str | None
+    # Those of a what-if. Any other job changes the study's data.
+    changes: Mapping[str, float | str] | None
     key: str = field(default_factory=lambda: secrets.token_hex(6))
     state: State = "waiting"
+    failure: Failure | None = None
+    queued_at: float = field(default_factory=time.time)
+    ended_at: float = 0.0
+    # How many updates the study's stores held when it began.
+    updates_before: int | None = None
+
+
+@dataclass
+class Job(JobRecord):
+    """One task, with its progress and outcome."""
+
+    task: Task | None = None
+    language: Language | None = None
+    # A folder that is removed when the job ends.
+    uploads: Path | None = None
     done: int = 0
     total: int = 0
     answer: Answer | None = None
-    failure: Message | None = None
+    ended: Event = field(default_factory=Event)
 
     @property
     def active(self) -> bool:
         """Whether the job is waiting or running."""
         return self.state in ("waiting", "running")
+
+    @property
+    def text(self) -> str:
+        """How far it has come, why it failed, or what it found."""
+        if self.failure or self.answer:
+            return self.answer.words[language()] if self.answer else str(self.failure)
+        if self.state != "running":
+            return translate(f"web.job_{self.state}")
+        stage = "reading" if not self.total else "fitting" if self.done < self.total else "writing"
+        return translate(f"web.job_{stage}", done=self.done, total=self.total)
+
+
+_RECORDS = TypeAdapter(list[JobRecord])
 
 
 class Jobs:
@@ -165,17 +95,25 @@ class Jobs:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._line = ThreadPoolExecutor(1)
-        self._lock = Lock()
+        self._lock = RLock()
         self._jobs: dict[str, Job] = {}
         self._pipe: Any = None
+        self._keeps_warm = False
         self.worker: BaseProcess | None = None
+        with suppress(OSError, ValidationError):
+            records = _RECORDS.validate_json(workspace.inside(workspace.root / RECORDS).read_bytes())
+            self._jobs = {each.key: Job(**vars(each)) for each in records if workspace.holds(each.study)}
+        for job in self._jobs.values():
+            self._stop(job, InputError("web.interrupted"))
 
     def submit(self, task: Task, uploads: Path | None = None) -> Job:
         """Queue a task."""
-        job = Job(task, language(), uploads)
+        changes = task.changes if isinstance(task, WhatIf) else None
+        job = Job(task.study, task.target, changes, task=task, language=language(), uploads=uploads)
         with self._lock:
             old = [key for key, each in self._jobs.items() if not each.active][:-KEPT]
             self._jobs = {key: each for key, each in self._jobs.items() if key not in old} | {job.key: job}
+            self._record()
         self._line.submit(self._see_through, job)
         return job
 
@@ -185,25 +123,80 @@ class Jobs:
             raise Missing("web.no_job")
         return self._jobs[key]
 
-    def last_update(self, study: Path) -> Job | None:
-        """Find a study's latest job that changes its data."""
-        updates = (job for job in reversed(self._jobs.values()) if isinstance(job.task, Update | Undo))
-        return next((job for job in updates if job.task.study == study), None)
+    def under_way(self, study: Path | None = None) -> list[Job]:
+        """List the jobs that are running or waiting, of one study or of all, in their order."""
+        return [job for job in self._jobs.values() if job.active and study in (None, job.study)]
+
+    def to_tell(self, study: Path) -> list[Job]:
+        """List the jobs that a study's pages tell of: those under way, and failures that no later update has met."""
+        updates = [job for job in self._jobs.values() if job.study == study and not job.changes]
+        latest = max((job.queued_at for job in updates if job.state != "cancelled"), default=0)
+        return [*(job for job in updates if job.failure and job.ended_at >= latest), *self.under_way(study)]
+
+    def forget(self, study: Path) -> None:
+        """Forget the jobs of a study that is gone, so that none is told of another in its place."""
+        with self._lock:
+            self._jobs = {key: job for key, job in self._jobs.items() if job.study != study}
+            self._record()
 
     def cancel(self, job: Job) -> None:
-        """Cancel a job. An update is stored in one transaction, so killing its process leaves none half done."""
+        """Cancel a job, unless it has stored its update: that one is left to write its results."""
         with self._lock:
-            if job.state == "running" and self.worker:
-                self.worker.kill()
-            if job.active:
-                job.state = "cancelled"
+            if not self._has_stored(job):
+                self._stop(job, None)
+
+    def keep_warm(self) -> None:
+        """Start the worker now, and another whenever it is lost, so that no job waits for libraries to load."""
+        with self._lock:
+            self._keeps_warm = True
+            self._ready_worker()
 
     def close(self) -> None:
-        """Cancel every job, and stop the worker."""
-        for job in self._jobs.values():
-            self.cancel(job)
+        """End every job, and stop the worker."""
+        with self._lock:
+            self._keeps_warm = False
+            for job in self._jobs.values():
+                self._stop(job, InputError("web.interrupted"))
         self._line.shutdown()
         self._dismiss()
+
+    def _stop(self, job: Job, why: InputError | None) -> None:
+        """End a job before its time, and say what is true of it. With no reason it was cancelled."""
+        with self._lock:
+            if not job.active:
+                return
+            if job.state == "running" and self.worker:
+                # An update is stored in one transaction, so this leaves none half done.
+                self.worker.kill()
+                self.worker.join()
+            why = InputError("web.stopped_once_stored") if self._has_stored(job) else why
+            self._end(job, "failed" if why else "cancelled", None, Failure.of(why) if why else None)
+
+    def _end(self, job: Job, state: State, answer: Answer | None, failure: Failure | None) -> None:
+        """Give a job its outcome, and wake those who wait for it."""
+        job.answer = answer
+        job.failure = failure
+        job.ended_at = time.time()
+        job.state = state
+        job.ended.set()
+        self._record()
+
+    def _has_stored(self, job: Job) -> bool:
+        """Tell whether a running job has stored an update."""
+        return job.state == "running" and not job.changes and self._count_updates(job.study) != job.updates_before
+
+    def _count_updates(self, study: Path) -> int:
+        """Count the updates in a study's stores."""
+        count = 0
+        for store in filter(self._workspace.holds, store_files(study)):
+            with suppress(InputError), opened(store) as database:
+                count += entry.id if (entry := journal.entry(database)) else 0
+        return count
+
+    def _record(self) -> None:
+        """Write what is to be known after a restart. A job does not fail for want of that."""
+        with suppress(InputError):
+            write_files(self._workspace.root, {RECORDS: _RECORDS.dump_json(list(self._jobs.values()))})
 
     def _see_through(self, job: Job) -> None:
         """Run one job to its end, whatever becomes of the worker."""
@@ -211,22 +204,26 @@ class Jobs:
             if self._begin(job):
                 self._follow(job)
         except Exception as error:  # Whatever went wrong, the page must not wait for ever.
-            if job.active:
-                log.error("The worker process was lost: %r", error)
-                job.failure = Message("web.worker_lost")
-                job.state = "failed"
-            self._dismiss()
+            with self._lock:
+                if job.active:
+                    log.error("The worker process was lost: %r", error)
+                self._stop(job, InputError("web.worker_lost"))
         finally:
             if job.uploads:
                 shutil.rmtree(job.uploads, ignore_errors=True)
+            with self._lock:
+                if self._keeps_warm:
+                    self._ready_worker()
 
     def _begin(self, job: Job) -> bool:
         """Send a job to the worker, unless it has been cancelled."""
         with self._lock:
             if not job.active:
                 return False
-            self.ready_worker()
+            self._ready_worker()
+            job.updates_before = self._count_updates(job.study)
             job.state = "running"
+            self._record()
         self._pipe.send((job.task, job.language))
         return True
 
@@ -235,13 +232,10 @@ class Jobs:
         while (news := self._pipe.recv())[0] == "progress":
             job.done, job.total = news[1]
         with self._lock:
-            if job.state == "cancelled":
-                self._dismiss()
-            job.answer, job.failure = news[1]
-            job.state = news[0]
+            self._end(job, news[0], *news[1])
 
-    def ready_worker(self) -> None:
-        """Start the worker if none is alive. Called early, it loads its libraries while the user reads a page."""
+    def _ready_worker(self) -> None:
+        """Start the worker if none is alive."""
         if self.worker and self.worker.is_alive():
             return
         self._dismiss()
@@ -267,22 +261,29 @@ def _work(pipe: Any, workspace: Workspace, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(niceness)
+    for module in _PRELOADED:
+        import_module(module)
     try:
         while True:
             task, chosen = pipe.recv()
-            with use_language(chosen):
+            with use_language(chosen), use_app_wording():
                 pipe.send(_outcome(task, workspace, pipe))
     except (EOFError, OSError):
         return
 
 
-def _outcome(task: Task, workspace: Workspace, pipe: Any) -> tuple[State, tuple[Answer | None, Message | None]]:
+def _outcome(task: Task, workspace: Workspace, pipe: Any) -> tuple[State, tuple[Answer | None, Failure | None]]:
     """Run a task, and return how it ended."""
     try:
+        began = time.time()
         with only_agreed(workspace.preferences.of(workspace.key(task.study)).agreed):
-            return "done", (task.run(workspace, lambda *counts: pipe.send(("progress", counts))), None)
+            answer = task.run(workspace, lambda *counts: pipe.send(("progress", counts)))
+        # Settings that were saved meanwhile are not in these results, so they must count as newer.
+        if task.study.stat().st_mtime > began:
+            os.utime(task.study, (time.time(),) * 2)
+        return "done", (answer, None)
     except InputError as error:
-        return "failed", (None, error.message)
+        return "failed", (None, Failure.of(error))
     except Exception as error:
         log.exception("A run of %s failed", task.study)
-        return "failed", (None, Message("web.crashed", why=repr(error)[:300]))
+        return "failed", (None, Failure.of(InputError("web.crashed", why=repr(error)[:300])))

@@ -64,6 +64,11 @@ class PreferenceFile:
             yield everything.setdefault(key, Preferences())
             self._save(everything)
 
+    def put(self, key: str, preferences: Preferences) -> None:
+        """Set all of one study's preferences."""
+        with _ONE_AT_A_TIME:
+            self._save(self.all() | {key: preferences})
+
     def forget(self, key: str) -> None:
         """Clear what was set for an earlier study at the same path."""
         with _ONE_AT_A_TIME:

@@ -24,8 +24,9 @@ from orecast.panel.periods import days
 from orecast.runner.studies import existing_store, store_of
 from orecast.store import journal
 from orecast.store.database import opened
-from orecast.web.jobs import Job, Jobs, Update
+from orecast.web.jobs import Job, Jobs
 from orecast.web.preferences import Preferences
+from orecast.web.tasks import Update
 from orecast.web.workspace import Workspace
 
 TICK_SECONDS = 20

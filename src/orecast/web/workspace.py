@@ -1,32 +1,19 @@
-"""A folder of studies, outside which nothing is read or written, and each study's status without running it."""
+"""A folder of studies, outside which nothing is read or written."""
 
 import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
 
-from orecast.api.daily import latest
-from orecast.config.study import MAX_STUDY_MB, Study, file_name, for_target, load_study
+from orecast.config.study import MAX_STUDY_MB, Study, file_name, load_study
 from orecast.config.text import DEVICE, read_bytes
 from orecast.io.sources import fits
-from orecast.live.briefing import Briefing
-from orecast.messages import InputError, language
-from orecast.report.summary import (
-    SUMMARY_FILE,
-    YARD_SUMMARY_FILE,
-    Summary,
-    SummaryText,
-    YardText,
-    read_summary,
-    read_yard_summary,
-)
-from orecast.report.words import labelled
+from orecast.messages import InputError
 from orecast.runner.places import is_toml, results_folder
 from orecast.runner.studies import target_store
 from orecast.store.database import lock_path, store_path
@@ -63,6 +50,11 @@ class Workspace:
     def scratch(self) -> Path:
         """For uploads that belong to no study yet."""
         return self.inside(self.root / ".uploads")
+
+    @property
+    def trash(self) -> Path:
+        """For studies that were deleted."""
+        return self.inside(self.root / ".trash")
 
     @property
     def preferences(self) -> PreferenceFile:
@@ -176,6 +168,16 @@ def target_folder(path: Path, target: str | None) -> Path:
     return results_folder(path) / file_name(target) if target else results_folder(path)
 
 
+def store_files(path: Path, with_companions: bool = False) -> list[Path]:
+    """List the stores beside a study file that are its own, even if it is broken, and if asked their locks too."""
+    beside = _children(path.parent)
+    # A target's store is STUDY.TARGET.orecast.db, and so is that of a study file which is named STUDY.TARGET.toml.
+    others = tuple(f"{each.stem}." for each in beside if is_toml(each) and each.stem.startswith(f"{path.stem}."))
+    ending = r"\.orecast\.(db.*|lock)$" if with_companions else r"\.orecast\.db$"
+    own = [each for each in beside if each.name.startswith(f"{path.stem}.") and not each.name.startswith(others)]
+    return [each for each in own if re.search(ending, each.name)]
+
+
 def _children(folder: Path) -> list[Path]:
     """List a folder, or nothing if it cannot be read."""
     try:
@@ -206,112 +208,3 @@ def unused(folder: Path, name: str, promised: Iterable[Path] = ()) -> Path:
     suffix = Path(name).suffix
     tried = (name if number == 1 else f"{stem} ({number}){suffix}" for number in count(1))
     return folder / next(each for each in tried if each.casefold() not in taken)
-
-
-@dataclass(frozen=True)
-class StudyStatus:
-    """A study's settings and latest update, or why they cannot be read."""
-
-    key: str
-    path: Path
-    study: Study | None = None
-    briefing: Briefing | None = None
-    summary: Summary | None = None
-    # Why the study or its store cannot be opened.
-    trouble: str | None = None
-    # The series whose sources wait for the user's consent.
-    unagreed: Sequence[str] = ()
-    # The one of the study's `targets` that this describes.
-    target: str | None = None
-    # A whole study with `targets` has no briefing or summary. It has each one's status, and their totals.
-    targets: Sequence["StudyStatus"] = ()
-    yard: YardText | None = None
-
-    @property
-    def study_key(self) -> str:
-        """The key of the whole study."""
-        return self.key.partition("-")[0]
-
-    @property
-    def target_keys(self) -> dict[str, str]:
-        """The key of each of the study's `targets`."""
-        return {name: f"{self.study_key}-{file_name(name)}" for name in (self.study.targets if self.study else ())}
-
-    @property
-    def folder(self) -> Path:
-        """Where its results are written."""
-        return target_folder(self.path, self.target)
-
-    @property
-    def has_run(self) -> bool:
-        """Whether any forecast has been issued."""
-        return any(each.briefing for each in self.targets or [self])
-
-    @property
-    def title(self) -> str:
-        """The study's title, or else its target or its file's name."""
-        if not self.study:
-            return self.path.name
-        return (self.study.title or self.path.stem) if self.targets else self.study.heading
-
-    @property
-    def words(self) -> SummaryText | None:
-        """The last update's first screen, in the language in use."""
-        return self.summary.words.get(language()) if self.summary else None
-
-    @property
-    def warnings(self) -> list[str]:
-        """The newest first. Of many targets, each is given once, with the target's name if it alone has it."""
-        if self.targets:
-            owners: dict[str, list[str]] = {}
-            for each in self.targets:
-                for text in each.warnings:
-                    owners.setdefault(text, []).append(str(each.target))
-            return [text if names[1:] else labelled(names[0], text) for text, names in owners.items()]
-        alerts = self.briefing.warnings if self.briefing else []
-        return [str(alert) for alert in sorted(alerts, key=lambda alert: -alert.update)]
-
-
-def study_status(workspace: Workspace, path: Path, target: str | None = None) -> StudyStatus:
-    """Read the settings and latest update of a study, or of one of its `targets`."""
-    try:
-        study = workspace.load(path)
-        if target or not study.targets:
-            return _target_status(workspace, path, study, target)
-        targets = {name: _target_status(workspace, path, study, name) for name in study.targets}
-        briefings = {name: each.briefing for name, each in targets.items()}
-        totals = read_yard_summary(workspace.inside(results_folder(path) / YARD_SUMMARY_FILE), briefings)
-        return StudyStatus(
-            workspace.key(path),
-            path,
-            study,
-            unagreed=workspace.unagreed(path, study),
-            targets=list(targets.values()),
-            yard=totals.words.get(language()) if totals else None,
-        )
-    except InputError as error:
-        return StudyStatus(workspace.key(path), path, trouble=str(error))
-
-
-def _target_status(workspace: Workspace, path: Path, study: Study, target: str | None) -> StudyStatus:
-    """Read one target's latest update. A study with no `targets` names none."""
-    briefing = latest(path, target=target)
-    file = workspace.inside(target_folder(path, target) / SUMMARY_FILE)
-    return StudyStatus(
-        workspace.key(path, target),
-        path,
-        for_target(study, target) if target else study,
-        briefing,
-        read_summary(file, briefing) if briefing else None,
-        unagreed=workspace.unagreed(path, study),
-        target=target,
-    )
-
-
-def study_statuses(workspace: Workspace) -> list[StudyStatus]:
-    """Read every study in the folder. A broken one is listed with its fault."""
-    found = []
-    for path in workspace.study_files().values():
-        with suppress(InputError):
-            found += [study_status(workspace, path)] if is_study(path) else []
-    return found

@@ -1,57 +1,44 @@
 """The record of real purchases and sales in the app: its page, and the endpoints that its forms post to."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Query
 from fastapi.responses import Response
 
-from orecast.api import daily
 from orecast.api.deals import deals, savings
-from orecast.backtest.walk import Progress
 from orecast.config.deals import Side
+from orecast.config.decisions import typed_number
 from orecast.config.study import Study, for_target
 from orecast.io.output import csv_bytes, records
 from orecast.live.gate import local_now
-from orecast.messages import InputError
+from orecast.messages import InputError, at_field
 from orecast.report.deals import savings_html
 from orecast.runner.deals import deal_entries
-from orecast.runner.places import results_folder
 from orecast.runner.studies import as_date
-from orecast.web.context import OneTarget, StudyFile, TheJobs, TheWorkspace, page
+from orecast.web.context import (
+    Files,
+    Made,
+    OneTarget,
+    OpenedOn,
+    StudyFile,
+    Texts,
+    TheJobs,
+    TheWorkspace,
+    job_page,
+    named_uploads,
+    page,
+)
 from orecast.web.drafts import save_uploads
-from orecast.web.endpoints import Files, Made, job_page, named_uploads
-from orecast.web.jobs import Update, raise_first
-from orecast.web.workspace import Workspace, study_status
+from orecast.web.forms import check_day
+from orecast.web.status import opened_study
+from orecast.web.tasks import RecordDeals
+from orecast.web.workspace import Workspace
 
 router = APIRouter()
 
 DEAL_ROWS = 30
 MOST_DEAL_ROWS = 3000
-Texts = Annotated[list[str], Form(default_factory=list)]
-
-
-@dataclass(frozen=True)
-class RecordDeals(Update):
-    """An update that is given deals or lots held, as the arguments of `orecast.update`."""
-
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-
-    def run(self, workspace: Workspace, progress: Progress) -> None:
-        """Update the study, and write its reports. A deal of one target may change the orders of all."""
-        study = workspace.load(self.study)
-        folder = results_folder(self.study)
-        arguments = self.arguments
-        if not study.targets:
-            daily.update(self.study, out=folder, progress=progress, **arguments)
-            return
-        if "held" in arguments:
-            # Only an update of one target takes lots.
-            daily.update(self.study, target=self.target, progress=progress, **arguments)
-            arguments = {}
-        raise_first(daily.update_all(self.study, out=folder, progress=progress, **arguments))
 
 
 def _turned_to(workspace: Workspace, path: Path, target: str | None) -> Study:
@@ -74,10 +61,9 @@ def deals_page(
     saved = savings(path, target=target)
     return page(
         "deals",
-        it=study_status(workspace, path, target),
-        job=jobs.last_update(path),
+        it=opened_study(workspace, path, target),
+        jobs=jobs.to_tell(path),
         study=study,
-        date=local_now(study, study.target).date(),
         rows=listed[:rows],
         more=min(10 * rows, MOST_DEAL_ROWS) if rows < min(len(listed), MOST_DEAL_ROWS) else None,
         savings=savings_html(saved) if len(saved) else None,
@@ -118,6 +104,7 @@ def record_deals(
     quantity: Annotated[str, Form()] = "",
     price: Annotated[str, Form()] = "",
     on: Annotated[str | None, Form(description="The date of the deal")] = None,
+    opened_on: OpenedOn = None,
 ) -> Made:
     """Record a typed deal or spreadsheets of deals, or remove or accept deals by their numbers; then update."""
     study = _turned_to(workspace, path, target)
@@ -125,6 +112,13 @@ def record_deals(
     typed = [(study.target, quantity, price)] if quantity.strip() or price.strip() else []
     if not (typed or uploads or remove or accept):
         raise InputError("deals.nothing_given")
+    if typed:
+        with at_field("quantity"):
+            if typed_number(quantity, "deals.bad_figure") <= 0:
+                raise InputError("deals.bad_quantity", found=quantity)
+        with at_field("price"):
+            typed_number(price, "deals.bad_figure")
+        check_day(on, opened_on, local_now(study, study.target).date())
     folder = workspace.new_scratch()
     arguments: dict[str, Any] = {
         "bought": typed if side == "bought" else [],
@@ -151,6 +145,8 @@ def record_lots(
     """Record the lots held of each of the hedge's futures, negative if short; then update."""
     study = _turned_to(workspace, path, target)
     if not (held := {name: count for name, count in zip(future, lots, strict=False) if count.strip()}):
-        raise InputError("deals.bad_lots", found="")
-    deal_entries(study, study.target, None, held=held)
+        raise InputError("study.missing_key", key="lots").within("lots")
+    for name, count in held.items():
+        with at_field("lots", name):
+            deal_entries(study, study.target, None, held={name: count})
     return job_page(jobs.submit(RecordDeals(path, target=target, arguments={"held": held, "accept": accept})))

@@ -15,12 +15,12 @@ from orecast.config.series import ClockTime, Source
 from orecast.io.fetch.registry import only_agreed
 from orecast.io.listing import find_listed_series, series_keys
 from orecast.io.sources import try_source
-from orecast.messages import InputError, language, translate
-from orecast.web.context import StudyFile, TheJobs, TheWorkspace, page
+from orecast.messages import InputError, at_field, language, translate
+from orecast.web.context import Made, StudyFile, TheJobs, TheWorkspace, page, study_page
 from orecast.web.editing import edit_study
-from orecast.web.endpoints import Made
 from orecast.web.scheduler import export_stamps, next_update, study_zone
-from orecast.web.workspace import Missing, Workspace, study_status
+from orecast.web.status import opened_study
+from orecast.web.workspace import Missing, Workspace
 
 PREVIEWS_KEPT = 20
 MOST_PREVIEWED = 200
@@ -78,11 +78,6 @@ def _previews(request: Request) -> dict[str, list[PreviewedSeries]]:
 Previews = Annotated[dict[str, list[PreviewedSeries]], Depends(_previews)]
 
 
-def _to_page(workspace: Workspace, path: Path, rest: str) -> Made:
-    """Point to one of a study's pages."""
-    return Made(id=workspace.key(path), page=f"/studies/{workspace.key(path)}/{rest}")
-
-
 def _found(previews: Previews, preview: str) -> list[PreviewedSeries]:
     """Find a preview by its key."""
     if preview not in previews:
@@ -96,7 +91,7 @@ def sources_page(workspace: TheWorkspace, path: StudyFile, previews: Previews, p
     workspace.load(path)
     return page(
         "sources",
-        it=study_status(workspace, path),
+        it=opened_study(workspace, path),
         shared=workspace.shared,
         kinds={kind: translate(f"sources.kind_{kind}") for kind in KINDS},
         preview=preview,
@@ -128,7 +123,7 @@ def agree(workspace: TheWorkspace, path: StudyFile, consent: Consent) -> Made:
     present = {remote.fingerprint for remote in workspace.load(path).remotes.values()}
     with workspace.preferences.changed(workspace.key(path)) as preferences:
         preferences.agreed = present & set(consent.fingerprints or ())
-    return _to_page(workspace, path, "sources")
+    return study_page(workspace, path, "/sources")
 
 
 @router.post("/api/studies/{study}/previews", tags=["sources"])
@@ -140,13 +135,13 @@ def preview_source(workspace: TheWorkspace, path: StudyFile, previews: Previews,
     keys |= new.model_dump(include={"since", "date_format"}, exclude_none=True)
     source = validate(Source, keys, translate("sources.add_title")).beside(path.parent)
     assert source.remote
-    with only_agreed([source.remote.fingerprint]):
+    with only_agreed([source.remote.fingerprint]), at_field("address"):
         offered = _previewed(source, keys)
     for old in list(previews)[:-PREVIEWS_KEPT]:
         previews.pop(old, None)
     key = secrets.token_hex(6)
     previews[key] = offered
-    return Made(id=key, page=_to_page(workspace, path, f"sources?preview={key}#preview").page)
+    return Made(id=key, page=study_page(workspace, path, f"/sources?preview={key}#preview").page)
 
 
 def _previewed(source: Source, keys: dict[str, Any]) -> list[PreviewedSeries]:
@@ -170,13 +165,13 @@ def add_source(
     offered = _found(previews, preview)
     name = " ".join(choice.name.split())
     if choice.series >= len(offered) or not name:
-        raise InputError("web.bad_field", name="series" if name else "name")
+        raise InputError("study.missing_key", key="name").within("name" if not name else "series")
     # A series that moves keeps its timing, and loses the keys that read its old source.
     cleared = dict.fromkeys(set(Source.model_fields) - {"timezone"})
     study = edit_study(workspace, path, {"series": {name: cleared | offered[choice.series].keys}})
     with workspace.preferences.changed(workspace.key(path)) as preferences:
         preferences.agreed.add(study.remotes[name].fingerprint)
-    return _to_page(workspace, path, f"sources?preview={preview}" if offered[1:] else "sources")
+    return study_page(workspace, path, f"/sources?preview={preview}" if offered[1:] else "/sources")
 
 
 @router.get("/studies/{study}/schedule", include_in_schema=False)
@@ -186,8 +181,8 @@ def schedule_page(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Re
     preferences = workspace.preferences.of(workspace.key(path))
     return page(
         "schedule",
-        it=study_status(workspace, path),
-        job=jobs.last_update(path),
+        it=opened_study(workspace, path),
+        jobs=jobs.to_tell(path),
         preferences=preferences,
         zone=study_zone(study),
         next=next_update(path, study, preferences, datetime.now(UTC)),
@@ -199,7 +194,8 @@ def schedule_page(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Re
 def set_schedule(workspace: TheWorkspace, path: StudyFile, schedule: Schedule) -> Made:
     """Set the daily time and the watched folder. Files that are there already are left alone."""
     workspace.load(path)
-    folder = _watched_folder(workspace, schedule.folder) if schedule.folder else None
+    with at_field("folder"):
+        folder = _watched_folder(workspace, schedule.folder) if schedule.folder else None
     with workspace.preferences.changed(workspace.key(path)) as preferences:
         if schedule.at != preferences.at:
             preferences.at = schedule.at
@@ -209,7 +205,7 @@ def set_schedule(workspace: TheWorkspace, path: StudyFile, schedule: Schedule) -
             preferences.seen = export_stamps(folder)
             preferences.passed_over = []
         preferences.language = language()
-    return _to_page(workspace, path, "schedule")
+    return study_page(workspace, path, "/schedule")
 
 
 def _watched_folder(workspace: Workspace, typed: str) -> Path:
