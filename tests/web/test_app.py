@@ -1,6 +1,7 @@
 import html
 import mimetypes
 import tomllib
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,10 @@ from orecast.web.app import make_app
 
 def study_address(client):
     return f"/api/studies/{client.get('/api/studies').json()[0]['id']}"
+
+
+def month(date_of):
+    return "".join(f"{date_of(day)},{70 + day * day % 7 // 2}\n" for day in range(1, 31))
 
 
 def upload(client, name, text):
@@ -82,7 +87,7 @@ def test_an_edit_keeps_the_comments_and_other_keys_of_a_study_saved_by_hand(clie
     assert "seed = 7  # 不要改" in text
     assert "calendar" not in written
     assert written["title"] == keys["title"]
-    assert written["backtest"] == {"refit_every": 50, "start": "2019-09-02"}
+    assert written["backtest"] == {"refit_every": 50, "start": date(2019, 9, 2)}
     assert written["series"]["leader"] == {"file": "leader.csv", "column": "leader", "lag_days": 1}
 
 
@@ -99,8 +104,11 @@ def test_removing_a_table_keeps_the_comment_above_the_next(client, home):
     [
         ({"cutoff": "08:00"}, "“price” is released"),
         ({"timezone": "Asia/Shanghia"}, "Asia/Shanghai"),
-        ({"buying": {"use": 1}}, "buying.stock"),
-        ({"series": {"spread": {"ratio": ["price", "leader"]}, "leader": None}}, "[series.spread]"),
+        ({"buying": {"use": 1}}, "Buying · Stock now"),
+        (
+            {"series": {"spread": {"ratio": ["price", "leader"]}, "leader": None}},
+            "“spread” is worked out",
+        ),
     ],
 )
 def test_a_bad_edit_is_explained_and_changes_nothing(client, home, keys, named):
@@ -134,9 +142,13 @@ def test_a_broken_study_is_listed_with_its_fault_and_other_toml_is_not(client, h
 @pytest.mark.parametrize(
     ("text", "answer", "last"),
     [
-        ("date;p\n2024-01-02;1,250\n2024-01-03;1,350\n", {"decimal": ","}, "1.35"),
-        ("date,p\n2024-01-02,5\n2024-01-03,6\n2024-01-03,77\n", {"repeated": "last"}, "77"),
-        ("date,p\n1704211200,5\n1704297600,66\n", {"timezone": "Asia/Shanghai"}, "66"),
+        (
+            "date;p\n" + "".join(f"2024-01-{day:02};1,{350 + day % 5 * day}\n" for day in range(1, 31)),
+            {"decimal": ","},
+            "1.35",
+        ),
+        (f"date,p\n{month('2024-01-{:02}'.format)}2024-01-30,77\n", {"repeated": "last"}, "77"),
+        (f"date,p\n{month(lambda day: 1704124800 + 86400 * day)}", {"timezone": "Asia/Shanghai"}, "72"),
     ],
 )
 def test_an_ambiguous_file_is_settled_by_one_answer_which_the_study_keeps(client, home, text, answer, last):
@@ -217,7 +229,7 @@ def test_a_lost_worker_is_a_message_and_the_next_run_gives_what_python_gives(cli
     desk.next_day()
     with TestClient(make_app(home), base_url="http://localhost") as again:
         assert html.escape(orecast.latest(desk.study).lines[1]) in again.get(address.removeprefix("/api")).text
-        assert again.get(job.json()["page"]).status_code == 404
+        assert again.get(job.json()["page"]).status_code == 200
 
 
 def test_an_update_made_outside_the_app_shows_with_its_chart(client, home):

@@ -21,7 +21,7 @@ def test_deals_are_typed_uploaded_and_mended(client, home, wait):
     upload = {"files": ("<b>台账.csv", f"日期,数量,单价\n{typed['on']},40,{10 * price}\n".encode("gbk"))}
     job = client.post(api, data=typed, files=upload)
     assert wait(job)["state"] == "done"
-    page = client.get(f"{job.json()['page']}?deals=true&lang=zh").text
+    page = client.get(f"/studies/{key}/deals?lang=zh").text
     assert "暂未采用" in page
     assert 'id="savings"' in page
     assert wait(client.post(api, data={"remove": "1"}))["state"] == "done"

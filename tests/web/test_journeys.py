@@ -1,70 +1,20 @@
 """Both days in a real browser, on simulated prices."""
 
-import json
-import shutil
-import socket
-import threading
 import tomllib
 
 import pytest
-import uvicorn
+from browsing import PATIENCE, drop, field, go, refused, run
 from desks import Desk
 from markets import led_market
 from yards import GRADES, PRICES, STORED, write_yard
 
 import orecast
 from orecast.messages import translate, use_language
-from orecast.web.app import make_app
 
-playwright = pytest.importorskip("playwright.sync_api")
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
-expect = playwright.expect
+expect = pytest.importorskip("playwright.sync_api").expect
 
-PATIENCE = 240_000
 MARKUP = "<b>x</b><img src=x>"
 MARKET = led_market(243).round(1).rename(columns={"price": "废钢", "noise": MARKUP})
-DROP = """text => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], "export (7).csv"));
-    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("研究")
-    listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(uvicorn.Config(make_app(folder), log_level="warning", ws="none"))
-    thread = threading.Thread(target=server.run, args=[[listener]])
-    thread.start()
-    yield folder, f"http://127.0.0.1:{listener.getsockname()[1]}"
-    server.should_exit = True
-    thread.join()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        expect.set_options(timeout=PATIENCE / 4)
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-def field(page, *path):
-    return page.locator("[data-key='" + json.dumps(path).replace("\\", "\\\\") + "']")
-
-
-def go(page, button):
-    """Playwright can fill in a page that is not yet shown, so it must wait for the page's script."""
-    with page.expect_navigation():
-        page.click(button)
-
-
-def run(page, button):
-    go(page, button)
-    page.wait_for_selector("#report, #answer, #failed", timeout=PATIENCE)
-    page.wait_for_load_state()
-    assert not page.locator("#failed").count(), page.inner_text("main")
 
 
 def first_day(page, exports, title):
@@ -88,14 +38,14 @@ def first_day(page, exports, title):
     page.click("#advanced summary")
     page.check("[value=ridge]")
     release = page.locator("[data-target] [type=time]")
-    assert release.evaluate("input => input.validity.valueMissing")
+    assert refused(page, "#run")[0] == ["series", "废钢", "released"]
     release.fill("17:00")
     page.get_by_role("button", name=translate("web.copy_timing")).click()
     go(page, "#run")
     page.click("#cancel")
     expect(page.locator("#cancelled")).to_be_visible()
     go(page, "#tab-today")
-    run(page, "#update button")
+    run(page, "#send")
 
     with page.expect_download() as download:
         page.get_by_role("link", name=translate("web.file_report_xlsx")).click()
@@ -103,13 +53,13 @@ def first_day(page, exports, title):
     page.click("#report")
     expect(page.locator("h1")).to_have_text(title)
     expect(page.locator(".kicker")).to_contain_text(translate("report.kicker"))
-    page.go_back()
+    go(page, "#back")
 
 
 def second_day(page):
-    page.evaluate(DROP, MARKET.iloc[200:241].to_csv())
-    expect(page.locator(".drop")).to_contain_text("export (7).csv")
-    run(page, "#update button")
+    drop(page, "export (7).csv", MARKET.iloc[200:241].to_csv())
+    expect(page.locator(".dropped")).to_contain_text("export (7).csv")
+    run(page, "#send")
     expect(page.locator(".last")).to_contain_text(f"{MARKET.index[240]:%Y-%m-%d}")
 
     plan = {"use": 100, "max_purchase": 300, "stock": 1000, "min_stock": 500, "max_stock": 2000}
@@ -131,7 +81,7 @@ def second_day(page):
     page.locator("[name=quote]").first.fill(f"{MARKET['废钢'].iloc[241]:,}")
     page.fill("[name=on]", f"{MARKET.index[241]:%Y-%m-%d}")
     page.fill("[name=stock]", "640")
-    run(page, "#update button")
+    run(page, "#send")
     expect(page.locator("#update")).to_contain_text(
         translate("web.stock_used", stock=640, date=MARKET.index[241].date())
     )
@@ -163,7 +113,8 @@ def test_both_days_with_no_console_error_and_no_outside_request(served, browser,
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.click("#language")
     expect(page.locator("html")).to_have_attribute("lang", "zh-CN" if language == "en" else "en")
-    assert not errors
+    # The browser logs the one refusal that was asked for.
+    assert ["422" in str(error) for error in errors] == [True]
     assert [url for url in requests if not url.startswith((address, "data:"))] == []
 
     written = {path: tomllib.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*/*.toml")}
@@ -192,8 +143,11 @@ def test_a_slip_is_held_accepted_undone_edited_and_removed(served, browser):
 
     page.fill("[name=quote] >> nth=0", "8335")
     page.fill("[name=on]", "2019-12-03")
-    press("#update button")
+    press("#send")
     expect(page.locator(".notice").first).to_contain_text('Held back: "price" is 8,335 on 2019-12-03')
+    go(page, "#tab-data")
+    expect(page.locator(".value .badge")).to_have_text("Held back")
+    go(page, "#tab-today")
     press(".accept button")
     assert last() == 8335
 
@@ -211,13 +165,6 @@ def test_a_slip_is_held_accepted_undone_edited_and_removed(served, browser):
     go(page, "#tab-ledger")
     expect(page.locator("#ledger")).to_contain_text("Withdrawn")
     expect(page.locator("#ledger s").first).to_be_visible()
-
-
-def update_yard(page, button):
-    go(page, button)
-    page.wait_for_selector(".morning, #failed", timeout=PATIENCE)
-    page.wait_for_load_state()
-    assert not page.locator("#failed").count(), page.inner_text("main")
 
 
 def type_morning(page, row, stock):
@@ -244,7 +191,7 @@ def test_a_buyer_makes_three_grades_one_yard_and_does_a_week_of_mornings_in_chin
     page.goto(f"{address}/studies/{key}/settings")
     for name in GRADES[1:]:
         page.check(f"#targets [value={name}]")
-    update_yard(page, "#run")
+    run(page, "#run")
 
     plan = {
         "stock": 70,
@@ -258,10 +205,9 @@ def test_a_buyer_makes_three_grades_one_yard_and_does_a_week_of_mornings_in_chin
     for name, own in plan["each"].items():
         field(page, "buying", "each", name, "yield").fill(str(round(100 * own["yield"])))
     field(page, "buying", "stock").fill("70")
-    page.click("#run")
-    expect(page.locator(".fault")).to_contain_text("min_stock")
+    assert refused(page, "#run")[0][-1] == "min_stock"
     field(page, "buying", "min_stock").fill("50")
-    update_yard(page, "#run")
+    run(page, "#run")
     expect(total).to_contain_text("现有库存合计 210")
     go(page, "#tab-plans")
     go(page, "#run + button")
@@ -270,34 +216,33 @@ def test_a_buyer_makes_three_grades_one_yard_and_does_a_week_of_mornings_in_chin
     # Monday: a mistyped stock loses nothing else.
     type_morning(page, STORED, 60)
     page.locator("[name=stock]").nth(1).fill("6l")
-    page.click("#update button")
-    expect(page.locator("#update .fault")).to_contain_text("中废")
+    assert refused(page, "#send")[0] == ["stock_of", "中废", "buying"]
     page.locator("[name=stock]").nth(1).fill("61")
-    update_yard(page, "#update button")
+    run(page, "#send")
     expect(total).to_contain_text("现有库存合计 183")
     expect(page.locator(".morning-call")).to_have_count(3)
 
     # Tuesday: one grade has no quote.
     type_morning(page, STORED + 1, 62)
     quotes.nth(2).fill("")
-    update_yard(page, "#update button")
+    run(page, "#send")
     expect(page.locator(".target:has(.late) h2 a")).to_have_text("轻废")
     expect(page.locator("#buying")).to_contain_text("报价尚未更新：轻废")
 
     # Wednesday: a slipped decimal point is held back and discarded, and the quote is typed again.
     type_morning(page, STORED + 2, 64)
     quotes.first.fill(str(10 * PRICES["重废"].iloc[STORED + 2]))
-    update_yard(page, "#update button")
-    update_yard(page, ".held .remove")
+    run(page, "#send")
+    run(page, ".held .remove")
     expect(page.locator(".held")).to_have_count(0)
     type_morning(page, STORED + 2, 64)
-    update_yard(page, "#update button")
+    run(page, "#send")
     expect(page.locator(".late")).to_have_count(0)
 
     # Thursday: the morning is taken back.
     type_morning(page, STORED + 3, 90)
-    update_yard(page, "#update button")
-    update_yard(page, "#undo")
+    run(page, "#send")
+    run(page, "#undo")
     expect(total).to_contain_text("现有库存合计 195")
     assert origins() == [PRICES.index[STORED + 2].date()] * 3
 
@@ -306,13 +251,11 @@ def test_a_buyer_makes_three_grades_one_yard_and_does_a_week_of_mornings_in_chin
     jumped = str(round(1.6 * PRICES["中废"].iloc[STORED + 4]))
     quotes.nth(1).fill(jumped)
     page.fill("[name=on]", "1999-01-04")
-    go(page, "#update button")
-    page.wait_for_selector("#failed", timeout=PATIENCE)
-    go(page, "#failed .primary")
+    assert refused(page, "#send")[0] == ["on"]
     expect(quotes.nth(1)).to_have_value(jumped)
     page.fill("[name=on]", str(PRICES.index[STORED + 4].date()))
-    update_yard(page, "#update button")
-    update_yard(page, ".held .accept")
+    run(page, "#send")
+    run(page, ".held .accept")
     assert origins() == [PRICES.index[STORED + 4].date()] * 3
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 

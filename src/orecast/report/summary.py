@@ -204,7 +204,7 @@ def _words(today: UpdateResult) -> SummaryText:
             *update_words.no_new_value(today),
         ],
         held=[str(message) for message in today.held_values],
-        calls=[shown(call) for call in calls],
+        calls=[shown(call) for call in words.all_forecasts(result)],
         cards={topic: lines for topic, lines in cards.items() if lines},
         chart=str(svg(themed(charts.fan(result)))),
         outlook=_outlook(result),
