@@ -30,7 +30,8 @@ def timeline(data, keys=None, as_of=None, **top):
 
 def at(made, origin, name, field="quoted"):
     panel = made.panel
-    return getattr(panel, field)[text(panel.origins).index(origin), panel.names.index(name)]
+    names = [column.name for column in panel.columns if field != "recent" or column.frequency == "daily"]
+    return getattr(panel, field)[text(panel.origins).index(origin), names.index(name)]
 
 
 def text(dates):

@@ -1,5 +1,6 @@
 """The one path from a study and its series to a result, for backtests and daily forecasts alike."""
 
+import functools
 import hashlib
 import platform
 from collections.abc import Mapping, Sequence
@@ -32,6 +33,12 @@ from orecast.panel.origins import AVERAGES
 from orecast.panel.panel import Timeline
 
 LIBRARIES = ("orecast", "numpy", "pandas", "scipy", "jax", "lightgbm", "statsmodels")
+
+
+@functools.cache
+def _library_versions() -> dict[str, str]:
+    """Look up the installed versions of the libraries that a forecast depends on."""
+    return {name: version(name) for name in LIBRARIES}
 
 
 def read_series(study: Study, sources: Sources) -> dict[str, Series]:
@@ -73,7 +80,7 @@ def forecast_targets(
 ) -> dict[str, Result | InputError]:
     """Backtest and forecast some of a study's targets. A bad one stops no other.
 
-    All its `targets` of one frequency are a pool and are fitted together, whichever of them are asked for.
+    The targets of one frequency in each of its `pools` are fitted together, whichever of them are asked for.
 
     Args:
         studies: The study, turned to each target that is asked for. They may differ in their decisions.
@@ -89,28 +96,30 @@ def forecast_targets(
     """
     study = studies[0]
     wanted = {each.target: each.with_neighbours() for each in studies}
+    # A target that shares limits is planned with all the others, asked for or not.
+    sharing = study.targets if sharing_sides(study) else ()
+    needed = {name: for_target(study, name).with_neighbours() for name in sharing} | wanted
     found: dict[str, Result | InputError] = {}
-    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    versions = {"python": platform.python_version(), **_library_versions()}
 
     def plan_pools(planned: Study, starts: Mapping[str, date]) -> list[dict[str, TargetPlan]]:
-        pools, refused = _plan_pools(planned, series, as_of, starts, own_models)
-        found.update(refused)
+        pools = []
+        for names in (pool for pool in study.pools if not needed.keys().isdisjoint(pool)):
+            planned_pools, refused = _plan_pools(planned, names, series, as_of, starts, own_models)
+            pools += planned_pools
+            found.update(refused)
         return pools
 
     def walk_pools(pools: list[dict[str, TargetPlan]]) -> dict[str, Evaluation]:
         evaluations: dict[str, Evaluation] = {}
         for pool in pools:
-            if pool.keys() & wanted - found.keys():
+            if pool.keys() & needed - found.keys():
                 plans = list(pool.values())
                 plans = _tuned(plans, study.seed, cache, progress) if study.tune else plans
                 evaluations.update(zip(pool, evaluate(plans, study.seed, cache, progress), strict=True))
         return evaluations
 
     pools = plan_pools(_each_row(study, series) if study.averages_rows else study, usual_starts or {})
-    # A target that shares limits is planned with all the others, asked for or not.
-    needed = {
-        name: for_target(study, name).with_neighbours() for name in study.targets if sharing_sides(study)
-    } | wanted
     timelines, refused = _checked_timelines(pools, needed, series, as_of)
     found.update(refused)
     try:
@@ -171,13 +180,14 @@ def _each_row(study: Study, series: Mapping[str, Series]) -> Study:
 
 def _plan_pools(
     study: Study,
+    targets: Sequence[str],
     series: Mapping[str, Series],
     as_of: date | None,
     usual_starts: Mapping[str, date],
     own_models: Mapping[str, Model] | None,
 ) -> tuple[list[dict[str, TargetPlan]], dict[str, InputError]]:
-    """Plan the walk of every target, in one pool for each frequency, and say why any target cannot be walked."""
-    studies = {name: for_target(study, name).with_neighbours() for name in study.targets or (study.target,)}
+    """Plan the walk of these targets, in one pool for each frequency, and say why any of them cannot be walked."""
+    studies = {name: for_target(study, name).with_neighbours() for name in targets}
     shared: PreparedSeries = {}
     timelines = {}
     refused = {}

@@ -3,7 +3,7 @@ import pytest
 from markets import dataset_of, led_market, random_walks
 from statsmodels.tsa.stattools import grangercausalitytests
 
-from orecast.features.screen import LAGS, granger_p_value, lagged
+from orecast.features.screen import LAGS, granger_p_values
 
 
 @pytest.mark.parametrize("strength", [0.0, 0.15])
@@ -11,8 +11,8 @@ def test_the_granger_test_matches_statsmodels(strength):
     own, other = np.random.default_rng(0).normal(size=(2, 300))
     own[2:] += strength * other[:-2]
     expected = grangercausalitytests(np.column_stack([own, other]), [LAGS])[LAGS][0]["ssr_ftest"][1]
-    rows = slice(LAGS - 1, -1)
-    assert granger_p_value(own[LAGS:], lagged(own, LAGS)[rows], lagged(other, LAGS)[rows]) == pytest.approx(expected)
+    rows = np.arange(299)[:, None] >= LAGS - 1
+    assert granger_p_values(own[1:], own[:-1], other[:-1, None], rows) == pytest.approx([expected])
 
 
 def test_the_true_driver_is_kept_and_each_exclusion_has_its_reason():

@@ -106,8 +106,8 @@ def test_a_revision_is_seen_from_its_own_release():
 
 
 def test_a_revision_of_an_older_row_changes_the_recent_past_only():
-    out = ["2024-02-10", "2024-04-05", "2024-03-10"]
-    stock = series(["2024-01-31", "2024-01-31", "2024-02-29"], [100, 130, 110], "monthly", release_date=out)
+    out = ["2024-03-27", "2024-04-04", "2024-03-28"]
+    stock = series(["2024-03-27", "2024-03-27", "2024-03-28"], [100, 130, 110], release_date=out)
     made = timeline({"price": series(SPRING), "stock": stock}, {"stock": {"release_date": "out"}}, average="week")
     assert [at(made, day, "stock", "recent")[0] for day in ("2024-03-29", "2024-04-05")] == [100, 130]
     assert at(made, "2024-04-05", "stock") == 110

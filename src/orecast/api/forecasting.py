@@ -13,7 +13,7 @@ from orecast.api.decisions import Changes
 from orecast.messages import InputError, Language, or_raise, translate, use_language
 from orecast.runner.arguments import public
 from orecast.runner.places import demo_folder, write_overview, write_results
-from orecast.runner.targets import TargetJob, by_study, finish_all, jobs, on_cluster
+from orecast.runner.targets import TargetJob, Work, by_study, finish_all, jobs, on_cluster
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,7 +133,6 @@ def run(
     """
     from orecast.config.study import with_today
     from orecast.io.output import check_writable
-    from orecast.report.files import run_files
     from orecast.report.notebook import ShownResult
     from orecast.runner.studies import as_date, open_study, prepared_run
 
@@ -147,6 +146,8 @@ def run(
         for failure in result.failures if isinstance(models, Mapping) else ():
             warnings.warn(str(failure), RuntimeWarning, stacklevel=3)
         if out is not None:
+            from orecast.report.files import run_files
+
             write_results(out, run_files(result))
     return result
 
@@ -227,6 +228,7 @@ def run_all(
     tune: bool = False,
     as_of: str | date | None = None,
     accept: bool = False,
+    reports: bool = False,
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -243,6 +245,7 @@ def run_all(
         tune: As for `run`.
         as_of: As for `run`.
         accept: Use the newest data of every series, even where it is implausible.
+        reports: Write each target's folder even in a study with over 75, which otherwise gets only the overview.
         out: A folder for `index.html` and `plan.csv`, with one for each target. Without it nothing is written.
         lang: The reports' language, "en" or "zh". The default is the system's.
         progress: Called with the targets done and their total.
@@ -265,16 +268,25 @@ def run_all(
         if out is not None:
             check_writable(Path(out))
         entries: dict[TargetJob, overview.OverviewRow] = {}
-        runs = []
+        work = []
         for path, own in by_study(todo).items():
             try:
                 spec, _ = open_study(path, None, own[0].target, models, tune)
-                runs.append(
-                    (own, prepared_run(path, spec, spec.targets or [spec.target], sources, day, accept, models))
-                )
+                by_target = {job.target or spec.target: job for job in own}
+                groups = spec.units_of_work
+                with_reports = out is not None and (reports or len(spec.pools) == 1)
+                work += [
+                    Work(
+                        [by_target[name] for name in group],
+                        prepared_run(path, spec, group, sources, day, accept, models),
+                        with_reports,
+                        is_piece=len(groups) > 1 or len(own) == 1,
+                    )
+                    for group in groups
+                ]
             except InputError as error:
                 entries |= {job: overview.refused_row(job.label, error) for job in own}
-        for job, entry, files in finish_all(runs, out is not None):
+        for job, entry, files in finish_all(work):
             try:
                 if out is not None and files:
                     write_results(Path(out) / job.place, files)
@@ -294,7 +306,7 @@ def run_all(
 @public
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Fit the models on a Dask cluster within this block.
+    """Fit the models, and score and report many targets, on a Dask cluster within this block.
 
     Workers are sent arrays, never files, and need the same version of Orecast.
 

@@ -7,8 +7,10 @@ volatility; the shape is that of past errors over their spreads. All moves here 
 The targets of a pool learn their spreads together, so one with a short history starts from the others' errors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit, stdtrit
@@ -19,7 +21,7 @@ from orecast.features.composites import FAST_MOMENTUM, SLOW_MOMENTUM, SWING
 from orecast.features.signals import WEEKDAYS, Features
 from orecast.features.window import SETTLING_ROWS
 from orecast.stats import online_regression
-from orecast.stats.online_regression import ewma, safe_divide
+from orecast.stats.online_regression import ewma, safe_divide, zero_unless_finite
 
 # The levels that are published, and a finer grid that holds them, for price paths.
 PUBLISHED = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
@@ -66,6 +68,10 @@ SPREAD_PRIOR = 50.0
 LARGEST_ERROR = 6.0
 # In spreads. A price's first move, with no volatility yet to measure it by, would pass for thousands.
 WIDEST_SHAPE = 10.0
+# Ranges are calibrated at the study's horizons, if they are no more than so many, and at enough other steps that
+# none is more than so many times the one before. The steps between those are interpolated.
+MOST_CALIBRATED_HORIZONS = 8
+WIDEST_STEP_RATIO = 2.5
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,41 @@ class ScaledForecasts:
     cutoffs: np.ndarray
     first: int
 
+    @cached_property
+    def volatilities(self) -> np.ndarray:
+        """[n, half-lives]: the target's volatility."""
+        return _volatilities(self.dataset.features)
+
+    @cached_property
+    def wideners(self) -> np.ndarray:
+        """[n, p]: what may widen a range at any horizon."""
+        return _wideners(self)
+
+    @cached_property
+    def activity(self) -> np.ndarray:
+        """[n, half-lives]: how often the price has lately moved."""
+        moved = (self.dataset.features.changes[:, 0] != 0).astype(float)
+        return np.column_stack([ewma(moved, half_life) for half_life in ACTIVITY_HALF_LIVES])
+
+
+@dataclass(frozen=True)
+class _Range:
+    """At each of one horizon's r rows from `first` on: the chance of no change, and a move's width and shape."""
+
+    # [r, 1]
+    flat: np.ndarray
+    width: np.ndarray
+    # [r, levels]
+    shape: np.ndarray
+
+    def toward(self, other: "_Range", share: float) -> "_Range":
+        """Interpolate so far toward a later horizon's range. The chance of no change falls geometrically."""
+        return _Range(
+            self.flat * (other.flat / self.flat) ** share,
+            self.width + share * (other.width - self.width),
+            self.shape + share * (other.shape - self.shape),
+        )
+
 
 @dataclass(frozen=True)
 class _Errors:
@@ -89,28 +130,61 @@ class _Errors:
     sizes: np.ndarray
 
 
-def scaled_quantiles(pool: Sequence[ScaledForecasts], horizon: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Estimate for each target the [rows, levels] quantiles of the move, and its chances of fall, flat and rise."""
+def calibrated_steps(listed: Sequence[int], last: int) -> list[int]:
+    """Choose the steps up to `last` at which ranges are calibrated, given the study's horizons."""
+    steps = sorted({1, last, *(listed if len(listed) <= MOST_CALIBRATED_HORIZONS else ())})
+    for near, far in pairwise(steps.copy()):
+        parts = int(np.ceil(np.log(far / near) / np.log(WIDEST_STEP_RATIO) - 1e-9))
+        steps += np.geomspace(near, far, parts + 1).round().astype(int).tolist()
+    return sorted(set(steps))
+
+
+def scaled_quantiles(
+    pool: Sequence[ScaledForecasts], horizons: Sequence[int], listed: Sequence[int]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each target's [rows, horizons, levels] quantiles of the move, and its chances of fall, flat and rise.
+
+    `listed` are the study's horizons, which `horizons` may be more or fewer than.
+    """
+    steps = np.array(calibrated_steps(listed, max(*horizons, *listed)))
+    calibrated = cache(lambda step: _ranges(pool, step))
+    for place, target in enumerate(pool):
+        rows = len(target.moves) - target.first
+        quantiles = np.empty((rows, len(horizons), len(LEVELS)))
+        chances = np.empty((rows, len(horizons), 3))
+        for column, horizon in enumerate(horizons):
+            near = int(steps[steps <= horizon][-1])
+            far = int(steps[steps >= horizon][0])
+            found = calibrated(near)[place]
+            if far > near:
+                found = found.toward(calibrated(far)[place], np.log(horizon / near) / np.log(far / near))
+            centre = zero_unless_finite(target.moves[target.first :, horizon - 1, None]) / (1 - found.flat)
+            # A shape's mean size is about 1, so the lean leaves the expected value where it is.
+            lean = SKEW * centre.clip(-found.width, found.width) * (np.abs(found.shape) - 1)
+            moving = centre + found.width * found.shape + lean
+            quantiles[:, column], chances[:, column] = _with_holding(moving, found.flat)
+        yield quantiles, chances
+
+
+def _ranges(pool: Sequence[ScaledForecasts], horizon: int) -> list[_Range]:
+    """Calibrate each target's range at one horizon."""
     errors = [_errors(target, horizon) for target in pool]
     found = []
     for target, own, spread in zip(pool, errors, _spreads(pool, errors, horizon), strict=True):
         corrected = spread * _weekday_factor(own.sizes / spread, target.dataset.features, horizon)
         corrected *= _correction(own.sizes / corrected, horizon)
         shapes = _shapes(own.sizes / corrected, horizon, target.first)
-        flat, centre, width = (values[target.first :, None] for values in (own.flat, own.centre, corrected))
-        # A shape's mean size is about 1, so the lean leaves the expected value where it is.
-        lean = SKEW * centre.clip(-width, width) * (np.abs(shapes) - 1)
-        found.append(_with_holding(centre + width * shapes + lean, flat))
+        found.append(_Range(own.flat[target.first :, None], corrected[target.first :, None], shapes))
     return found
 
 
 def _errors(target: ScaledForecasts, horizon: int) -> _Errors:
     """Split a target's forecasts into holding and moving, and measure their errors where the price moved."""
-    forecast = np.nan_to_num(target.moves[:, horizon - 1])
+    forecast = zero_unless_finite(target.moves[:, horizon - 1])
     moves = target.dataset.moves[:, horizon - 1]
     features = target.dataset.features
     held = np.where(np.isnan(moves), np.nan, np.abs(moves) < HELD)
-    flat = _chance_of_holding(held, forecast, features, horizon)
+    flat = _chance_of_holding(held, np.column_stack([target.activity, np.abs(forecast)]), features, horizon)
     centre = forecast / (1 - flat)
     return _Errors(flat, centre, np.where((held == 1) | _unsettled(features), np.nan, np.abs(moves - centre)))
 
@@ -134,11 +208,9 @@ def _adjustment(
     return np.sum(x * online_regression.by_row(online_regression.solve(xtx, xty, penalty), len(x)), axis=1)
 
 
-def _chance_of_holding(held: np.ndarray, forecast: np.ndarray, features: Features, horizon: int) -> np.ndarray:
-    """Estimate the chance of no change, by one Newton step of a logistic regression from the base rate."""
+def _chance_of_holding(held: np.ndarray, recent: np.ndarray, features: Features, horizon: int) -> np.ndarray:
+    """Estimate the chance of no change, by one Newton step from the base rate of a logistic regression on `recent`."""
     base = _observed_mean(held, 0.0, horizon, features.per_year).clip(*HOLD_BOUNDS)
-    moved = (features.changes[:, 0] != 0).astype(float)
-    recent = np.column_stack([*(ewma(moved, half_life) for half_life in ACTIVITY_HALF_LIVES), np.abs(forecast)])
     x = HOLD_SCALE * (recent - ewma(recent, features.per_year))
     variance = base * (1 - base)
     shift = _adjustment(x, (held - base) / variance, variance, HOLD_PENALTY, features, horizon)
@@ -148,9 +220,11 @@ def _chance_of_holding(held: np.ndarray, forecast: np.ndarray, features: Feature
 def _spreads(pool: Sequence[ScaledForecasts], errors: Sequence[_Errors], horizon: int) -> list[np.ndarray]:
     """Estimate the size of each target's errors: their usual size, times a regression on what widens them."""
     half_life = HALF_LIFE_YEARS * pool[0].dataset.features.per_year
-    volatilities = [_volatilities(target.dataset.features) for target in pool]
-    usual = _usual_errors(pool, errors, [each.mean(axis=1) for each in volatilities], horizon)
-    designs = [_spread_design(*parts) for parts in zip(pool, errors, volatilities, usual, strict=True)]
+    usual = _usual_errors(pool, errors, [target.volatilities.mean(axis=1) for target in pool], horizon)
+    designs = [
+        np.insert(target.wideners, len(VOLATILITY_HALF_LIVES), np.abs(own.centre) / size, axis=1)
+        for target, own, size in zip(pool, errors, usual, strict=True)
+    ]
     moments = [
         online_regression.moments(x, (own.sizes / size).clip(max=LARGEST_ERROR), 1.0, horizon, half_life)
         for x, own, size in zip(designs, errors, usual, strict=True)
@@ -159,12 +233,18 @@ def _spreads(pool: Sequence[ScaledForecasts], errors: Sequence[_Errors], horizon
     prior = np.zeros(designs[0].shape[1])
     prior[: len(VOLATILITY_HALF_LIVES)] = 1 / len(VOLATILITY_HALF_LIVES)
     prior[len(VOLATILITY_HALF_LIVES)] = FORECAST_SIZE_PRIOR
-    spreads = []
-    for x, size, (xtx, xty), more_xtx, more_xty in zip(designs, usual, moments, others_xtx, others_xty, strict=True):
-        penalty = SPREAD_PRIOR * np.eye(len(prior))
-        mix = online_regression.solve_non_negative(xtx + more_xtx, xty + more_xty, prior, penalty)
-        spreads.append(size * np.sum(x * online_regression.by_row(mix, len(x)), axis=1).clip(SMALLEST_SPREAD))
-    return spreads
+    own_xtx, own_xty = zip(*moments, strict=True)
+    mixes = online_regression.solve_non_negative(
+        np.concatenate(own_xtx) + np.concatenate(others_xtx),
+        np.concatenate(own_xty) + np.concatenate(others_xty),
+        prior,
+        SPREAD_PRIOR * np.eye(len(prior)),
+    )
+    by_target = np.split(mixes, np.cumsum([len(xty) for xty in own_xty])[:-1])
+    return [
+        size * np.einsum("np,np->n", x, online_regression.by_row(mix, len(x))).clip(SMALLEST_SPREAD)
+        for x, size, mix in zip(designs, usual, by_target, strict=True)
+    ]
 
 
 def _usual_errors(
@@ -205,15 +285,14 @@ def _mean_of_others(pool: Sequence[ScaledForecasts], sums: Sequence[np.ndarray])
     ]
 
 
-def _spread_design(target: ScaledForecasts, errors: _Errors, volatilities: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Lay out what may widen a range: volatilities, the forecast's size, trends, and the last one-step errors."""
+def _wideners(target: ScaledForecasts) -> np.ndarray:
+    """Lay out what may widen a range besides the forecast's size: volatilities, trends and the last one-step errors."""
     features = target.dataset.features
     swing = features.signals[:, 0, SWING]
     market = (features.composite_weights[:, :1] @ features.signals[..., [FAST_MOMENTUM, SWING]])[:, 0]
     return np.column_stack(
         [
-            volatilities / volatilities.mean(axis=1, keepdims=True),
-            np.abs(errors.centre) / usual,
+            target.volatilities / target.volatilities.mean(axis=1, keepdims=True),
             swing.clip(0),
             (-swing).clip(0),
             np.abs(features.signals[:, 0, SLOW_MOMENTUM]),
@@ -261,28 +340,39 @@ def _volatilities(features: Features) -> np.ndarray:
 def _shapes(sizes: np.ndarray, horizon: int, first: int) -> np.ndarray:
     """Estimate the [rows, levels] symmetric quantiles of past errors over their spreads.
 
-    [rows, levels]. Errors count with both signs: which way they leant in the past is mostly luck.
+    Errors count with both signs: which way they leant in the past is mostly luck.
     """
     start = first - first % online_regression.STRIDE
-    shapes = []
-    sizes = sizes.clip(max=WIDEST_SHAPE)
-    sides = np.sign(LEVELS - 0.5)
-    shares = np.abs(2 * LEVELS - 1)
-    for row in range(start, len(sizes), online_regression.STRIDE):
-        past = sizes[: max(row - horizon + 1, 0)][-MOST_ERRORS:]
-        past = np.sort(np.append(past[np.isfinite(past)], 0))
-        seen = sides * np.interp(shares * len(past), np.arange(len(past)), past)
-        trust = len(past) / (len(past) + SHAPE_PRIOR * horizon)
-        shapes.append(trust * seen + (1 - trust) * USUAL_SHAPE)
-    return online_regression.by_row(np.array(shapes), len(sizes) - start)[first - start :]
+    known = (np.arange(start, len(sizes), online_regression.STRIDE) - horizon + 1).clip(0)
+    most = min(len(sizes), MOST_ERRORS)
+    # Each renewal's latest errors, after one of zero. What is unknown sorts last.
+    sizes = np.where(np.isnan(sizes), np.inf, sizes.clip(max=WIDEST_SHAPE))
+    padded = np.append(np.full(most + 1, np.inf), sizes)
+    past = np.lib.stride_tricks.sliding_window_view(padded.astype(np.float32), most + 1)[known]
+    past[:, 0] = 0
+    past.sort(axis=1)
+    count = np.count_nonzero(past < np.inf, axis=1, keepdims=True)
+    seen = np.sign(LEVELS - 0.5) * _between(past, np.minimum(np.abs(2 * LEVELS - 1) * count, count - 1))
+    trust = count / (count + SHAPE_PRIOR * horizon)
+    shapes = trust * seen + (1 - trust) * USUAL_SHAPE
+    return online_regression.by_row(shapes, len(sizes) - start)[first - start :]
+
+
+def _between(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Read each row at its own fractional places, on straight lines between its entries."""
+    whole = places.astype(np.intp)
+    fraction = places - whole
+    whole += np.arange(len(rows))[:, None] * rows.shape[1]
+    low = rows.take(whole)
+    return low + fraction * (rows.take(whole + (fraction > 0)) - low)
 
 
 def _with_holding(moving: np.ndarray, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mix the quantiles of a move that happens with the chance of none."""
-    fall = (1 - flat) * np.array([[np.interp(0, row, LEVELS)] for row in moving])
+    above = np.count_nonzero(moving < 0, axis=1, keepdims=True).clip(1, len(LEVELS) - 1)
+    low, high = (np.take_along_axis(moving, place, axis=1) for place in (above - 1, above))
+    fall = (1 - flat) * np.interp(above - 1 + safe_divide(-low, high - low), np.arange(len(LEVELS)), LEVELS)
     levels = np.where(fall > LEVELS, LEVELS, LEVELS - flat) / (1 - flat)
-    places = np.interp(levels, LEVELS, np.arange(LEVELS.size))
-    low, high = (np.take_along_axis(moving, side(places).astype(int), axis=1) for side in (np.floor, np.ceil))
-    quantiles = low + places % 1 * (high - low)
+    quantiles = _between(moving, np.interp(levels, LEVELS, np.arange(len(LEVELS))))
     quantiles = np.where(fall > LEVELS, quantiles.clip(max=0), np.where(fall + flat < LEVELS, quantiles.clip(0), 0.0))
     return quantiles, np.hstack([fall, flat, 1 - fall - flat])

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import toeplitz
 
 from orecast.backtest.calibration import HELD, LEVELS, PUBLISHED, ScaledForecasts, scaled_quantiles
 from orecast.panel.panel import OpenPeriod, Panel, Timeline
@@ -73,29 +72,37 @@ class PredictiveDistribution:
     def paths_from(self, shocks: np.ndarray, row: int = -1) -> np.ndarray:
         """Turn [count, s] standard normal shocks, independent over the steps, into price paths from an origin."""
         quantiles = self.quantiles[row]
-        normal = shocks @ np.triu(toeplitz(self.impulse_responses(row)))
+        steps = np.arange(len(self.horizons))
+        normal = shocks @ np.triu(self.impulse_responses(row)[steps - steps[:, None]])
         levels = (normal.argsort(axis=0).argsort(axis=0) + 0.5) / len(shocks)
         return np.column_stack([np.interp(u, LEVELS, q) for u, q in zip(levels.T, quantiles, strict=True)])
 
-    def table(self, model: str, horizons: Sequence[int]) -> pd.DataFrame:
-        """Build the long table for these horizons, with the chances and `unit`, indexed by panel row."""
-        shown = [self.horizons.index(horizon) for horizon in horizons]
-        published = self.quantiles[:, shown][..., np.isin(LEVELS, PUBLISHED)]
-        published = on_ticks(published, self.last[:, None, None], self.tick[:, None, None])
+    def table(self, model: str, horizons: Sequence[int], rows: range | None = None) -> pd.DataFrame:
+        """Build the long table for these horizons, with the chances and `unit`, indexed by panel row.
+
+        `rows` are the panel's, and the default is all that there are.
+        """
+        panel_rows = self.first + np.arange(len(self.origins)) if rows is None else np.array(rows, int)
+        origin = np.repeat(panel_rows - self.first, len(horizons))
+        step = np.tile([self.horizons.index(horizon) for horizon in horizons], len(panel_rows))
+        made = ~np.isnan(self.forecast[origin, step])
+        origin = origin[made]
+        step = step[made]
+        published = self.quantiles[origin[:, None], step[:, None], np.flatnonzero(np.isin(LEVELS, PUBLISHED))]
+        published = on_ticks(published, self.last[origin, None], self.tick[origin, None])
         columns = {
             "model": model,
-            "origin": self.origins.repeat(len(shown)),
-            "horizon": np.tile(horizons, len(self.origins)),
-            "date": self.dates[:, shown].ravel(),
-            "last": self.last.repeat(len(shown)),
-            "forecast": self.forecast[:, shown].ravel(),
-            **dict(zip(QUANTILES, published.reshape(-1, len(QUANTILES)).T, strict=True)),
-            "actual": self.actual[:, shown].ravel(),
-            **dict(zip(CHANCES, self.chances[:, shown].reshape(-1, 3).T, strict=True)),
-            "unit": self.sigma[:, shown].ravel(),
+            "origin": self.origins[origin],
+            "horizon": np.array(self.horizons)[step],
+            "date": self.dates[origin, step],
+            "last": self.last[origin],
+            "forecast": self.forecast[origin, step],
+            **dict(zip(QUANTILES, published.T, strict=True)),
+            "actual": self.actual[origin, step],
+            **dict(zip(CHANCES, self.chances[origin, step].T, strict=True)),
+            "unit": self.sigma[origin, step],
         }
-        rows = self.first + np.arange(len(self.origins)).repeat(len(shown))
-        return pd.DataFrame(columns, rows).dropna(subset="forecast")
+        return pd.DataFrame(columns, self.first + origin)
 
 
 @lru_cache(maxsize=4)
@@ -124,14 +131,14 @@ def predictive_distributions(
     timelines: Sequence[Timeline], pool: Sequence[ScaledForecasts], horizons: Sequence[int], ticks: Sequence[np.ndarray]
 ) -> list[PredictiveDistribution]:
     """Turn one model's scaled moves into prices with their ranges, for each target of a pool."""
-    by_target = zip(*(scaled_quantiles(pool, horizon) for horizon in horizons), strict=True)
+    by_target = scaled_quantiles(pool, horizons, timelines[0].horizons)
     return [_in_prices(*parts, horizons) for parts in zip(timelines, pool, by_target, ticks, strict=True)]
 
 
 def _in_prices(
     timeline: Timeline,
     target: ScaledForecasts,
-    spreads: Sequence[tuple[np.ndarray, np.ndarray]],
+    spreads: tuple[np.ndarray, np.ndarray],
     ticks: np.ndarray,
     horizons: Sequence[int],
 ) -> PredictiveDistribution:
@@ -143,12 +150,15 @@ def _in_prices(
     steps = np.array(horizons) - 1
     last = panel.quoted[first:, :1]
     sigma = dataset.features.quoted_sigma(dataset.steps)[first:, steps]
-    scaled, chances = (np.stack(parts, axis=1) for parts in zip(*spreads, strict=True))
+    scaled, chances = spreads
     if timeline.open_period:
         centre = moves[-1, steps, None]
         scaled[-1] = centre + (scaled[-1] - centre) * _widening(timeline.open_period, steps)[:, None]
     # A price that has always been positive is not expected to turn negative.
     floor = np.where(np.minimum.accumulate(panel.quoted[:, :1])[first:] > 0, 0, -np.inf)
+    # The quantiles are by far the largest array, so they become prices where they lie.
+    scaled *= sigma[..., None]
+    scaled += last[..., None]
     came = dataset.moves[first:, steps]
     return PredictiveDistribution(
         first=first,
@@ -161,7 +171,7 @@ def _in_prices(
         forecast=np.maximum(last + sigma * moves[first:, steps], floor),
         # A price that held keeps all its digits, or it would be scored as a move.
         actual=np.where(np.abs(came) < HELD, last, round_significant(last + sigma * came)),
-        quantiles=np.maximum(last[..., None] + sigma[..., None] * scaled, floor[..., None]),
+        quantiles=np.maximum(scaled, floor[..., None], out=scaled),
         chances=chances,
     )
 

@@ -6,8 +6,9 @@ most. What they leave goes to no-change. The weights are held close to a prior, 
 nothing has next to no weight until such members prove useful, and the pooled model has all the rest.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ class Evaluation:
     # [n, steps]: the ensemble's forecasts, in `Features.sigma`.
     blend: np.ndarray
     # By member, and for no-change and the ensemble. The ensemble's has every step up to the longest horizon.
-    distributions: dict[str, PredictiveDistribution]
+    distributions: Mapping[str, PredictiveDistribution]
     # Of the whole pool's ensembles, at their latest origins.
     joint: JointDistribution
     # For a study of averages, the evaluation of the target's own rows, where that is needed.
@@ -99,33 +100,59 @@ class Evaluation:
         fits = {name: next(f.fitted for f in folds if row < f.split.stop) for name, folds in self.folds.items()}
         return {name: fitted for name, fitted in fits.items() if fitted and self.weights[name][row].any()}
 
-    def backtest(self) -> pd.DataFrame:
-        """Build the long table over the scored origins, without one that lies inside an open period."""
+    def backtest(self, models: Collection[str]) -> pd.DataFrame:
+        """Build these models' long table over the scored origins, without one that lies inside an open period."""
         scored = self.schedule.scored
         count = len(self.dataset.features) - bool(self.timeline.open_period)
-        table = self._table(self.timeline.horizons)
-        return table[(table.index >= scored.start) & (table.index < min(scored.stop, count))].reset_index(drop=True)
+        rows = range(scored.start, min(scored.stop, count))
+        return self._table(models, self.timeline.horizons, rows).reset_index(drop=True)
 
-    def latest(self) -> pd.DataFrame:
-        """Build the long table at the latest origin."""
-        row = len(self.dataset.features) - 1
-        tables = [self._table(self.timeline.horizons).loc[[row]]]
-        if self.timeline.open_period:
-            tables.insert(0, self._this_period())
-        place = {name: index for index, name in enumerate(self.distributions)}
-        return pd.concat(tables).sort_values(
+    def latest(self, models: Collection[str]) -> pd.DataFrame:
+        """Build these models' long table at the latest origin."""
+        table = self._table(models, self.timeline.horizons)
+        if not self.timeline.open_period:
+            return table.reset_index(drop=True)
+        place = {name: index for index, name in enumerate(models)}
+        return pd.concat([self._this_period(models), table]).sort_values(
             "model", key=lambda name: name.map(place), kind="stable", ignore_index=True
         )
 
-    def _this_period(self) -> pd.DataFrame:
-        """Build the long table of the period under way."""
+    def _this_period(self, models: Collection[str]) -> pd.DataFrame:
+        """Build these models' long table of the period under way."""
         assert self.timeline.open_period
-        ahead = self._table([1]).loc[[len(self.dataset.features) - 1]].reset_index(drop=True)
+        ahead = self._table(models, [1]).reset_index(drop=True)
         return this_period(ahead, self.timeline.open_period, self.ensemble.tick[-1])
 
-    def _table(self, horizons: Sequence[int]) -> pd.DataFrame:
-        """Build the long table of every model at these horizons."""
-        return pd.concat([distribution.table(name, horizons) for name, distribution in self.distributions.items()])
+    def _table(self, models: Collection[str], horizons: Sequence[int], rows: range | None = None) -> pd.DataFrame:
+        """Build these models' long table at these horizons and panel rows. The default is the latest row."""
+        count = len(self.dataset.features)
+        rows = range(count - 1, count) if rows is None else rows
+        return pd.concat([self.distributions[name].table(name, horizons, rows) for name in models])
+
+
+@dataclass(frozen=True)
+class _OnDemand(Mapping[str, PredictiveDistribution]):
+    """One target's distributions. Only scores read the members', so each is calibrated when it is first asked for."""
+
+    names: tuple[str, ...]
+    target: int
+    # From a model's name to its distribution for each of the pool's targets.
+    of_pool: Callable[[str], list[PredictiveDistribution]]
+
+    def __getitem__(self, name: str) -> PredictiveDistribution:
+        if name not in self.names:
+            raise KeyError(name)
+        return self.of_pool(name)[self.target]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, PredictiveDistribution]]]:
+        """Go to another process as a plain dictionary, without the rest of the pool."""
+        return dict, (dict(self),)
 
 
 @dataclass(frozen=True)
@@ -198,9 +225,14 @@ def _blended(
     blends = [np.sum(shares * np.nan_to_num(own), axis=0) for shares, own in zip(weights, moves, strict=True)]
     shown = sorted({1, *timelines[0].horizons})
     ensembles, joint = reconcile(timelines, distributions(blends, range(1, plans[0].dataset.steps + 1)))
-    by_model = {"ensemble": ensembles, "no-change": distributions([np.zeros_like(blend) for blend in blends], shown)}
-    for place, name in enumerate(plans[0].members):
-        by_model[name] = distributions([own[place] for own in moves], shown)
+
+    @cache
+    def of_pool(name: str) -> list[PredictiveDistribution]:
+        if name == "ensemble":
+            return ensembles
+        if name == "no-change":
+            return distributions([np.zeros_like(blend) for blend in blends], shown)
+        return distributions([own[list(plans[0].members).index(name)] for own in moves], shown)
 
     evaluations = []
     for target, plan in enumerate(plans):
@@ -213,7 +245,7 @@ def _blended(
                 folds={name: folds[target][name] for name in walked},
                 weights={name: weights[target][place] for name, place in walked.items()},
                 blend=blends[target],
-                distributions={name: by_model[name][target] for name in ("ensemble", "no-change", *walked)},
+                distributions=_OnDemand(("ensemble", "no-change", *walked), target, of_pool),
                 joint=joint,
             )
         )
@@ -233,8 +265,9 @@ def learn_weights(plans: Sequence[TargetPlan], forecasts: Sequence[np.ndarray]) 
         return list(forecasts)
     cutoffs = [plan.timeline.panel.cutoffs for plan in plans]
     renewals = np.unique(np.concatenate([each[:: online_regression.STRIDE] for each in cutoffs]))
-    steps = range(1, plans[0].dataset.steps + 1)
-    shared = np.stack([_solve(models, *_pooled_moments(plans, forecasts, renewals, step)) for step in steps]).T
+    xtx, xty = _pooled_moments(plans, forecasts, renewals)
+    found = _solve(models, xtx.reshape(-1, *xtx.shape[2:]), xty.reshape(-1, len(models)))
+    shared = np.moveaxis(found.reshape(xty.shape), 2, 0)
     return [
         shared[:, renewals.searchsorted(own, "right") - 1] * np.isfinite(moves)
         for moves, own in zip(forecasts, cutoffs, strict=True)
@@ -242,29 +275,28 @@ def learn_weights(plans: Sequence[TargetPlan], forecasts: Sequence[np.ndarray]) 
 
 
 def _pooled_moments(
-    plans: Sequence[TargetPlan], forecasts: Sequence[np.ndarray], renewals: np.ndarray, step: int
+    plans: Sequence[TargetPlan], forecasts: Sequence[np.ndarray], renewals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sum X'WX and X'Wy over the targets, each as it stood at each instant in `renewals`."""
-    members = len(forecasts[0])
-    xtx = np.zeros((len(renewals), members, members))
-    xty = np.zeros((len(renewals), members))
+    """Sum X'WX and X'Wy over the targets, as [renewals, steps, ...], each as it stood at each instant in `renewals`."""
+    members, _, steps = forecasts[0].shape
+    xtx = np.zeros((len(renewals), steps, members, members))
+    xty = np.zeros((len(renewals), steps, members))
     begun = np.zeros(len(renewals))
     for moves, plan in zip(forecasts, plans, strict=True):
         features = plan.dataset.features
         relative_volatility = features.scale / features.size
-        own_xtx, own_xty = online_regression.moments(
-            np.nan_to_num(moves[..., step - 1].T),
-            plan.dataset.moves[:, step - 1].clip(-CLIP, CLIP),
-            safe_divide(relative_volatility, ewma(relative_volatility, 1000)),
-            step,
-            HALF_LIFE_YEARS * features.per_year,
-        )
+        weights = safe_divide(relative_volatility, ewma(relative_volatility, 1000))
+        outcomes = plan.dataset.moves.clip(-CLIP, CLIP)
         latest = plan.timeline.panel.cutoffs[:: online_regression.STRIDE].searchsorted(renewals, "right") - 1
         known = latest * online_regression.STRIDE >= FEWEST_VALUES - 1
-        xtx[known] += own_xtx[latest[known]]
-        xty[known] += own_xty[latest[known]]
+        for step in range(steps):
+            own_xtx, own_xty = online_regression.moments(
+                moves[..., step].T, outcomes[:, step], weights, step + 1, HALF_LIFE_YEARS * features.per_year
+            )
+            xtx[known, step] += own_xtx[latest[known]]
+            xty[known, step] += own_xty[latest[known]]
         begun += known
-    redundancy = begun.clip(1)[:, None] ** REDUNDANCY
+    redundancy = begun.clip(1)[:, None, None] ** REDUNDANCY
     return xtx / redundancy[..., None], xty / redundancy
 
 

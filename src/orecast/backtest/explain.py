@@ -1,14 +1,13 @@
 """What drives the forecast: the screen's view, each series' share of today's move, and each driver's worth."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from orecast.backtest.ensemble import Evaluation
+from orecast.forecasters.base import LOOKBACK
 
-# Rows before an origin that are enough for a forecast from it.
-LOOKBACK = 300
 # Worth costs a forecast of the whole backtest for each driver, so it is found for the strongest only.
 MOST_VALUED = 15
 
@@ -56,17 +55,19 @@ def share_table(evaluation: Evaluation) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["series", "horizon", "share"])
 
 
-def worth_table(evaluation: Evaluation) -> pd.DataFrame:
-    """Measure the skill that the backtest loses when each driver is hidden from the same fits and weights."""
+def worth_table(evaluation: Evaluation, among: Collection[str] | None = None) -> pd.DataFrame:
+    """Measure the skill that the backtest loses when each driver (`among` some) is hidden from the same fits."""
     distribution = evaluation.ensemble
     scored = evaluation.schedule.scored
     errors = (distribution.forecast - distribution.actual)[: len(scored)]
     naive = _rms((distribution.last[:, None] - distribution.actual)[: len(scored)])
     rows = []
     for driver in _valued(evaluation):
+        name = evaluation.timeline.panel.names[driver]
+        if among is not None and name not in among:
+            continue
         change = evaluation.from_modelled(_change_without(evaluation.modelled, driver))
         lost = _rms(errors + change[scored.start : scored.stop]) - _rms(errors)
-        name = evaluation.timeline.panel.names[driver]
         rows += [(name, h, lost[h - 1] / naive[h - 1]) for h in evaluation.timeline.horizons if naive[h - 1] > 0]
     return pd.DataFrame(rows, columns=["driver", "horizon", "worth"])
 
@@ -93,7 +94,7 @@ def _change_without(evaluation: Evaluation, driver: int) -> np.ndarray:
             weights = evaluation.weights[name][rows]
             counts = rows.stop > scored.start and rows.start < scored.stop and weights.any()
             if counts and fold.fitted and driver in fold.fitted.drivers and not fold.fitted.model.pretrained:
-                features = evaluation.dataset.features[max(rows.start - LOOKBACK, 0) : rows.stop]
+                features = evaluation.dataset.features[max(rows.start - fold.fitted.model.lookback, 0) : rows.stop]
                 hidden = fold.fitted.predict(features.without([driver]), len(features) - len(weights))
                 change[rows] += weights * np.nan_to_num(hidden - fold.moves)
     return change * evaluation.dataset.features.quoted_sigma(evaluation.dataset.steps)

@@ -4,6 +4,7 @@ A study that forecasts such averages runs the same models on the same rows as on
 the same forecasts. So all three give one figure for a month. A quarter or a year is the mean of its months.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -110,10 +111,10 @@ class AveragedEvaluation(Evaluation):
         scores = self.same_lead.loc[verdicts["horizon"]].set_axis(verdicts.index)
         return verdicts.assign(**scores)
 
-    def _this_period(self) -> pd.DataFrame:
-        """Build the long table of the period under way."""
-        tables = [distribution.table(name, [0]) for name, distribution in self.under_way.items()]
-        return pd.concat(tables) if tables else super()._this_period()
+    def _this_period(self, models: Collection[str]) -> pd.DataFrame:
+        """Build these models' long table of the period under way."""
+        tables = [self.under_way[name].table(name, [0]) for name in models if name in self.under_way]
+        return pd.concat(tables) if tables else super()._this_period(models)
 
 
 def average_periods(each_row: Evaluation, timeline: Timeline, dataset: Dataset, margin: bool) -> AveragedEvaluation:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -94,7 +94,17 @@ class Result:
     @cached_property
     def forecast(self) -> pd.DataFrame:
         """Each model's forecast from the latest origin, with its quantiles and chances."""
-        return self.evaluation.latest()[[*COLUMNS, *CHANCES]]
+        return self.evaluation.latest(self.evaluation.distributions)[[*COLUMNS, *CHANCES]]
+
+    @cached_property
+    def ensemble_forecast(self) -> pd.DataFrame:
+        """The ensemble's rows of `forecast`."""
+        return self.evaluation.latest(["ensemble"])[[*COLUMNS, *CHANCES]]
+
+    @cached_property
+    def ensemble_rows(self) -> list[Any]:
+        """Those rows as named tuples, the nearest horizon first."""
+        return list(self.ensemble_forecast.itertuples())
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
@@ -109,17 +119,22 @@ class Result:
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """The ensemble against no-change and against base rates, by horizon."""
-        return self.evaluation.at_same_lead(scores.verdict_table(self._scored, self.timeline.horizons))
+        return self.evaluation.at_same_lead(scores.verdict_table(self._ensemble_scored, self.timeline.horizons))
+
+    @cached_property
+    def verdict_by_horizon(self) -> dict[int, dict[str, Any]]:
+        """The rows of `verdicts`."""
+        return {row["horizon"]: row for row in self.verdicts.to_dict("records")}
 
     @cached_property
     def yearly(self) -> pd.DataFrame:
         """The ensemble's skill by year."""
-        return scores.yearly_table(self._scored, self.timeline.horizons)
+        return scores.yearly_table(self._ensemble_scored, self.timeline.horizons)
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
         """How often outcomes fell below each quantile, and came as each chance said."""
-        return scores.reliability_table(self._scored, self.timeline.horizons)
+        return scores.reliability_table(self._ensemble_scored, self.timeline.horizons)
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -141,6 +156,12 @@ class Result:
     def worth(self) -> pd.DataFrame:
         """The skill that the ensemble loses over the backtest without each driver, by horizon."""
         return explain.worth_table(self.evaluation)
+
+    @cached_property
+    def worth_of_stale(self) -> pd.DataFrame:
+        """The rows of `worth` for the drivers that are now stale."""
+        stale = {finding.series for finding in self.timeline.findings if finding.kind == "stale"}
+        return explain.worth_table(self.evaluation, stale)
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -173,4 +194,9 @@ class Result:
     @cached_property
     def _scored(self) -> pd.DataFrame:
         """The long table over the scored origins, with the chances."""
-        return self.evaluation.backtest()
+        return self.evaluation.backtest(self.evaluation.distributions)
+
+    @cached_property
+    def _ensemble_scored(self) -> pd.DataFrame:
+        """The ensemble's part of that."""
+        return self.evaluation.backtest(["ensemble"])

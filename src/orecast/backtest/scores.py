@@ -31,7 +31,9 @@ def _scores(rows: pd.DataFrame) -> dict[str, float]:
         "mape": mape,
         "accuracy": 1 - mape,
         "skill": metrics.skill(rows),
-        "pinball": metrics.pinball_loss(rows.actual.to_numpy(), rows[QUANTILES].to_numpy(), PUBLISHED),
+        "pinball": metrics.pinball_loss(
+            rows.actual.to_numpy(), np.column_stack(metrics.columns(rows, *QUANTILES)), PUBLISHED
+        ),
         "coverage": metrics.coverage(rows),
         "direction": metrics.direction_precision(rows),
     }
@@ -39,8 +41,9 @@ def _scores(rows: pd.DataFrame) -> dict[str, float]:
 
 def _ensemble(backtest: pd.DataFrame, horizons: Sequence[int]) -> Iterator[tuple[int, pd.DataFrame]]:
     """Yield the ensemble's rows with a known outcome, for each horizon."""
-    known = backtest[backtest.model == "ensemble"].dropna(subset="actual")
-    return ((horizon, known[known.horizon == horizon]) for horizon in horizons)
+    known = np.flatnonzero((backtest["model"] == "ensemble").to_numpy() & backtest["actual"].notna().to_numpy())
+    ahead = backtest["horizon"].to_numpy()[known]
+    return ((horizon, backtest.take(known[ahead == horizon])) for horizon in horizons)
 
 
 def verdict_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.DataFrame:
@@ -50,10 +53,11 @@ def verdict_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.DataFra
 
 def _judge(rows: pd.DataFrame, horizon: int) -> dict[str, object]:
     """Compute one horizon's verdict, skill, coverage and direction scores."""
-    forecast, actual = ((rows[column] - rows["last"]).to_numpy() for column in ("forecast", "actual"))
+    forecast, actual = metrics.moves(rows)
     word, p_value = verdict(forecast, actual, rows.unit.to_numpy(), horizon)
     # 0, 1 and 2 for a fall, no change and a rise, as in the chances.
-    came = pd.Series(np.sign(actual) + 1)
+    came = np.sign(actual).astype(int) + 1
+    counts = np.bincount(came, minlength=3)
     return {
         "horizon": horizon,
         "verdict": word,
@@ -62,12 +66,17 @@ def _judge(rows: pd.DataFrame, horizon: int) -> dict[str, object]:
         "p_value": p_value,
         "coverage": metrics.coverage(rows),
         "direction": metrics.direction_precision(rows),
-        "direction_base_rate": came[came != 1].value_counts(normalize=True).max(),
+        "direction_base_rate": _largest_share(counts[[0, 2]]),
         "direction_p_value": direction_p_value(forecast, actual, horizon),
-        "three_way": (came == rows[CHANCES].to_numpy().argmax(axis=1)).mean(),
-        "three_way_base_rate": came.value_counts(normalize=True).max(),
+        "three_way": metrics.mean(came == np.argmax(metrics.columns(rows, *CHANCES), axis=0)),
+        "three_way_base_rate": _largest_share(counts),
         "needed": outcomes_needed(horizon),
     }
+
+
+def _largest_share(counts: np.ndarray) -> float:
+    """Give the share of the commonest outcome; NaN if there was none."""
+    return counts.max() / counts.sum() if counts.any() else np.nan
 
 
 def yearly_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.DataFrame:
@@ -96,16 +105,19 @@ def reliability_table(backtest: pd.DataFrame, horizons: Sequence[int]) -> pd.Dat
 
 def _quantile_reliability(rows: pd.DataFrame) -> Iterator[tuple[str, float, float, int]]:
     """Count how often outcomes fell below each quantile."""
-    for level, column in zip(PUBLISHED, QUANTILES, strict=True):
+    actual, *quantiles = metrics.columns(rows, "actual", *QUANTILES)
+    for level, quantile in zip(PUBLISHED, quantiles, strict=True):
         # A sticky price often lands on a quantile, which is right if its level lies between the two counts.
-        below = (rows.actual < rows[column]).mean()
-        at_or_below = (rows.actual <= rows[column]).mean()
+        below = (actual < quantile).mean()
+        at_or_below = (actual <= quantile).mean()
         yield "quantile", level, float(np.clip(level, below, at_or_below)), len(rows)
 
 
 def _chance_reliability(rows: pd.DataFrame) -> Iterator[tuple[str, float, float, int]]:
     """Count how often each way of moving came, within each tenth of its stated chance."""
+    came = np.sign(metrics.moves(rows)[1])
     for sign, column in enumerate(CHANCES, -1):
-        pairs = pd.DataFrame({"stated": rows[column], "came": np.sign(rows.actual - rows["last"]) == sign})
-        for _, group in pairs.groupby((pairs.stated * CHANCE_BINS).astype(int).clip(upper=CHANCE_BINS - 1)):
-            yield column, group.stated.mean(), group.came.mean(), len(group)
+        stated = rows[column].to_numpy()
+        bins = (stated * CHANCE_BINS).astype(int).clip(max=CHANCE_BINS - 1)
+        for group in np.unique(bins)[:, None] == bins:
+            yield column, stated[group].mean(), (came[group] == sign).mean(), int(group.sum())

@@ -89,6 +89,7 @@ def run(
     sale_stock: SaleStock = None,
     what_if: WhatIf = None,
     accept: Accept = False,
+    reports: Annotated[bool, typer.Option("--reports", help=translate("desk.reports_help"))] = False,
     cluster: Annotated[str | None, typer.Option(help=translate("desk.cluster_help"), metavar="ADDRESS")] = None,
     lang: Lang = None,
 ) -> None:
@@ -110,7 +111,7 @@ def run(
         elif any(value is not None for value in own.values()):
             raise InputError("desk.one_only")
         else:
-            _run_all(studies, shared)
+            _run_all(studies, shared | {"reports": reports})
 
 
 def _run_all(studies: list[Path], options: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import date
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -35,6 +36,9 @@ from orecast.messages import InputError, Message
 LONGEST_HORIZON = 260
 # How many of the other `targets` a target reads. The limit keeps time and memory in proportion to their count.
 MOST_NEIGHBOURS = 16
+# A longer list of `targets` is fitted in pools of so many, and its last pool takes up to half as many more. More
+# would teach the pooled model next to nothing, and a pool must fit in memory.
+POOL_SIZE = 50
 # As many lines as a chart can tell apart beside the forecast's.
 MOST_SCENARIOS = 5
 
@@ -102,9 +106,26 @@ class Study(Config):
         targets = tuple(name for name in self.targets if name == self.target or name in others)
         return self.model_copy(update={"series": series, "targets": targets}) if self.targets else self
 
+    @property
+    def pools(self) -> list[tuple[str, ...]]:
+        """The targets in the groups that are fitted together, in the order listed."""
+        targets = self.targets or (self.target,)
+        starts = range(0, max(len(targets) - POOL_SIZE // 2, 1), POOL_SIZE)
+        return [targets[start:stop] for start, stop in pairwise([*starts, len(targets)])]
+
+    def pool_of(self, target: str) -> tuple[str, ...]:
+        """List the targets that are fitted together with this one."""
+        return next((pool for pool in self.pools if target in pool), (target,))
+
+    @property
+    def units_of_work(self) -> list[tuple[str, ...]]:
+        """The targets in groups that need nothing of each other: the pools, unless they share a yard's limits."""
+        shares_limits = any(table.together for side in PLANS if (table := getattr(self, side)))
+        return [self.targets or (self.target,)] if shares_limits else self.pools
+
     def with_neighbours(self) -> Self:
-        """Narrow the study to the series that its target reads: of the other `targets`, those listed nearest to it."""
-        places = {name: place for place, name in enumerate(self.targets)}
+        """Narrow the study to the series that its target reads: of its pool, those listed nearest to it."""
+        places = {name: place for place, name in enumerate(self.pool_of(self.target))}
         nearest_first = sorted(places, key=lambda name: abs(places[name] - places[self.target]))
         return self.with_targets(nearest_first[: MOST_NEIGHBOURS + 1])
 
@@ -234,6 +255,7 @@ def by_plan(study: Study, stock: float | None, sale_stock: float | None) -> dict
 
 MAX_STUDY_MB = 1
 MAX_SERIES = 500
+MAX_TARGETS = 2000
 
 
 def load_study(path: Path) -> Study:
@@ -245,8 +267,10 @@ def load_study(path: Path) -> Study:
 def make_study(keys: Mapping[str, Any], folder: Path, origin: str) -> Study:
     """Validate a study's keys, and make its paths absolute. `origin` is what messages call it."""
     study = validate(Study, keys, origin)
-    if len(study.series) > MAX_SERIES:
-        raise InputError("study.too_many_series", file=origin, count=len(study.series), limit=MAX_SERIES)
+    if len(study.targets) > MAX_TARGETS:
+        raise InputError("study.too_many_targets", file=origin, count=len(study.targets), limit=MAX_TARGETS)
+    if (count := len(study.series) - len(study.targets)) > MAX_SERIES:
+        raise InputError("study.too_many_series", file=origin, count=count, limit=MAX_SERIES)
     series = {
         name: spec.model_copy(update={"file": _absolute(spec.file, folder, origin)}) if spec.file else spec
         for name, spec in study.series.items()

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.io.frequencies import SPECS
-from orecast.stats.online_regression import ewma
+from orecast.stats.online_regression import ewma, fading_sum
 
 # Where the signals hold the momentum of half-life 1, and that of half-life 4: how two series move together.
 FAST_MOMENTUM = 1
@@ -46,11 +46,6 @@ SEASON_PRIOR_YEARS = 5
 SEASON_STEPS = np.array([1, 3, 6])
 LARGEST_SEASONAL_CHANGE = 2.5
 SEASON_SCALE = 4.0
-
-
-def fading_sum(values: np.ndarray, half_life: float) -> np.ndarray:
-    """Sum each column so far, with weights that halve every `half_life` rows."""
-    return pd.DataFrame(values, dtype=float).ewm(halflife=half_life).sum().to_numpy().reshape(values.shape)
 
 
 def running_correlation(first: np.ndarray, second: np.ndarray, half_life: float) -> np.ndarray:
@@ -91,8 +86,8 @@ def traits(
     yearly_volatility = volatility * np.sqrt(per_year)
     daily = per_year == SPECS["daily"].per_year
     values = {
-        "hold_rate": _hold_rate(level, changes)[:, 0],
-        "autocorrelation": _autocorrelation(changes, signals)[:, 0],
+        "hold_rate": _hold_rate(level[:, 0], changes[:, 0]),
+        "autocorrelation": _autocorrelation(changes[:, 0], signals[:, 0]),
         "following": running_correlation(changes[:, 0], _lagged(market_momentum), TRAIT_HALF_LIFE),
         "own_turbulence": _turbulence(changes[:, 0]),
         "composite_turbulence": _turbulence(np.sum(weights[:, 1] * changes, axis=1)),
@@ -127,7 +122,7 @@ def _lagged(values: np.ndarray) -> np.ndarray:
 
 def _sharpened(correlations: np.ndarray) -> np.ndarray:
     """Raise correlations to a high power, keeping their signs."""
-    return np.sign(correlations) * np.abs(correlations) ** CLOSENESS_POWER
+    return np.copysign(np.abs(correlations) ** CLOSENESS_POWER, correlations)
 
 
 def _hold_rate(level: np.ndarray, changes: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import eigh
@@ -99,4 +100,10 @@ def spaced_steps(steps: int, most: int) -> np.ndarray:
 
 def every_step(values: np.ndarray, ahead: np.ndarray) -> np.ndarray:
     """Interpolate [outputs, n] forecasts for the steps in `ahead` to [n, steps], on straight lines."""
-    return values.T @ np.array([np.interp(np.arange(1, ahead[-1] + 1), ahead, one) for one in np.eye(len(ahead))])
+    return values.T @ _interpolation(tuple(ahead.tolist()))
+
+
+@lru_cache(maxsize=16)
+def _interpolation(ahead: tuple[int, ...]) -> np.ndarray:
+    """Give the [outputs, steps] share of each output in each step."""
+    return np.array([np.interp(np.arange(1, ahead[-1] + 1), ahead, one) for one in np.eye(len(ahead))])

@@ -97,11 +97,18 @@ class GraphFile(Config):
 
 def read_graph(path: Path) -> GraphFile:
     """Read and validate a driver graph's file."""
+    return _parsed(read_bytes(path, MAX_GRAPH_MB), path.name)
+
+
+# Each target of a study reads the graph.
+@lru_cache(maxsize=8)
+def _parsed(content: bytes, file: str) -> GraphFile:
+    """Parse and validate a graph file's content."""
     try:
-        keys = tomllib.loads(decoded(read_bytes(path, MAX_GRAPH_MB), path.name))
+        keys = tomllib.loads(decoded(content, file))
     except tomllib.TOMLDecodeError as error:
-        raise InputError("graph.syntax", file=path.name, cause=str(error)) from None
-    return validate(GraphFile, keys, path.name)
+        raise InputError("graph.syntax", file=file, cause=str(error)) from None
+    return validate(GraphFile, keys, file)
 
 
 def check_names(graph: GraphFile, file: str, series: list[str]) -> None:
@@ -179,8 +186,8 @@ def load_graph(
         file = read_graph(path)
         check_names(file, path.name, list(series))
         good = choice if isinstance(choice, str) else ""
-        nodes = {name: _node(file, name, series[name], good) for name in dict.fromkeys([target, *series])}
-        if node := nodes[target]:
+        if node := _node(file, target, series[target], good):
+            nodes = {name: _node(file, name, series[name], good) for name in dict.fromkeys([target, *series])}
             return Graph(path.stem, target, _places(file, nodes, node), _edges(file, nodes))
         if choice is not None:
             raise InputError("graph.no_target", file=path.name, target=target, nodes=file.chain[:20])

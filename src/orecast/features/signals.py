@@ -6,6 +6,7 @@ spreads that cross zero and temperatures, and nothing has to be chosen from data
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import pandas as pd
 from orecast.features import composites
 from orecast.io.frequencies import SPECS, Frequency
 from orecast.panel.panel import Column, Panel, known_ahead_series
-from orecast.stats.online_regression import ewma, safe_divide
+from orecast.stats.online_regression import ewma, safe_divide, zero_unless_finite
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Features:
     def __getitem__(self, rows: slice) -> "Features":
         """Select a slice of the origins."""
         arrays: dict[str, Any] = {name: array[rows] for name, array in self.arrays.items()}
-        return replace(self, **arrays)
+        return Features(columns=self.columns, step=self.step, **arrays)
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -73,15 +74,16 @@ class Features:
 
     def without(self, series: Collection[int]) -> "Features":
         """Hide these series, as if they had never been released."""
-        gone = np.isin(np.arange(len(self.columns)), list(series))
+        gone = list(series)
+        ahead = [place for place, each in enumerate(known_ahead_series(self.columns)) if each in gone]
         return replace(
             self,
-            level=np.where(gone, np.nan, self.level),
-            changes=np.where(gone, 0.0, self.changes),
-            signals=np.where(gone[:, None], 0.0, self.signals),
-            gaps=np.where(gone[:, None], 0.0, self.gaps),
-            bars=np.where(gone[:, None], 0.0, self.bars),
-            known_ahead=np.where(gone[known_ahead_series(self.columns), None], np.nan, self.known_ahead),
+            level=_hidden(self.level, gone, np.nan),
+            changes=_hidden(self.changes, gone, 0),
+            signals=_hidden(self.signals, gone, 0),
+            gaps=_hidden(self.gaps, gone, 0),
+            bars=_hidden(self.bars, gone, 0),
+            known_ahead=_hidden(self.known_ahead, ahead, np.nan),
         )
 
     def sigma(self, steps: int) -> np.ndarray:
@@ -91,6 +93,13 @@ class Features:
     def quoted_sigma(self, steps: int) -> np.ndarray:
         """Compute `sigma` in the unit in which the target was quoted at each origin."""
         return self.factor[:, None] * self.sigma(steps)
+
+
+def _hidden(values: np.ndarray, series: list[int], fill: float) -> np.ndarray:
+    """Copy [n, k, ...] values, with these series' replaced."""
+    values = values.copy()
+    values[:, series] = fill
+    return values
 
 
 def make_features(panel: Panel) -> Features:
@@ -181,7 +190,13 @@ class SeriesPaths:
 
     def deviation_from_ewma(self, half_life: float) -> np.ndarray:
         """Measure how far each series stands from its own exponentially weighted mean."""
-        return self.level - ewma(self.level, half_life)
+        return self._since_first - ewma(self._since_first, half_life)
+
+    @cached_property
+    def _since_first(self) -> np.ndarray:
+        """The level less its first value, so that a series which has not yet moved deviates by exactly nothing."""
+        first = np.isfinite(self.level).argmax(axis=0, keepdims=True)
+        return self.level - np.take_along_axis(self.level, first, axis=0)
 
     @property
     def moved(self) -> np.ndarray:
@@ -228,7 +243,9 @@ def compute_gaps(paths: SeriesPaths) -> np.ndarray:
 
 def _soft_clip(values: np.ndarray) -> np.ndarray:
     """Compress large signals, and clip them."""
-    return (KNEE * np.arcsinh(values / KNEE)).clip(-LARGEST_SIGNAL, LARGEST_SIGNAL).astype(np.float32)
+    # The inverse hyperbolic sine, written out because NumPy has vector instructions only for its parts.
+    size = np.minimum(np.abs(values / KNEE), np.sinh(LARGEST_SIGNAL / KNEE)).astype(np.float32)
+    return np.copysign(KNEE * np.log(size + np.sqrt(size * size + 1)), values, dtype=np.float32)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
@@ -261,17 +278,20 @@ def _since_target_moved(paths: SeriesPaths) -> np.ndarray:
 def _excess_move_size(momentum: np.ndarray, paths: SeriesPaths) -> np.ndarray:
     """Measure a move's size beyond the usual, which lets rises pass through faster or slower than falls."""
     sizes = np.where(np.isnan(paths.level), np.nan, np.abs(momentum).clip(max=LARGEST_SIGNAL))
-    return np.nan_to_num(sizes - ewma(sizes, STANDARD_HALF_LIFE))
+    return zero_unless_finite(sizes - ewma(sizes, STANDARD_HALF_LIFE))
 
 
 def _last_days(paths: SeriesPaths, panel: Panel) -> list[np.ndarray]:
     """Measure how daily series moved at the very end of a weekly or slower step."""
-    if not panel.recent.shape[2]:
+    if not SPECS[panel.step].depth:
         return []
     daily = np.array([column.frequency == "daily" for column in panel.columns])
     days_in_step, spans = MONTH_DAYS if SPECS[panel.step].months else WEEK_DAYS
-    late = [(paths.level - panel.recent[..., :span].mean(axis=2)) * np.sqrt(2 * days_in_step / span) for span in spans]
-    return [daily * safe_divide(move, paths.volatility) for move in late]
+    signals = np.zeros((len(spans), *paths.level.shape), np.float32)
+    for signal, span in zip(signals, spans, strict=True):
+        move = paths.level[:, daily] - panel.recent[..., :span].mean(axis=2)
+        signal[:, daily] = safe_divide(move * np.sqrt(2 * days_in_step / span), paths.volatility[:, daily])
+    return list(signals)
 
 
 def bar_signals(panel: Panel) -> np.ndarray:

@@ -13,6 +13,8 @@ from orecast.features.signals import Features
 from orecast.features.window import Window
 
 Arrays = dict[str, np.ndarray]
+# Rows before an origin that are enough for any model's forecast from it.
+LOOKBACK = 300
 
 
 class Model(Config, ABC):
@@ -30,6 +32,9 @@ class Model(Config, ABC):
 
     # It forecasts well before it has seen any rows, so it starts with the ensemble's weight and need not earn it.
     has_prior: ClassVar[bool] = False
+
+    # How many rows before an origin are enough for a forecast from it.
+    lookback: ClassVar[int] = LOOKBACK
 
     def __init__(self, **settings: Any) -> None:
         with as_input_error(type(self), settings):

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from math import prod
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
-from scipy.linalg import cho_factor, cho_solve
 
 from orecast.features.composites import FAST_MOMENTUM
 from orecast.features.encoding import every_step, spaced_steps
@@ -23,7 +23,7 @@ from orecast.features.signals import Features
 from orecast.features.window import LARGEST_MOVE, MOST_ROWS, SETTLING_ROWS, Window
 from orecast.forecasters.base import Fitted, JointModel
 from orecast.io.frequencies import SPECS, Frequency
-from orecast.stats.online_regression import ewma, safe_divide
+from orecast.stats.online_regression import ewma, safe_divide, zero_unless_finite
 
 # One price's time of year says nothing of another's, so the prior leaves them at 0.
 HARMONICS = 4
@@ -49,6 +49,7 @@ class Pooled(JointModel):
     """The default model: one regression for all prices, adjusted to the study and then to each target."""
 
     has_prior: ClassVar[bool] = True
+    lookback: ClassVar[int] = 0
 
     # How many separate outcomes it takes to move a coefficient halfway from the prior's, and from the study's.
     study_penalty: float = Field(default=600.0, gt=0)
@@ -96,18 +97,19 @@ class NormalEquations:
 
 
 def design_matrix(features: Features) -> np.ndarray:
-    """Build the [n, features] design, whose width depends only on the frequency."""
-    composites = features.composite_weights @ features.signals
-    paths = np.concatenate([features.signals[:, :1], composites], axis=1)
+    """Build the [n, features] design, whose width depends only on the frequency, in the signals' single precision."""
+    weights = features.composite_weights.astype(np.float32)
+    paths = np.concatenate([features.signals[:, :1], weights @ features.signals], axis=1)
     momentum = paths[..., FAST_MOMENTUM]
-    gaps = features.composite_weights @ features.gaps
+    constant = np.full((len(features), 1), CONSTANT_SCALE)
     # The signed square lets a large move pass through more fully than a small one.
-    parts = [paths, gaps, momentum * np.abs(momentum) / 2, np.full((len(features), 1), CONSTANT_SCALE)]
-    signals = np.column_stack([part.reshape(len(features), np.prod(part.shape[1:])) for part in parts])
-    products = [signals * trait[:, None] for trait in features.traits.T]
+    parts = [paths, weights @ features.gaps, momentum * np.abs(momentum) / 2, constant]
+    signals = np.hstack([part.reshape(len(features), prod(part.shape[1:])) for part in parts], dtype=np.float32)
+    traits = np.hstack([np.ones((len(features), 1)), features.traits], dtype=np.float32)
+    products = np.einsum("nt,ns->nts", traits, signals).reshape(len(features), traits.shape[1] * signals.shape[1])
     # The target's own next open is left out: it is a later price of the very thing that is forecast.
-    bars = [BAR_SCALE * (features.composite_weights[:, :1] @ features.bars)[:, 0], features.bars[:, 0, :-1]]
-    return np.column_stack([signals, *products, features.seasonal_moves, features.calendar[:, :HARMONICS], *bars])
+    bars = [BAR_SCALE * (weights[:, :1] @ features.bars)[:, 0], features.bars[:, 0, :-1]]
+    return np.hstack([products, features.seasonal_moves, features.calendar[:, :HARMONICS], *bars], dtype=np.float32)
 
 
 def normal_equations(window: Window, ahead: np.ndarray, prior: np.ndarray | None, half_life: float) -> NormalEquations:
@@ -125,22 +127,29 @@ def normal_equations(window: Window, ahead: np.ndarray, prior: np.ndarray | None
     volatility = window.features.scale / window.features.size
     weights = (safe_divide(volatility, ewma(volatility, 1000))[rows] ** VOLATILITY_POWER).clip(max=HEAVIEST_ROW)
     roots = np.sqrt(weights * 0.5 ** (np.arange(len(weights))[::-1] / half_life))[:, None]
-    x = design_matrix(window.features[rows]) * roots
+    x = design_matrix(window.features[rows])
+    x *= roots.astype(np.float32)
     y = window.moves[rows, ahead - 1].clip(-LARGEST_MOVE, LARGEST_MOVE) * roots
-    residuals = y if prior is None else y - x @ prior
-    return NormalEquations(x.T @ x, x.T @ np.nan_to_num(residuals))
+    residuals = y if prior is None else y - x @ prior.astype(np.float32)
+    return NormalEquations(x.T @ x, x.T @ zero_unless_finite(residuals).astype(np.float32))
 
 
 def solve_ridge(xtx: np.ndarray, xty: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """Solve for [features, outputs] coefficients, each output with its own penalty.
 
     Callers make the penalty grow with the step, since moves over h origins overlap and hold 1 / h of the evidence.
+    Such penalties leave the equations well conditioned, so conjugate gradients need few steps for all outputs at once.
     """
-    identity = np.eye(len(xtx))
-    solutions = [
-        cho_solve(cho_factor(xtx + penalty * identity), y) for penalty, y in zip(penalties, xty.T, strict=True)
-    ]
-    return np.column_stack(solutions)
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    shares = (1 / penalties).astype(xtx.dtype)
+
+    def left_side(flat: np.ndarray) -> np.ndarray:
+        return (xtx @ flat.reshape(xty.shape) * shares).ravel() + flat
+
+    equations = LinearOperator((xty.size, xty.size), left_side, dtype=xtx.dtype)
+    solution, _ = cg(equations, (xty.astype(xtx.dtype) * shares).ravel(), rtol=10 * np.finfo(xtx.dtype).eps)
+    return solution.reshape(xty.shape)
 
 
 def prior_coefficients(step: Frequency, ahead: np.ndarray) -> np.ndarray:

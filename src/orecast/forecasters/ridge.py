@@ -3,6 +3,7 @@
 Each series' coefficients have a prior variance in proportion to its relevance. The overall penalty is not chosen but
 averaged over, by its marginal likelihood (MacKay 1992), so that the model follows a strong lead closely and gives next
 to nothing on a random walk. Each step also reads the forecast of the step before, which is estimated better.
+A move that is not yet known counts as none, so that one eigendecomposition of X'WX serves every step and penalty.
 """
 
 from typing import ClassVar
@@ -14,6 +15,7 @@ from orecast.features.encoding import every_step, spaced_steps
 from orecast.features.signals import SIGNAL_PRIORS, Features
 from orecast.features.window import Sample, Window, take_sample
 from orecast.forecasters.base import Arrays, Fitted, Model
+from orecast.stats.online_regression import zero_unless_finite
 
 PENALTIES = np.geomspace(0.3, 3e5, 25)[:, None]
 # Prior variances, on the scale of `SIGNAL_PRIORS`.
@@ -24,6 +26,7 @@ EARLIER_STEP_PRIOR = 50.0
 class Ridge(Model):
     """Bayesian ridge regression of the move on the series' signals and the calendar."""
 
+    lookback: ClassVar[int] = 0
     space: ClassVar[dict[str, tuple]] = {"half_life_years": (2.0, 6.0, 20.0), "max_drivers": (3, 8, 20)}
 
     # The age at which a row counts half.
@@ -62,27 +65,43 @@ def regress(sample: Sample, ahead: np.ndarray) -> Arrays:
     x = design_matrix(sample.features, sample.series[1:])
     by_signal = np.r_[SIGNAL_PRIORS, np.ones(sample.features.signals.shape[2] - len(SIGNAL_PRIORS))]
     prior = np.outer(sample.relevance, by_signal).ravel()
-    prior = np.r_[prior, np.full(x.shape[1] - len(prior), CALENDAR_PRIOR), EARLIER_STEP_PRIOR]
-    coefficients = [np.zeros(x.shape[1])]
-    for step in ahead:
-        rows = sample.known(step)
-        earlier = coefficients[-1]
-        # Moves over `step` origins overlap, so each holds that many times less evidence.
-        weights = sample.weights[rows] / step
-        found = posterior_mean(np.c_[x, x @ earlier][rows], sample.moves[rows, step - 1], weights, prior)
-        coefficients.append(found[:-1] + found[-1] * earlier)
-    return {"coefficients": np.array(coefficients[1:]), "ahead": ahead}
-
-
-def posterior_mean(x: np.ndarray, y: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Compute ridge coefficients with prior variances in proportion to `prior`, averaged over `PENALTIES`."""
-    x = x * np.sqrt(prior) * np.sqrt(weights)[:, None]
-    y = y * np.sqrt(weights)
+    deviations = np.sqrt(np.r_[prior, np.full(x.shape[1] - len(prior), CALENDAR_PRIOR)])
+    roots = np.sqrt(sample.weights * sample.known(1))[:, None]
+    y = zero_unless_finite(sample.moves[:, ahead - 1]) * roots
+    varies = x.any(axis=0)
+    x = x[:, varies] * roots
+    x *= deviations[varies]
     strengths, axes = np.linalg.eigh(x.T @ x)
-    strengths = strengths.clip(0)
-    xty = axes.T @ (x.T @ y)
-    solutions = xty / (strengths + PENALTIES)
-    unexplained = np.maximum(y @ y - solutions @ xty, 1e-12)
-    evidence = -(weights.sum() * np.log(unexplained) + np.log1p(strengths / PENALTIES).sum(axis=1)) / 2
+    found = [np.zeros(len(axes))]
+    for step, xty, yty in zip(ahead, y.T @ x @ axes, np.sum(y**2, axis=0), strict=True):
+        # Moves over `step` origins overlap, so each holds that many times less evidence.
+        count = sample.weights @ sample.known(step) / step
+        found.append(posterior_mean(strengths.clip(0) / step, xty / step, yty / step, count, found[-1]))
+    coefficients = np.zeros((len(ahead), len(varies)))
+    coefficients[:, varies] = np.array(found[1:]) @ axes.T
+    return {"coefficients": coefficients * deviations, "ahead": ahead}
+
+
+def posterior_mean(strengths: np.ndarray, xty: np.ndarray, yty: float, count: float, earlier: np.ndarray) -> np.ndarray:
+    """Compute ridge coefficients on the eigenvectors of X'WX, averaged over `PENALTIES` by their evidence.
+
+    The forecast of the step before is one more regressor. It is a sum of the others, so it changes the prior covariance
+    by rank one, and the Sherman-Morrison formula gives the solution.
+
+    Args:
+        strengths: The eigenvalues.
+        xty: X'Wy on the eigenvectors.
+        yty: y'Wy.
+        count: The sum of the weights.
+        earlier: The coefficients of the step before, on the eigenvectors.
+    """
+    earlier = earlier * np.sqrt(EARLIER_STEP_PRIOR)
+    inverse = 1 / (strengths + PENALTIES)
+    fitted_share = inverse @ (strengths * earlier**2)
+    on_earlier = inverse @ (earlier * xty) / (1 + fitted_share)
+    solutions = inverse * (xty + PENALTIES * np.outer(on_earlier, earlier))
+    unexplained = np.maximum(yty - solutions @ xty, 1e-12)
+    complexity = np.log1p(strengths / PENALTIES).sum(axis=1) + np.log1p(fitted_share)
+    evidence = -(count * np.log(unexplained) + complexity) / 2
     odds = np.exp(evidence - evidence.max())
-    return np.sqrt(prior) * (axes @ (odds @ solutions)) / odds.sum()
+    return odds @ solutions / odds.sum()

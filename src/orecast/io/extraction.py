@@ -140,7 +140,7 @@ def refuse_mixed_series(table: Table, chosen: np.ndarray, column: TableColumn, r
             place = {"file": table.grid.place, "column": column.name}
             raise InputError("reading.mixed_codes", key=key.name, code=next(iter(codes)), count=len(codes), **place)
     values = rows["value"].to_numpy()
-    if len(rows) < _FEWEST_ALTERNATING or rows["date"].diff().median() > pd.Timedelta(days=7):
+    if len(rows) < _FEWEST_ALTERNATING or np.median(np.diff(rows["date"].to_numpy()) / np.timedelta64(1, "D")) > 7:
         return
     one_step, two_steps = (np.median(np.abs(values[lag:] / 2 - values[:-lag] / 2)) for lag in (1, 2))
     if one_step / _ALTERNATING > two_steps and len(np.unique(values)) > 2:
@@ -176,9 +176,10 @@ def extract(name: str, candidate: SeriesCandidate, source: Source) -> Series:
 
 def _with_newest_marked(findings: list[Finding], rows: pd.DataFrame) -> tuple[Finding, ...]:
     """Mark the rows that were left out just beyond the file's new end."""
-    oldest, newest = rows["row"].iloc[[0, -1]]
+    numbers = rows["row"].to_numpy()
+    oldest, newest = numbers[[0, -1]]
     side = 1 if newest >= oldest else -1
-    end = (rows["row"] * side).max()
+    end = (numbers * side).max()
     return tuple(
         replace(one, newest=True) if one.kind in _LOST and one.row and end < one.row * side <= end + 5 else one
         for one in findings
@@ -307,6 +308,8 @@ class _Reader:
     def without_repeats(self, rows: pd.DataFrame, column: TableColumn) -> pd.DataFrame:
         """Keep one row for each date, and refuse values that differ unless the study says which to keep."""
         keys = identity(rows)
+        if (np.diff(rows["date"].to_numpy()) > np.timedelta64(0)).all():
+            return rows.reset_index(drop=True)
         rows = rows.sort_values([*keys, "row"], kind="stable", ignore_index=True)
         dropped = rows.duplicated(keys, keep=self.source.repeated or "first")
         if not dropped.any():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -86,11 +87,18 @@ def frequencies_so_far(dates: np.ndarray, frequency: Frequency) -> np.ndarray:
     few rows go by `frequency`, unless they are all a month or more apart.
     """
     distinct, positions = np.unique(dates, return_inverse=True)
-    numbers = pd.Series(distinct.astype(np.int64))
+    return _frequencies_so_far(distinct.astype(np.int64).tobytes(), frequency)[positions]
+
+
+# The series of one table have the same dates.
+@lru_cache(maxsize=128)
+def _frequencies_so_far(days: bytes, frequency: Frequency) -> np.ndarray:
+    """Do the work of `frequencies_so_far`, for the bytes of distinct day numbers."""
+    numbers = pd.Series(np.frombuffer(days, np.int64))
     least = numbers.diff().iloc[:5].cummin()
     one = numbers.diff().rolling(9, min_periods=5).median().fillna(least.where(least > 27)).to_numpy()
     two = numbers.diff(2).rolling(8, min_periods=4).median().to_numpy()
-    return np.where(np.isnan(one), FREQUENCIES.index(frequency), _classify(one, two))[positions]
+    return np.where(np.isnan(one), FREQUENCIES.index(frequency), _classify(one, two))
 
 
 def _classify(one: np.ndarray | int, two: np.ndarray | int) -> np.ndarray:

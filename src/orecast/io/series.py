@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from orecast.config.series import BAR_PARTS
@@ -44,6 +46,11 @@ class Series:
     # The dates of values that the user has confirmed, however unlikely they look.
     accepted: tuple[date, ...] = ()
 
+    @cached_property
+    def days(self) -> np.ndarray:
+        """The rows' dates, as datetime64[D]."""
+        return self.rows["date"].to_numpy("datetime64[D]")
+
 
 # The columns that a bar adds to a series' rows.
 BAR_FIELDS = (*BAR_PARTS, "next_open")
@@ -54,6 +61,11 @@ COMPANION_FIELDS = ("open_interest", *BAR_FIELDS)
 def identity(rows: pd.DataFrame) -> list[str]:
     """List the columns that tell one row of a series from another."""
     return [name for name in ("date", "contract", "delivery_month", "release_date") if name in rows]
+
+
+def with_columns(rows: pd.DataFrame, **columns: object) -> pd.DataFrame:
+    """Add or replace columns, as `assign` does, but all at once, which takes a fraction of the time."""
+    return pd.DataFrame(dict(rows.items()) | columns, rows.index, copy=False)
 
 
 class NoValuesError(InputError):

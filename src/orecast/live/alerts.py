@@ -238,7 +238,7 @@ def _sudden(result: Result) -> Iterator[AlertCondition]:
     panel = result.timeline.panel
     for index, column in enumerate(panel.columns):
         quoted = panel.restated[:, index]
-        moves = pd.Series(panel.level[:, index] * panel.factor[-1, index]).diff()
+        moves = np.diff(panel.level[:, index] * panel.factor[-1, index], prepend=np.nan)
         if column.frequency == panel.step and not column.categorical and sudden_moves(quoted, moves)[-1]:
             day = panel.dated[-1, index].item()
             message = Message("daily.leap", name=column.name, date=day, old=figure(quoted[-2]), new=figure(quoted[-1]))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.io.frequencies import SPECS
-from orecast.io.series import COMPANION_FIELDS, Series
+from orecast.io.series import COMPANION_FIELDS, Series, with_columns
 from orecast.panel.outliers import flag_outliers
 from orecast.panel.periods import days, period_end
 from orecast.store.vintages import StoredSeries, Via
@@ -48,15 +48,17 @@ def new_versions(stored: StoredSeries, rows: pd.DataFrame, via: Via, file: str, 
         file: The name of its export.
         revisable: Whether the series is a statistic that keeps its vintages.
     """
-    versions = rows.assign(via=via, seen=pd.Series(pd.NaT, rows.index, "datetime64[ns]"), status="taken", file=file)
+    versions = as_versions(rows, via, file).assign(old=np.nan)
     if stored.versions.empty:
-        return versions.assign(old=np.nan)
+        return versions
     theirs = _matched(rows, stored.latest, stored.identity)
     stands = (theirs.status.notna() & (theirs.status != "removed")).to_numpy()
     same = stands & _same_values(rows, theirs)
     typed_before = (theirs.via == "typed").to_numpy()
     # An export that bears out a typed value is noted, so that it is known later to be only repeating itself.
     news = ~same | (typed_before & (via != "typed"))
+    if not news.any():
+        return versions.iloc[:0]
     news &= theirs.status.isna().to_numpy() | _may_change(stored, rows, via)
 
     if revisable and via != "typed":
@@ -67,10 +69,17 @@ def new_versions(stored: StoredSeries, rows: pd.DataFrame, via: Via, file: str, 
     return versions.assign(old=theirs.value.where(stands).to_numpy())[news]
 
 
+def as_versions(rows: pd.DataFrame, via: Via, file: str) -> pd.DataFrame:
+    """Turn rows into versions that are taken as they are."""
+    return with_columns(rows, via=via, seen=np.full(len(rows), "NaT", "M8[ns]"), status="taken", file=file)
+
+
 def deletions(stored: StoredSeries, rows: pd.DataFrame) -> pd.DataFrame:
     """Find the rows that the study's file gave before and has since lost, as versions that remove them."""
-    own = stored.standing[(stored.standing.via == "file") & (stored.standing.date >= rows.date.min())]
-    lost = own[_matched(own, rows, stored.identity).value.isna().to_numpy()]
+    if (found := _places(stored.standing, rows, stored.identity) >= 0).all():
+        return stored.standing.iloc[:0]
+    absent = stored.standing[~found]
+    lost = absent[(absent.via == "file") & (absent.date >= rows.date.min())]
     inside = lost.date <= rows.date.max()
     few_inside = inside.sum() <= max(MOST_DELETED_ROWS, MOST_DELETED_SHARE * len(rows))
     few_after = lost.date[~inside].nunique() <= MOST_DELETED_ROWS
@@ -80,12 +89,13 @@ def deletions(stored: StoredSeries, rows: pd.DataFrame) -> pd.DataFrame:
 def displaced(stored: StoredSeries, rows: pd.DataFrame, via: Via) -> pd.DataFrame:
     """Find the stored rows within the span of a series that replaces them, and that it lacks, as removals."""
     within = stored.standing[stored.standing.date.between(rows.date.min(), rows.date.max())]
-    return as_removed(within[_matched(within, rows, stored.identity).value.isna().to_numpy()], via)
+    return as_removed(within[_places(within, rows, stored.identity) < 0], via)
 
 
 def overridden(stored: StoredSeries, rows: pd.DataFrame) -> pd.DataFrame:
     """Find the file's rows that are passed over for a value typed or handed in, which is in `old`."""
-    theirs = _matched(rows, stored.standing[stored.standing.via != "file"], stored.identity)
+    by_hand = stored.standing.via != "file"
+    theirs = _matched(rows, stored.standing[by_hand], stored.identity)
     differs = ~_same_values(rows[["value"]], theirs)
     return rows.assign(old=theirs.value.to_numpy())[theirs.via.notna().to_numpy() & differs]
 
@@ -111,6 +121,8 @@ def was_undone(stored: StoredSeries, versions: pd.DataFrame) -> bool:
 def with_revisions_seen(stored: StoredSeries, origin: date) -> StoredSeries:
     """Date today's revisions: they count from this origin."""
     seen = stored.versions.seen
+    if not (seen == PENDING).any():
+        return stored
     return replace(stored, versions=stored.versions.assign(seen=seen.mask(seen == PENDING, pd.Timestamp(origin))))
 
 
@@ -126,9 +138,17 @@ def is_sound(standing: pd.DataFrame) -> np.ndarray:
     return sound
 
 
+def _places(rows: pd.DataFrame, others: pd.DataFrame, identity: list[str]) -> np.ndarray:
+    """Find each row's position among the others, which are distinct; -1 where they lack it."""
+    if len(identity) == 1:
+        return pd.Index(others[identity[0]]).get_indexer(rows[identity[0]])
+    numbered = others[identity].assign(place=np.arange(len(others)))
+    return rows[identity].merge(numbered, "left", on=identity)["place"].fillna(-1).to_numpy(int)
+
+
 def _matched(rows: pd.DataFrame, others: pd.DataFrame, identity: list[str]) -> pd.DataFrame:
-    """Look up each row among the others. Where they lack it, all but its identity is missing."""
-    return rows[identity].merge(others, "left", on=identity)
+    """Look up each row among the others. Where they lack it, all is missing."""
+    return others.reset_index(drop=True).reindex(_places(rows, others, identity)).reset_index(drop=True)
 
 
 def _same_values(rows: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:

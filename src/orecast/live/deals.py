@@ -15,7 +15,7 @@ from orecast.live.gate import local_now
 from orecast.messages import InputError, Message
 from orecast.messages.units import Units
 from orecast.panel.periods import period_end
-from orecast.panel.point_in_time import Prepared
+from orecast.panel.prepare import Prepared
 from orecast.store import deals as store
 from orecast.store.database import Database
 from orecast.store.deals import Doubt, Status, StoredDeal

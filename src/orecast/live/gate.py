@@ -65,9 +65,12 @@ class Gate:
         """The series' name in the study."""
         return self.stored.description.name
 
-    def reasons(self, rows: pd.DataFrame, versions: pd.DataFrame) -> pd.Series:
-        """Say why each new version is held back, or "" if it passes. `rows` is all that was offered with them."""
-        reasons = pd.Series("", versions.index, object)
+    def reasons(self, rows: pd.DataFrame, versions: pd.DataFrame) -> np.ndarray:
+        """Say why each new version is held back, or "" if it passes. `rows` is all that was offered with them.
+
+        The versions are numbered from 0.
+        """
+        reasons = np.full(len(versions), "", object)
         if versions.empty:
             return reasons
         if self.via == "file" and was_undone(self.stored, versions):
@@ -78,15 +81,15 @@ class Gate:
         if self.via != "typed" and rows.date.nunique() > 1 and is_another_series(self.stored, rows, self._is_price):
             return reasons + "other_series"
 
-        taken = versions[versions.status != "removed"]
-        new_dates = np.setdiff1d(days(taken.date), days(self.stored.standing.date))
-        for day, reason in self._doubtful_dates(new_dates).items():
-            reasons[taken.index[days(taken.date) == day]] = reason
-        changed = taken[taken.old.notna() & (taken.old != taken.value)]
+        taken = (versions["status"] != "removed").to_numpy()
+        dates = days(versions["date"])
+        for day, reason in self._doubtful_dates(np.setdiff1d(dates[taken], days(self.stored.standing["date"]))).items():
+            reasons[taken & (dates == day)] = reason
+        changed = taken & (versions["old"].notna() & (versions["old"] != versions["value"])).to_numpy()
         if self.via == "typed":
-            reasons[changed.index[self._is_old(changed.date)]] = "old_value"
-        if len(changed) or self.via == "typed":
-            reasons[self._worse_values(taken[reasons[taken.index] == ""])] = "outlier"
+            reasons[changed & self._is_old(versions["date"])] = "old_value"
+        if changed.any() or self.via == "typed":
+            reasons[self._worse_values(versions[taken & (reasons == "")])] = "outlier"
         return reasons
 
     def hold(self, reason: HoldReason, versions: pd.DataFrame) -> Hold:

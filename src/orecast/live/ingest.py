@@ -28,7 +28,7 @@ from orecast.panel.build import prepare_target
 from orecast.panel.calendars import inferred_calendar
 from orecast.panel.derived import parts_first
 from orecast.panel.periods import days
-from orecast.panel.point_in_time import Prepared
+from orecast.panel.prepare import Prepared
 from orecast.store import journal, ledger, vintages
 from orecast.store.database import Database
 from orecast.store.journal import Hold, JournalEntry, StockCount
@@ -381,11 +381,12 @@ class _Merger:
             versions = versions.replace({"status": {"taken": "accepted"}})
         gate = Gate(self.study, stored, via)
         reasons = gate.reasons(rows, versions)
-        replaces = (reasons == "other_series").any()
+        replaces = "other_series" in reasons
 
         if name not in self._accept:
-            self._holds += [gate.hold(reason, versions[reasons == reason]) for reason in reasons.unique() if reason]
-            versions = versions[reasons == ""]
+            doubts = [reason for reason in pd.unique(reasons) if reason]
+            self._holds += [gate.hold(reason, versions[reasons == reason]) for reason in doubts]
+            versions = versions[reasons == ""] if doubts else versions
         else:
             self._note_accepted(name, versions[(reasons != "") & (versions.status != "removed")])
         if name in self._accept and replaces:
@@ -432,6 +433,8 @@ class _Merger:
 def _overridden(stored: StoredSeries, rows: pd.DataFrame) -> list[Finding]:
     """Point out the file's latest rows that give way to a value typed or handed in."""
     about = stored.description
+    if (stored.versions["via"] == "file").all():
+        return []
     found = []
     for row in corrections.overridden(stored, rows.tail(OVERRIDDEN_ROWS)).itertuples():
         values = {"name": about.name, "date": row.date.date(), "file": about.file, "theirs": row.value, "ours": row.old}

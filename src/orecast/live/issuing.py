@@ -16,18 +16,20 @@ import numpy as np
 import pandas as pd
 
 from orecast.backtest.distribution import QUANTILES
-from orecast.backtest.explain import LOOKBACK, shares
+from orecast.backtest.explain import shares
 from orecast.backtest.result import Result
 from orecast.config.study import Study, without_average
 from orecast.decisions.registry import DECISIONS
 from orecast.features.signals import Features, make_features
+from orecast.forecasters.base import LOOKBACK
 from orecast.io.frequencies import SPECS
 from orecast.live.desk import Desk
 from orecast.panel.build import build_timeline
 from orecast.panel.calendars import Calendar
 from orecast.panel.panel import Timeline
 from orecast.panel.periods import DAY, days, period_end
-from orecast.panel.point_in_time import Prepared, round_significant, take_or_fill
+from orecast.panel.point_in_time import round_significant, take_or_fill
+from orecast.panel.prepare import Prepared
 from orecast.store import ledger
 from orecast.store.database import Database
 from orecast.store.ledger import Issue
@@ -64,7 +66,7 @@ def score_and_issue(database: Database, update: int, folder: Path, result: Resul
 
 def issued_rows(result: Result) -> pd.DataFrame:
     """Select the ensemble's latest forecast, which is what is issued."""
-    return result.evaluation.latest().query("model == 'ensemble'")
+    return result.evaluation.latest(["ensemble"])
 
 
 def alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:

@@ -17,6 +17,7 @@ from orecast.io.grid import amount
 from orecast.io.listing import find_listed_series, series_keys
 from orecast.io.series import BAR_FIELDS, Series
 from orecast.io.sources import Sources, fits
+from orecast.live.corrections import as_versions
 from orecast.live.gate import is_another_series
 from orecast.messages import InputError
 from orecast.store import vintages
@@ -109,8 +110,7 @@ class SeriesCatalogue:
         number = 1 + max([0, *self._known, *(stored.description.id for stored in self.series.values())])
         lineage = self._earlier[name].description.lineage if name in self._earlier else number
         about = Description(number, lineage, name, {}, list(offered.rows), "", "", offered.frequency, None)
-        seen = pd.Series(dtype="datetime64[ns]")
-        return StoredSeries(about, offered.rows.iloc[:0].assign(via="", seen=seen, status="", file=""))
+        return StoredSeries(about, as_versions(offered.rows.iloc[:0], "file", ""))
 
     def _formula(self, name: str) -> object:
         """Describe a series by the stored ones that it is made of, whatever they are now called."""

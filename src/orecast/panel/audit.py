@@ -13,13 +13,17 @@ import numpy as np
 import pandas as pd
 
 from orecast.config.study import Study
-from orecast.io.frequencies import SPECS, Frequency
+from orecast.io.frequencies import SPECS
 from orecast.io.series import Finding
 from orecast.messages import Message
+from orecast.panel.filling import REPEATS
 from orecast.panel.panel import Column
-from orecast.panel.periods import DAY, changes, month_number, period_end
-from orecast.panel.point_in_time import PointInTimeSeries, Prepared, take_or_fill
+from orecast.panel.periods import DAY, changes, period_end
+from orecast.panel.point_in_time import PointInTimeSeries, take_or_fill
+from orecast.panel.prepare import Prepared
 from orecast.panel.timings import Timings
+from orecast.stats.online_regression import ewma, safe_divide
+from orecast.stats.windows import shifted
 
 # No model is fitted on fewer origins than this.
 FIRST_CHECK = 40
@@ -30,6 +34,8 @@ _RECENT_BLOCKS = (10, 50)
 _DAILY_LEADS = 23
 _SLOWER_LEADS = 6
 _SPANS = (2, 5, 10, 20)
+# In origins: of the recent size by which moves are scaled.
+_SIZE_HALF_LIFE = 40
 
 # A real lead needs a target that adjusts slowly. In real steel, scrap, ore, fuel and soybean prices, a driver's
 # correlation with the next move is at most this much above the target's own inertia ...
@@ -47,35 +53,8 @@ _FIXING_PROOF = 5.0
 # A period's average has an autocorrelation of 0.25 (Working, 1960), and a price fixed on one day has none.
 _AVERAGED = 0.15
 
-# For each period: its days, and how many changes in a row must fall on a period's first row. A sticky quote does
-# that by chance less than once in 10,000 periods.
-_REPEATS: dict[Frequency, tuple[int, int]] = {
-    "weekly": (7, 6),
-    "ten-day": (11, 5),
-    "fortnightly": (14, 5),
-    "twice-monthly": (16, 4),
-    "monthly": (31, 4),
-    "quarterly": (92, 4),
-    "yearly": (366, 3),
-}
-# In daily rows, weeks start on any weekday, and pricing months on days such as the 26th.
-_PERIOD_STARTS: dict[Frequency, int] = {"weekly": 7, "fortnightly": 14, "monthly": 28}
 # A monthly driver repeats the target's own mean if their correlation is surely above this.
 _FOLLOWS = 0.7
-# A move continues a straight line if it differs from the last by less than this share, both of itself and of twice
-# the usual difference. Up to a third of a real price's moves do, and four in five between weekly rows.
-_STRAIGHT = 0.3
-_STRAIGHT_ROWS = 60
-_INTERPOLATED = 0.6
-_NOT_INTERPOLATED = 0.35
-# A smooth series that is rounded looks straight too, but has no kinks. The mean square of the differences over their
-# squared mean is 1.6 for normal noise, and 4.7 for lines that bend at every third row.
-_KINKED = 4.0
-# The autocorrelation of the signs of second differences. It is -0.3 for a price, 0 for its moving average, and 0.5 or
-# more for a simulated spline through weekly or monthly values.
-_CURVED = 0.45
-_NOT_CURVED = -0.15
-_CURVE_ROWS = 4
 
 # A driver that is read as of this instant has no value.
 _NEVER = np.datetime64("0001-01-01T00:00:00")
@@ -183,16 +162,14 @@ def _filled_in(driver: Prepared, origins: np.ndarray, target: np.ndarray, cutoff
     """Delay a value that is repeated through its period until that is over, and leave out an interpolated one."""
     point_in_time = driver.point_in_time
     name = driver.column.name
-    level = point_in_time.level(np.arange(len(point_in_time.dates)), point_in_time.released)
+    filling = driver.filling
 
     def at_origins(verdicts: np.ndarray) -> np.ndarray:
         return _from_the_start(take_or_fill(verdicts, point_in_time.latest(cutoffs), False))
 
-    for period, (days, _) in _REPEATS.items():
-        if SPECS[period].per_year >= SPECS[driver.column.frequency].per_year:
-            continue
-        starts = _PERIOD_STARTS.get(period, 1) if driver.column.frequency == "daily" else 1
-        held = at_origins(_is_repeated(point_in_time.dates, level, period, starts))
+    for period, repeated in filling.repeated.items():
+        days, _ = REPEATS[period]
+        held = at_origins(repeated)
         # In monthly rows, prices that really are set once a quarter or a year are common, so more proof is needed.
         if held.any() and SPECS[driver.column.frequency].months:
             held &= _follows_means(
@@ -201,37 +178,8 @@ def _filled_in(driver: Prepared, origins: np.ndarray, target: np.ndarray, cutoff
         if held.any():
             message = Message("timeline.leak_repeated", name=name, period=Message(f"frequency.{period}"), days=days)
             yield Delay(name, cutoffs - held * days * DAY, message)
-    if (held := at_origins(is_interpolated(point_in_time) | _is_spline(point_in_time.dates, level))).any():
+    if (held := at_origins(filling.straight | filling.curved)).any():
         yield Delay(name, np.where(held, _NEVER, cutoffs), Message("timeline.leak_interpolated", name=name))
-
-
-def _is_repeated(dates: np.ndarray, level: np.ndarray, period: Frequency, starts: int) -> np.ndarray:
-    """Tell at each row whether the series has been changing once a period, on the period's first row.
-
-    The period may begin on its usual day, or on any later one of `starts` days.
-    """
-    days, needed = _REPEATS[period]
-    moved = np.flatnonzero(changes(level))
-    since = moved[(np.arange(len(moved)) - needed + 1).clip(0)]
-    periods = (dates[moved] - dates[since]) / (days * DAY)
-    # Rounding may make two periods equal, and a holiday may take a whole week.
-    each_period = (periods > needed - 2) & (periods <= needed + 0.5)
-    steady = each_period & (moved - since >= 2.5 * (needed - 1))
-    repeated = np.zeros(len(dates), bool)
-    for start in range(starts if steady.any() else 0):
-        on_first_row = changes(_period_labels(dates - start * DAY, period))[moved]
-        share = np.convolve(on_first_row, np.ones(needed))[: len(moved)] / needed
-        repeated |= _latched(len(dates), moved, (share == 1) & steady, share <= 0.5)
-    return repeated
-
-
-def _period_labels(dates: np.ndarray, period: Frequency) -> np.ndarray:
-    """Give the dates of each period a value of their own. A month's second half starts on the 16th."""
-    if period == "fortnightly":
-        return dates.astype(np.int64) // 14
-    if period == "twice-monthly":
-        return month_number(dates) + month_number(dates - 15 * DAY)
-    return period_end(dates, period)
 
 
 def _follows_means(driver: np.ndarray, target: np.ndarray, periods: np.ndarray) -> np.ndarray:
@@ -241,53 +189,17 @@ def _follows_means(driver: np.ndarray, target: np.ndarray, periods: np.ndarray) 
     means = np.add.reduceat(target, starts) / lengths
     # Where the target stands still too, its mean is no news.
     levels = np.column_stack([driver[starts], np.where(np.isclose(means, target[starts]), np.nan, means)])
-    moves = pd.DataFrame(_standardised_moves(levels))
+    moves = _standardised_moves(levels)
     both = moves.all(axis=1)
-    correlation = moves[0].where(both).expanding().corr(moves[1]).clip(-0.9999, 0.9999).to_numpy()
-    count = both.cumsum().to_numpy()
-    proven = _exceeds(correlation[None], np.array(_FOLLOWS), count[None])
-    return _from_the_start(np.repeat(_lagged(proven, 1), lengths))
+    x, y = moves.T * both
+    count = both.cumsum()
 
+    def covariance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return (one * other).cumsum() - one.cumsum() * other.cumsum() / count.clip(1)
 
-def is_interpolated(point_in_time: PointInTimeSeries) -> np.ndarray:
-    """Tell at each row whether the series has been running in straight lines, from row to row or through time."""
-    move = np.diff(point_in_time.level(np.arange(len(point_in_time.dates)), point_in_time.released), prepend=np.nan)
-    slopes = np.column_stack([move, move / np.diff(point_in_time.dates.astype(np.int64), prepend=np.nan)])
-    bends = np.nan_to_num(np.abs(np.diff(slopes, axis=0, prepend=np.nan)))
-    usual = _trailing_mean(bends).min(axis=1, keepdims=True)
-    kinked = _trailing_mean(bends**2).min(axis=1) > _KINKED * usual[:, 0] ** 2
-    moved = np.flatnonzero(np.abs(move) > 0)
-    share = _trailing_mean((bends < _STRAIGHT * np.minimum(np.abs(slopes), 2 * usual)).any(axis=1)[moved, None])[:, 0]
-    enough = np.arange(len(moved)) >= FIRST_CHECK - 5
-    return _latched(len(move), moved, enough & kinked[moved] & (share >= _INTERPOLATED), share < _NOT_INTERPOLATED)
-
-
-def _is_spline(dates: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """Tell at each row whether the series has been running in smooth curves, from row to row or through time."""
-    move = np.diff(level, prepend=np.nan)
-    gaps = np.diff(dates.astype(np.int64), prepend=np.nan)
-    by_row = np.diff(move, prepend=np.nan)
-    by_time = np.diff(move / gaps, prepend=np.nan)
-    # Rounding hides the bend of a slow curve from one row to the next, but not over several.
-    slow = pd.Series(level).diff(_CURVE_ROWS).diff(_CURVE_ROWS).diff(_CURVE_ROWS).to_numpy()
-    bends = np.column_stack([by_row, by_time, slow])
-    signs = np.where(np.abs(bends) > 1e-12 * np.abs(level)[:, None], np.sign(bends), 0)
-    before = np.hstack([_lagged(signs[:, :2], 1), _lagged(signs[:, 2:], _CURVE_ROWS)])
-    persistence = _trailing_mean(signs * before).max(axis=1)
-    rows = np.arange(len(level))
-    return _latched(len(level), rows, (rows >= FIRST_CHECK - 5) & (persistence >= _CURVED), persistence < _NOT_CURVED)
-
-
-def _trailing_mean(values: np.ndarray) -> np.ndarray:
-    """Average each column over its last few rows."""
-    so_far = values.cumsum(axis=0)
-    return (so_far - _lagged(so_far, _STRAIGHT_ROWS)) / np.arange(1, len(values) + 1).clip(max=_STRAIGHT_ROWS)[:, None]
-
-
-def _latched(count: int, rows: np.ndarray, on: np.ndarray, off: np.ndarray) -> np.ndarray:
-    """Mark each of `count` rows from one of `rows` that is `on` to the next that is `off`."""
-    switches = on | off
-    return take_or_fill(on[switches], np.searchsorted(rows[switches], np.arange(count), "right") - 1, False)
+    correlation = safe_divide(covariance(x, y), np.sqrt((covariance(x, x) * covariance(y, y)).clip(0)))
+    proven = _exceeds(correlation[None].clip(-0.9999, 0.9999), np.array(_FOLLOWS), count[None])
+    return _from_the_start(np.repeat(shifted(proven, 1), lengths))
 
 
 # Drivers that move before the target does.
@@ -336,27 +248,26 @@ def _moving_first(
 
 def _standardised_moves(levels: np.ndarray) -> np.ndarray:
     """Scale each column's changes by their recent size, and clip them. No change, or an unknown one, is 0."""
-    moves = pd.DataFrame(levels).diff()
-    sizes = moves.abs().where(moves != 0).ewm(halflife=40, ignore_na=True).mean()
-    return (moves / sizes).clip(-3, 3).fillna(0).to_numpy()
-
-
-def _lagged(values: np.ndarray, steps: int) -> np.ndarray:
-    """Shift rows down by so many steps, filling with zeros."""
-    return np.concatenate([np.zeros_like(values[:steps]), values[:-steps]])
+    moves = np.diff(levels, axis=0, prepend=np.nan)
+    return safe_divide(moves, ewma(np.where(moves == 0, np.nan, np.abs(moves)), _SIZE_HALF_LIFE)).clip(-3, 3)
 
 
 def _totals(values: np.ndarray) -> np.ndarray:
     """Sum [n, k] up to the end of each block, over each look-back: [look-backs, blocks, k]."""
     blocks = len(values) // _BLOCK
-    so_far = values[: blocks * _BLOCK].reshape(blocks, _BLOCK, -1).sum(axis=1, dtype=float).cumsum(axis=0)
-    return np.stack([so_far, *(so_far - _lagged(so_far, recent) for recent in _RECENT_BLOCKS)])
+    totals = np.empty((1 + len(_RECENT_BLOCKS), blocks, values.shape[1]))
+    (np.ones(_BLOCK) @ values[: blocks * _BLOCK].reshape(blocks, _BLOCK, -1)).cumsum(axis=0, out=totals[0])
+    totals[1:] = totals[0]
+    for own, recent in zip(totals[1:], _RECENT_BLOCKS, strict=True):
+        own[recent:] -= totals[0, :-recent]
+    return totals
 
 
 def _correlation(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Correlate each column of moves `x` with `y` over the rows where it moved, and count those. See `_totals`."""
-    y = y * (x != 0)
-    count = _totals(x != 0)
+    moved = x != 0
+    y = y * moved
+    count = _totals(moved)
     covariance = _totals(x * y) - _totals(x) * _totals(y) / count.clip(1)
     # The scale is not centred: a quote that only ever falls by one tick has next to no variance.
     scale = np.sqrt((_totals(x * x) * _totals(y * y)).clip(1e-6))
@@ -370,8 +281,11 @@ def _limit(inertia: np.ndarray, lead: np.ndarray | float) -> np.ndarray:
 
 def _exceeds(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray) -> np.ndarray:
     """Test by Fisher's z whether a correlation is beyond its limit over any look-back: [blocks, k]."""
-    excess = np.arctanh(np.abs(correlation)) - np.arctanh(np.minimum(limit, 0.9999))
-    return ((excess * np.sqrt((count - 3).clip(0)) > _PROOF) & (count >= _BLOCK)).any(axis=0)
+    size, limit, count = np.broadcast_arrays(np.abs(correlation), limit, count)
+    beyond = (size > limit) & (count >= _BLOCK)
+    excess = np.arctanh(size[beyond]) - np.arctanh(limit[beyond])
+    beyond[beyond] = excess * np.sqrt(count[beyond] - 3) > _PROOF
+    return beyond.any(axis=0)
 
 
 def _leaked_steps(
@@ -390,7 +304,7 @@ def _leaked_steps(
         [n, k]: 0 while there is no proof of a leak, and infinity for one that has no clear end.
     """
     unchanged = _totals(target == 0) / _totals(np.ones_like(target))
-    inertia = np.maximum(np.abs(_correlation(_lagged(target, 1), target)[0]), unchanged)
+    inertia = np.maximum(np.abs(_correlation(shifted(target, 1), target)[0]), unchanged)
     # A few calm months must not make a slow target look quick.
     inertia = np.maximum(inertia, inertia[0])
     # A faster driver also shows the end of the step, which a slow target has had the least time to follow.
@@ -402,24 +316,25 @@ def _leaked_steps(
     sharp = np.zeros(last.shape[1:], bool)
     reach = np.zeros(sharp.shape)
     for lead in range(1, leads + 1):
-        ahead, count = _correlation(_lagged(drivers, lead), target)
+        ahead, count = _correlation(shifted(drivers, lead), target)
         limit = allowed
         if lead == 1:
             limit = np.maximum(allowed_next, np.minimum(last * np.sign(ahead), _limit(inertia, _REAL_LEAD_IF_LAST)))
-        sharp |= _exceeds(ahead, limit, count)
         # Once a driver is known to leak, it gets no benefit of the doubt.
-        reach[_exceeds(ahead, inertia, count)] = lead
+        if (suspect := _exceeds(ahead, inertia, count)).any():
+            sharp |= _exceeds(ahead, limit, count)
+            reach[suspect] = lead
 
     # An average or a smoothed line shares a little with each of many moves, which shows in their sum.
     spread = np.zeros_like(sharp)
     moves_so_far = (drivers != 0).cumsum(axis=0)
     for span in (span for span in _SPANS if span <= leads):
         total = np.convolve(target[:, 0], np.ones(span))[: len(target), None]
-        ahead = _correlation(_lagged(drivers, span), total)[0]
+        ahead = _correlation(shifted(drivers, span), total)[0]
         # Moves within one span share most of the sum that follows them, so together they count as one.
-        nearby = moves_so_far - _lagged(moves_so_far, span)
-        count = _totals(_lagged((drivers != 0) / nearby.clip(1), span))
-        momentum = np.abs(_correlation(_lagged(total, span), total)[0])
+        nearby = moves_so_far - shifted(moves_so_far, span)
+        count = _totals(shifted((drivers != 0) / nearby.clip(1), span))
+        momentum = np.abs(_correlation(shifted(total, span), total)[0])
         spread |= _exceeds(ahead, np.maximum(allowed_next, _limit(momentum, _REAL_LEAD)), count)
     quick = inertia[0] < _AVERAGED
     if leads == _DAILY_LEADS and quick.any():
@@ -440,8 +355,8 @@ def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, overlaps: np.nda
     """
     blocks = len(target) // _BLOCK
     # The first `leads` columns come after the driver's move.
-    design = np.hstack([_lagged(target, lag) if lag else target for lag in range(2 * leads + 1)])
-    moves = _lagged(drivers, leads)
+    design = np.hstack([shifted(target, lag) if lag else target for lag in range(2 * leads + 1)])
+    moves = shifted(drivers, leads)
     x, y = (each[: blocks * _BLOCK].reshape(blocks, _BLOCK, -1) for each in (design, moves))
     xtx, xty = ((x.transpose(0, 2, 1) @ each).cumsum(axis=0) for each in (x, y))
     xtx += 1e-6 * np.eye(design.shape[1])
@@ -452,7 +367,9 @@ def _needs_later_moves(target: np.ndarray, drivers: np.ndarray, overlaps: np.nda
         explained = (np.linalg.solve(xtx[:, first:, first:], xty[:, first:]) * xty[:, first:]).sum(axis=1)
         return (total - explained) / (count - design.shape[1] + first).clip(1)
 
-    one_sided = np.where(overlaps, residual_variance(leads - 1), residual_variance(leads))
+    one_sided = residual_variance(leads)
+    if overlaps.any():
+        one_sided = np.where(overlaps, residual_variance(leads - 1), one_sided)
     # Of a copy of the target, nothing is left to explain but rounding.
     enough = (count >= 2 * design.shape[1]) & (one_sided * count > _LEAST_UNEXPLAINED * total)
     return enough & (residual_variance(0) < (1 - _LATER_SHARE) * one_sided)
@@ -486,7 +403,7 @@ def _early_fixing(prepared: Sequence[Prepared], level: np.ndarray, cutoffs: np.n
         # A real follower of the driver is smooth, and lines up with an earlier mean.
         by_period = np.maximum(at_end, np.where(averaged, by_mean.max(axis=1), by_mean[:, 0]))
         found = by_day.max(axis=1) - by_period > _FIXING_PROOF
-        found = _lagged(found, 1) if wait else found
+        found = shifted(found, 1) if wait else found
         if found.any() and not witness:
             witness = {"driver": driver.column.name, "days": int(back[by_day[-1].argmax()])}
         proven |= found
@@ -516,5 +433,4 @@ def _log_likelihood(level: np.ndarray, candidates: np.ndarray) -> np.ndarray:
 
 def _by_recent_size(moves: np.ndarray) -> np.ndarray:
     """Scale each row by the recent size of all columns' moves, so that a few wild rows do not decide."""
-    sizes = pd.Series(np.abs(moves).mean(axis=1)).ewm(halflife=40, ignore_na=True).mean()
-    return np.nan_to_num(moves / sizes.clip(lower=1e-12).to_numpy()[:, None])
+    return safe_divide(moves, ewma(np.abs(moves).mean(axis=1, keepdims=True), _SIZE_HALF_LIFE).clip(1e-12))

@@ -11,15 +11,15 @@ from orecast.io.frequencies import SPECS
 from orecast.io.series import Finding, Series
 from orecast.io.timestamps import zone_named
 from orecast.messages import InputError, Message
-from orecast.panel.audit import audit, is_interpolated
+from orecast.panel.audit import audit
 from orecast.panel.bars import BAR_MOVES
 from orecast.panel.derived import derive, parts_first
 from orecast.panel.futures import by_date_rule, marks_rolls
 from orecast.panel.known_ahead import known_ahead_findings, known_ahead_values
 from orecast.panel.origins import Origins, make_origins
 from orecast.panel.panel import Column, Panel, Timeline
-from orecast.panel.point_in_time import PointInTimeSeries, Prepared, take_or_fill
-from orecast.panel.prepare import prepare
+from orecast.panel.point_in_time import PointInTimeSeries, take_or_fill
+from orecast.panel.prepare import Prepared, prepare
 from orecast.panel.quality import QualityReview, digest
 from orecast.panel.releases import ReleaseSchedule
 from orecast.panel.timings import Timings
@@ -49,7 +49,7 @@ def build_timeline(
     target = prepared[0]
     until = timings.last_date(as_of) if as_of else last_origin
     origins = make_origins(study.model_copy(update={"cutoff": timings.cutoff}), target, as_of, until)
-    if timings.is_assumed(study.target) and is_interpolated(target.point_in_time)[origins.positions[-1]]:
+    if timings.is_assumed(study.target) and target.filling.straight[origins.positions[-1]]:
         raise InputError("timeline.interpolated_target", name=study.target)
     each_row = origins.each_row or origins
     audited = audit(timings, prepared, each_row.positions, each_row.cutoffs)
@@ -135,7 +135,7 @@ def _panel(timings: Timings, prepared: list[Prepared], origins: Origins, seen: l
     back = np.arange(1, SPECS[origins.step].depth + 1)
     quoted = np.empty(shape)
     level = np.empty(shape)
-    recent = np.empty((*shape, len(back)))
+    recent = []
     dated = np.empty(shape, "datetime64[D]")
     stale = np.empty(shape, bool)
     factor = np.empty(shape)
@@ -149,7 +149,8 @@ def _panel(timings: Timings, prepared: list[Prepared], origins: Origins, seen: l
         rows = np.where(stale[:, index], -1, rows)
         quoted[:, index] = point_in_time.quoted(rows, cutoffs)
         level[:, index] = point_in_time.level(rows, cutoffs)
-        recent[:, index] = point_in_time.level(rows[:, None] - back, cutoffs[:, None])
+        if each.column.frequency == "daily":
+            recent.append(point_in_time.level(rows[:, None] - back, cutoffs[:, None]))
         if each.bars:
             bar[:, index] = each.bars.known(rows, cutoffs)
     columns = tuple(each.column for each in prepared)
@@ -160,7 +161,7 @@ def _panel(timings: Timings, prepared: list[Prepared], origins: Origins, seen: l
         origins.cutoffs,
         quoted,
         level,
-        recent,
+        np.stack(recent, axis=1) if recent else np.empty((shape[0], 0, len(back))),
         dated,
         stale,
         origins.outcome,

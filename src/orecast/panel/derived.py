@@ -12,8 +12,8 @@ from orecast.io.frequencies import Frequency
 from orecast.messages import InputError
 from orecast.panel.panel import Column
 from orecast.panel.periods import counted_from, days, period_end
-from orecast.panel.point_in_time import PointInTimeSeries, Prepared, combined, take_or_fill
-from orecast.panel.prepare import with_breaks
+from orecast.panel.point_in_time import PointInTimeSeries, combined, take_or_fill
+from orecast.panel.prepare import Prepared, with_breaks
 
 
 def parts_first(study: Study) -> list[str]:

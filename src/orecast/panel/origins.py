@@ -13,7 +13,7 @@ from orecast.messages import InputError
 from orecast.panel.calendars import Calendar, calendar_named, inferred_calendar, next_dates
 from orecast.panel.panel import OpenPeriod
 from orecast.panel.periods import DAY, period_end, run_ends
-from orecast.panel.point_in_time import Prepared
+from orecast.panel.prepare import Prepared
 from orecast.panel.releases import instants, local_dates
 
 AVERAGES: dict[str, Frequency] = {"week": "weekly", "month": "monthly", "quarter": "quarterly", "year": "yearly"}

@@ -7,7 +7,8 @@ tuned on some 200 real commodity prices, so that under one value in 2,000 is hel
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
+
+from orecast.stats.windows import shifted, trailing_max, trailing_mean, trailing_sum
 
 # How many earlier moves say what is usual for a price, and for a series that can be negative, such as a margin.
 PRICE_MEMORY = 60
@@ -61,6 +62,7 @@ def flag_outliers(
         rolls: True where the contract changes. Only a misplaced decimal point is doubted there.
         accepted: True where the user has confirmed the value, which is then never left out.
     """
+    values = values.astype(float)
     none = np.zeros(len(values), bool)
     breaks, rolls, accepted = (none if marks is None else marks for marks in (breaks, rolls, accepted))
     found = Outliers(np.full(len(values), "", "U7"), np.arange(len(values)), np.ones(len(values)))
@@ -99,13 +101,14 @@ def _find_leaps(values: np.ndarray, legs: tuple[np.ndarray, np.ndarray], accepte
 
 def _far_moves(values: np.ndarray, rolled: np.ndarray) -> np.ndarray:
     """Mark each value whose move lies far outside the moves before it. None of the values is zero."""
-    absolute = pd.Series(values).diff().abs()
-    relative = pd.Series(np.log(np.abs(values))).diff().abs()
-    negatives = pd.Series(values < 0).shift(fill_value=False).rolling(SPREAD_MEMORY, min_periods=1).sum()
+    absolute, relative = (np.abs(np.diff(each, prepend=np.nan)) for each in (values, np.log(np.abs(values))))
+    if not ((values < 0) | (relative > SMALLEST_OUTLIER)).any():
+        return np.zeros(len(values), bool)
+    negatives = trailing_sum(shifted(values < 0, 1), SPREAD_MEMORY)
     tested = (np.arange(len(values)) > FEWEST_MOVES) & ~rolled
 
-    def largest(moves: pd.Series, memory: int) -> pd.Series:
-        return moves.shift().rolling(memory, min_periods=2).max()
+    def largest(moves: np.ndarray, memory: int) -> np.ndarray:
+        return trailing_max(shifted(moves, 1, np.nan), memory, fewest=2)
 
     smallest = np.where(tested, SMALLEST_OUTLIER, SMALLEST_UNTESTED_OUTLIER)
     recent = largest(absolute, PRICE_MEMORY)
@@ -153,29 +156,32 @@ def _unit_change(ratio: float) -> float:
 
 def _spikes(values: np.ndarray, legs: np.ndarray) -> np.ndarray:
     """Mark the values that leap beyond the recent moves, and that the next value takes back."""
-    move = pd.Series(values).diff().where(pd.Series(legs).diff() == 0)
-    taken_back = (move + move.shift(-1)).abs() < move.abs() / 4
-    return sudden_moves(values, move) & taken_back.to_numpy()
+    move = np.where(np.diff(legs, prepend=-1) == 0, np.diff(values, prepend=np.nan), np.nan)
+    taken_back = np.abs(move + np.append(move[1:], np.nan)) < np.abs(move) / 4
+    return sudden_moves(values, move) & taken_back
 
 
-def sudden_moves(values: np.ndarray, move: pd.Series) -> np.ndarray:
+def sudden_moves(values: np.ndarray, move: np.ndarray) -> np.ndarray:
     """Mark the values whose `move` from the one before is far beyond the recent moves. They may yet be real."""
-    size = move.abs()
-    past = size.shift().rolling(PRICE_MEMORY, min_periods=FEWEST_MOVES)
-    before = pd.Series(values).shift()
+    size = np.abs(move)
+    past = shifted(size, 1, np.nan)
+    mean = trailing_mean(past, PRICE_MEMORY, FEWEST_MOVES)
+    largest = trailing_max(past, PRICE_MEMORY, FEWEST_MOVES)
+    before = shifted(values, 1, np.nan)
     # Against the mean alone, every tick of a sticky price would be a spike.
-    far = (size > SPIKE_OVER_MEAN * past.mean()) & (size > SPIKE_OVER_LARGEST * past.max())
+    far = (size > SPIKE_OVER_MEAN * mean) & (size > SPIKE_OVER_LARGEST * largest)
     # Rain and volume leap by nature, and a price that turns negative is judged as a leap.
-    calm = (past.mean() < 0.1 * before) & (values > 0)
-    return (far & calm & (size > SMALLEST_SPIKE * before)).to_numpy()
+    calm = (mean < 0.1 * before) & (values > 0)
+    return far & calm & (size > SMALLEST_SPIKE * before)
 
 
 def _missing_zeros(values: np.ndarray, sound: np.ndarray) -> np.ndarray:
     """Mark the zeros that the sound values before them could not have reached."""
-    past = pd.Series(values[sound])
-    largest = past.diff().abs().rolling(FEWEST_MOVES, min_periods=1).max()
+    past = values[sound]
+    largest = trailing_max(np.abs(np.diff(past, prepend=np.nan)), FEWEST_MOVES)
     # A switch that has only ever been 1 may well be 0.
-    reachable = (past.cummin() < 0) | (past <= ZERO_REACH * largest) | (past == 1).cummin()
+    switch = np.logical_and.accumulate(past == 1)
+    reachable = (np.minimum.accumulate(past) < 0) | (past <= ZERO_REACH * largest) | switch
     zero = values == 0
-    real = zero & np.append(False, reachable.to_numpy(bool))[np.cumsum(sound)]
+    real = zero & np.append(False, reachable)[np.cumsum(sound)]
     return zero & ~np.logical_or.accumulate(real)

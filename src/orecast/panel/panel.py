@@ -46,7 +46,7 @@ class Panel:
     quoted: np.ndarray
     # [n, k]: `quoted` less every roll gap and declared break so far, so that its differences are real moves.
     level: np.ndarray
-    # [n, k, d]: `level` one to d of the series' own rows before its latest. d is the step's `depth`.
+    # [n, daily series, d]: `level` one to d of the series' own rows before its latest. d is the step's `depth`.
     recent: np.ndarray
     # [n, k] datetime64[D]: the date of the latest row released, stale or not; NaT before the first.
     dated: np.ndarray

@@ -1,14 +1,11 @@
 """One series, cleaned and timed, which can say what it showed at any instant."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from orecast.io.frequencies import SPECS
-from orecast.panel.bars import Bars
-from orecast.panel.panel import Column
 from orecast.panel.periods import changes
 
 _STALE_AFTER = np.array([pace.stale for pace in SPECS.values()], "timedelta64[D]")
@@ -89,7 +86,7 @@ class PointInTimeSeries:
         """Return the value of each row as it was quoted at an instant."""
         factors = take_or_fill(self.factors, positions, 1.0)
         values = self.values.known(positions, moments)
-        return np.where(factors == 1, values, round_significant(values * factors))
+        return values if (factors == 1).all() else np.where(factors == 1, values, round_significant(values * factors))
 
     def level(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
         """Look up each row's value at an instant, less its roll gaps and breaks."""
@@ -127,25 +124,3 @@ def combined(
     result = formula(rows, *(values.known(positions[rows], moments) for values, positions in parts))
     sound = np.isfinite(result)
     return Vintages.of(rows[sound], moments[sound], result[sound])
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A series ready for the panel, with all that was noticed on the way."""
-
-    column: Column
-    point_in_time: PointInTimeSeries
-    # The dates on which the market was open, which include those of rows left out.
-    open_days: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
-    # Rows left out: `fault` (the kind of its finding), `date`, `at`, `row`, `value`; and for a value that was
-    # left out only until the next one bore it out, the instant when it was `confirmed`.
-    left_out: pd.DataFrame | None = None
-    # `date`, `at`, `from`, `to`, `gap`.
-    rolls: pd.DataFrame | None = None
-    # If it has several contracts on each day, all their first prices: `date`, `at`, `contract`, `value`, and whether
-    # that value `waited` for a later one to bear it out.
-    contract_prices: pd.DataFrame | None = None
-    # The dates of the breaks that the study declares.
-    breaks: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
-    # The rest of a future's bars, where the study names their columns.
-    bars: Bars | None = None

@@ -1,16 +1,18 @@
 """From a series' rows to its point-in-time form: releases, the held contract, outliers, rolls and flows."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from orecast.config.series import SeriesSpec
 from orecast.io.frequencies import SPECS, Frequency
-from orecast.io.series import Series
+from orecast.io.series import Series, with_columns
 from orecast.messages import InputError
-from orecast.panel.bars import make_bars, with_next_opens
+from orecast.panel.bars import Bars, make_bars, with_next_opens
+from orecast.panel.filling import Filling
 from orecast.panel.futures import (
     contract_numbers,
     count_passed,
@@ -23,11 +25,38 @@ from orecast.panel.futures import (
 from orecast.panel.outliers import flag_outliers
 from orecast.panel.panel import Column
 from orecast.panel.periods import DAY, changes, days, month_number, month_start, period_end
-from orecast.panel.point_in_time import PointInTimeSeries, Prepared, Vintages, combined
+from orecast.panel.point_in_time import PointInTimeSeries, Vintages, combined
 from orecast.panel.releases import ReleaseSchedule
 
 # The instant at which the target's value for each date came out.
 OriginReleases = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A series ready for the panel, with all that was noticed on the way."""
+
+    column: Column
+    point_in_time: PointInTimeSeries
+    # The dates on which the market was open, which include those of rows left out.
+    open_days: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
+    # Rows left out: `fault` (the kind of its finding), `date`, `at`, `row`, `value`; and for a value that was
+    # left out only until the next one bore it out, the instant when it was `confirmed`.
+    left_out: pd.DataFrame | None = None
+    # `date`, `at`, `from`, `to`, `gap`.
+    rolls: pd.DataFrame | None = None
+    # If it has several contracts on each day, all their first prices: `date`, `at`, `contract`, `value`, and whether
+    # that value `waited` for a later one to bear it out.
+    contract_prices: pd.DataFrame | None = None
+    # The dates of the breaks that the study declares.
+    breaks: np.ndarray = field(default_factory=lambda: np.zeros(0, "datetime64[D]"))
+    # The rest of a future's bars, where the study names their columns.
+    bars: Bars | None = None
+
+    @cached_property
+    def filling(self) -> Filling:
+        """The signs that it was filled in. Every target that reads the series shares them."""
+        return Filling.of(self.point_in_time, self.column.frequency)
 
 
 def prepare(
@@ -40,10 +69,11 @@ def prepare(
     every = name_delivery_months(rows) if "delivery_month" in rows else rows
     rows, table = _held(name, spec, every)
     # A release that comes after a later date's can revise history, but is never the latest value.
-    leads = days(rows["date"]) == np.maximum.accumulate(days(rows["date"]))
-    latest = _judged(spec, series, rows[leads])
-    late = rows[~leads]
-    sound = latest[latest["fault"].to_numpy() == ""]
+    dates = days(rows["date"])
+    leads = dates == np.maximum.accumulate(dates)
+    latest = _judged(spec, series, _where(rows, leads))
+    late = _where(rows, ~leads)
+    sound = _where(latest, latest["fault"].to_numpy() == "")
     gaps = roll_gaps(sound, table)
     point_in_time = _with_flows(_point_in_time(spec, sound, late, gaps), spec, series.frequency)
     unit = spec.unit or (f"{series.unit}/d" if series.unit and spec.per_day else series.unit)
@@ -52,12 +82,17 @@ def prepare(
     )
     left_out = _left_out(every, latest, late)
     rolls = _roll_table(sound, gaps)
-    open_days = np.unique(days(latest["date"]))
+    open_days = np.unique(dates[leads])
     prepared = Prepared(column, with_breaks(point_in_time, spec), open_days, left_out, rolls, table, days(spec.breaks))
     if not spec.bar:
         return prepared
     first = sound.drop_duplicates("date")
     return replace(prepared, bars=make_bars(spec, first, schedule))
+
+
+def _where(rows: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
+    """Select rows by a mask. Most masks here keep all, which then costs nothing."""
+    return rows if kept.all() else rows.take(np.flatnonzero(kept))
 
 
 def timed(spec: SeriesSpec, rows: pd.DataFrame, schedule: ReleaseSchedule, origins: OriginReleases) -> pd.DataFrame:
@@ -75,7 +110,9 @@ def timed(spec: SeriesSpec, rows: pd.DataFrame, schedule: ReleaseSchedule, origi
         # What is announced for a later date is the series' current value only from then.
         if spec.known_ahead:
             at = np.maximum(at, schedule.scheduled(dates, frequencies))
-    rows = rows.assign(at=at, pace=frequencies).iloc[np.argsort(at, kind="stable")]
+    rows = with_columns(rows, at=at, pace=frequencies)
+    if (at[1:] < at[:-1]).any():
+        rows = rows.iloc[np.argsort(at, kind="stable")]
     if "release_date" not in rows:
         return rows
     return rows.drop_duplicates(
@@ -125,13 +162,15 @@ def _judged(spec: SeriesSpec, series: Series, rows: pd.DataFrame) -> pd.DataFram
         fault[kept] = found.kind
         factor[kept] = found.factor
         at[kept] = at[kept[found.confirmed_by]]
-    return rows.assign(fault=pd.Series(fault, rows.index, object), leg=leg, factor=factor, arrived=rows["at"], at=at)
+    return with_columns(
+        rows, fault=pd.Series(fault, rows.index, object), leg=leg, factor=factor, arrived=rows["at"].to_numpy(), at=at
+    )
 
 
 def _point_in_time(spec: SeriesSpec, sound: pd.DataFrame, late: pd.DataFrame, gaps: np.ndarray) -> PointInTimeSeries:
     """Build the point-in-time series from the sound rows and their late releases."""
     dates, firsts = np.unique(days(sound["date"]), return_index=True)
-    first = sound.iloc[firsts]
+    first = sound if len(firsts) == len(sound) else sound.iloc[firsts]
     releases = (
         pd.concat([sound, _revisions(spec, first, late)]).sort_values("at", kind="stable") if len(late) else sound
     )
@@ -182,9 +221,11 @@ def with_breaks(point_in_time: PointInTimeSeries, spec: SeriesSpec) -> PointInTi
     return replace(point_in_time, offset=point_in_time.offset + np.cumsum(gaps))
 
 
-def _left_out(every: pd.DataFrame, latest: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame:
-    """List the rows that are not used, each with its reason."""
-    waited = latest["at"] > latest["arrived"]
+def _left_out(every: pd.DataFrame, latest: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame | None:
+    """List the rows that are not used, each with its reason; None if all are."""
+    waited = latest["at"].to_numpy() > latest["arrived"].to_numpy()
+    if len(every) == len(latest) and not (waited | (latest["fault"].to_numpy() != "")).any():
+        return None
     latest = latest.assign(
         fault=latest["fault"].mask(waited, "slip"), at=latest["arrived"], confirmed=latest["at"].where(waited)
     )

@@ -11,7 +11,7 @@ from orecast.io.frequencies import FREQUENCIES, SPECS
 from orecast.io.series import Finding, Series
 from orecast.messages import Message
 from orecast.panel.periods import DAY, changes, days, month_number
-from orecast.panel.point_in_time import Prepared
+from orecast.panel.prepare import Prepared
 from orecast.panel.releases import ReleaseSchedule
 
 # Of each kind in one series, only the latest few are listed one by one.
@@ -58,7 +58,7 @@ class QualityReview:
 
     def _left_out(self) -> Iterator[Finding]:
         """Yield a finding for each row that was left out."""
-        if (rows := self.prepared.left_out) is None or rows.empty:
+        if (rows := self.prepared.left_out) is None:
             return
         dates = days(rows["date"])
         shown = rows["at"].to_numpy() <= self.cutoff if self.until is None else dates <= self.until
@@ -66,9 +66,8 @@ class QualityReview:
             shown &= ~(rows["confirmed"].to_numpy() <= self.cutoff)
         point_in_time = self.prepared.point_in_time
         latest = point_in_time.latest(np.array([self.cutoff]))
-        for (fault, row, value), day in zip(
-            rows.loc[shown, ["fault", "row", "value"]].values, dates[shown], strict=True
-        ):
+        listed = (rows[name].to_numpy(object)[shown] for name in ("fault", "row", "value"))
+        for fault, row, value, day in zip(*listed, dates[shown], strict=True):
             finding = self._finding(fault, row, day, value=_shown(value))
             if self.until is not None and day > self.origin:
                 message = Message("timeline.latest", cause=finding.message, origin=str(self.origin))
@@ -98,10 +97,11 @@ class QualityReview:
         """Yield a finding for each long gap between rows."""
         point_in_time = self.prepared.point_in_time
         dates = point_in_time.dates[seen]
-        months = month_number(point_in_time.dates[seen])
         long = np.diff(dates) / DAY > _GAP_DAYS[point_in_time.frequencies[seen[1:]]]
-        only_january = (np.diff(months) == 2) & (months[1:] % 12 == 1) & (self.prepared.column.frequency == "monthly")
-        for row in np.flatnonzero(long & ~only_january) + 1:
+        rows = np.flatnonzero(long) + 1
+        months = month_number(dates[rows])
+        only_january = (months - month_number(dates[rows - 1]) == 2) & (months % 12 == 1)
+        for row in rows[~(only_january & (self.prepared.column.frequency == "monthly"))]:
             apart = int((dates[row] - dates[row - 1]) / DAY)
             yield self._finding("gap", point_in_time.rows[row], dates[row], since=str(dates[row - 1]), days=apart)
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from orecast.stats.windows import trailing_mean
+
 # Markets change their tick, so only the latest moves count.
 RECENT_MOVES = 120
 # An odd quote, such as a roll or a price restated for tax, does not hide the step.
@@ -18,22 +20,23 @@ def price_steps(quotes: np.ndarray) -> np.ndarray:
     """
     moves = np.abs(np.diff(quotes, prepend=quotes[:1]))
     moved = moves > 1e-9 * np.abs(quotes)
-    changes = pd.Series(moves[moved])
+    changes = moves[moved]
     # While changes are few, a typical one is taken to be at most a hundredth of the price.
     count = np.cumsum(moved)
     usual = np.where(quotes == 0, 1.0, np.abs(quotes) / 100)
-    typical = np.append(np.nan, changes.rolling(RECENT_MOVES, min_periods=1).median())[count]
+    typical = np.append(np.nan, pd.Series(changes).rolling(RECENT_MOVES, min_periods=1).median())[count]
     typical = np.where(count < FEWEST_MOVES, np.fmin(typical, usual), typical)
     powers = np.floor(np.log10(typical) + 1e-9).astype(int)
 
-    steps = np.array([float(f"1e{power - 1}") for power in powers])
-    for power in range(powers.min() - 3, powers.max() + 1):
-        for step in (float(f"{size}e{power}") for size in (1, 2, 2.5, 5)):
-            multiples = changes / step
-            whole = ((multiples - multiples.round()).abs() < 1e-3) & (multiples > 0.5)
-            share = np.append(0, whole.rolling(RECENT_MOVES, min_periods=FEWEST_MOVES).mean())[count]
-            steps[(share >= ON_THE_STEP - 1e-9) & (powers - 3 <= power) & (power <= powers)] = step
-    return steps
+    sizes = [(power, size) for power in range(powers.min() - 3, powers.max() + 1) for size in (1, 2, 2.5, 5)]
+    candidates = np.array([float(f"{size}e{power}") for power, size in sizes])
+    multiples = changes[:, None] / candidates
+    whole = (np.abs(multiples - multiples.round()) < 1e-3) & (multiples > 0.5)
+    shares = np.vstack([np.zeros(len(sizes)), trailing_mean(whole, RECENT_MOVES, FEWEST_MOVES)])[count]
+    below = powers[:, None] - [power for power, _ in sizes]
+    fits = (shares >= ON_THE_STEP - 1e-9) & (below >= 0) & (below <= 3)
+    largest = len(sizes) - 1 - fits[:, ::-1].argmax(axis=1)
+    return candidates[np.where(fits.any(axis=1), largest, (below == 1).argmax(axis=1))]
 
 
 def price_step(quotes: np.ndarray) -> float:

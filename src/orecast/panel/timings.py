@@ -153,7 +153,7 @@ class Timings:
 
     def _dates(self, name: str) -> np.ndarray:
         """Get the dates of a series' rows, as days."""
-        return days(self.series[name].rows["date"])
+        return self.series[name].days
 
     def _home(self, name: str) -> tuple:
         """Identify a series' table: by the study's file, and not by the export that last gave a row."""

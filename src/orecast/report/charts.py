@@ -36,7 +36,7 @@ def _prices(field: str) -> alt.Y:
 def _ahead(result: Result) -> pd.DataFrame:
     """Gather the forecast and its bands at every step, from the last price at the origin."""
     distribution = result.evaluation.ensemble
-    latest = result.forecast[result.forecast.model == "ensemble"]
+    latest = result.ensemble_forecast
     bands = dict(zip(BANDS, distribution.quantiles_at(list(BANDS.values()))[-1].T, strict=True))
     steps = pd.DataFrame({"date": distribution.dates[-1], "forecast": distribution.forecast[-1], **bands})
     start = pd.DataFrame(

@@ -33,7 +33,7 @@ def summary(result: Result) -> dict[str, Any]:
         "simulated": result.study.simulated,
         "origin": str(result.timeline.panel.origins[-1]),
         "horizons": records(result.verdicts),
-        "forecast": records(result.forecast.query("model == 'ensemble'").drop(columns=["model", "actual"])),
+        "forecast": records(result.ensemble_forecast.drop(columns=["model", "actual"])),
         "scores": records(result.scores),
         "weights": records(result.weights),
         "drivers": records(result.drivers),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from orecast.backtest.distribution import CHANCES
@@ -46,14 +47,15 @@ class OverviewRow:
     savings: pd.DataFrame | None = None
 
 
-def overview_row(label: str, place: Path, result: Result) -> OverviewRow:
+def overview_row(label: str, place: Path, result: Result, has_report: bool = True) -> OverviewRow:
     """Reduce a result to what the overview shows of it."""
-    rows = result.forecast.query("model == 'ensemble'")[_FORECAST]
-    rows = rows.merge(result.verdicts[["horizon", "verdict", "skill"]], how="left")
+    rows = {name: result.ensemble_forecast[name] for name in _FORECAST}
+    judged = [result.verdict_by_horizon.get(horizon, {}) for horizon in rows["horizon"]]
+    verdicts = {name: [each.get(name, np.nan) for each in judged] for name in ("verdict", "skill")}
     return OverviewRow(
         title=result.title,
-        rows=rows.assign(study=label, target=result.study.target, unit=result.unit),
-        link=(place / "report.html").as_posix(),
+        rows=pd.DataFrame({"study": label, "target": result.study.target, "unit": result.unit, **rows, **verdicts}),
+        link=(place / "report.html").as_posix() if has_report else None,
         last=words.last_price(result),
         calls=[(call, quoted_figures(result, call)) for call in first_screen_forecasts(result)],
         morning_call=call_advice(result),

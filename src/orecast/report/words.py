@@ -77,22 +77,24 @@ def quoted_figures(result: Result, call: ShownForecast) -> list[str]:
 def shown_forecast(result: Result, row: Any) -> ShownForecast:
     """Round and word one row of the long table, and add its horizon's verdict."""
     price, low, high = (quotable(result, value, row.last) for value in (row.forecast, row.q10, row.q90))
-    judged = result.verdicts.set_index("horizon")
+    judged = result.verdict_by_horizon.get(
+        row.horizon, {"verdict": "untested", "skill": np.nan, "count": 0, "needed": 0}
+    )
     ahead = result.timeline.ahead
     return ShownForecast(
         horizon=row.horizon,
         when=horizon_label(result, row.horizon),
         date=row.date,
-        provisional=bool(ahead.provisional[ahead.date == row.date].any()),
+        provisional=bool(ahead["provisional"].to_numpy()[ahead["date"].to_numpy() == row.date].any()),
         price=price,
         move=round_to_tick(row.forecast - row.last, result.tick),
         low=low,
         high=high,
         chances=_percents(np.array([row.p_fall, row.p_flat, row.p_rise])),
-        verdict=judged.verdict.get(row.horizon, "untested").replace(" ", "_"),
-        skill=judged.skill.get(row.horizon, np.nan),
-        count=judged["count"].get(row.horizon, 0),
-        needed=judged.needed.get(row.horizon, 0),
+        verdict=judged["verdict"].replace(" ", "_"),
+        skill=judged["skill"],
+        count=judged["count"],
+        needed=judged["needed"],
     )
 
 
@@ -105,14 +107,13 @@ def _percents(chances: np.ndarray) -> tuple[int, ...]:
 
 def all_forecasts(result: Result) -> list[ShownForecast]:
     """List the ensemble's latest forecast at every horizon."""
-    rows = result.forecast[result.forecast.model == "ensemble"].sort_values("horizon")
-    return [shown_forecast(result, row) for row in rows.itertuples()]
+    return [shown_forecast(result, row) for row in result.ensemble_rows]
 
 
 def first_screen_forecasts(result: Result) -> list[ShownForecast]:
     """List the forecasts that the first screen shows."""
     shown = {0, *shown_horizons(result)}
-    return [call for call in all_forecasts(result) if call.horizon in shown]
+    return [shown_forecast(result, row) for row in result.ensemble_rows if row.horizon in shown]
 
 
 def leading_forecast(result: Result) -> ShownForecast:
@@ -246,9 +247,10 @@ def old_backtest(result: Result) -> list[str]:
 
 def lost_drivers(result: Result) -> list[str]:
     """Warn if the verdict was earned with drivers that are now stale."""
-    stale = [finding.series for finding in result.timeline.findings if finding.kind == "stale"]
-    for judged in result.verdicts[result.verdicts.verdict == "skill"].itertuples() if stale else ():
-        worth = result.worth[result.worth.driver.isin(stale) & (result.worth.horizon == judged.horizon)]
+    if (lost := result.worth_of_stale).empty:
+        return []
+    for judged in result.verdicts[result.verdicts.verdict == "skill"].itertuples():
+        worth = lost[lost.horizon == judged.horizon]
         if worth.worth.sum() >= MUCH_OF_THE_SKILL * judged.skill:
             large = worth[worth.worth >= worth.worth.max() / 4].sort_values("worth", ascending=False)
             return [translate("report.lost_drivers", names=list(large.driver))]

@@ -123,6 +123,8 @@ def existing_store(given: StudyLike, study: Study) -> Path | None:
     file = Path(given)
     if (path := store_of(file, study)).exists():
         return path
+    if not any(file.parent.glob(store_path(Path("*")).name)):
+        return None
     return _store_of_other_form(file, study) or _store_of_former_name(file, study) or _store_left_behind(file, study)
 
 
@@ -239,7 +241,8 @@ def prepared_desk(
     from orecast.live.replay import read_desk, run_desk
 
     own = own_members(models, study) if isinstance(models, Mapping) else None
-    stores = {name: existing_store(given, for_target(study, name)) for name in study.targets or (study.target,)}
+    read = [name for group in study.units_of_work if not set(asked).isdisjoint(group) for name in group]
+    stores = {name: existing_store(given, for_target(study, name)) for name in read}
     arrivals = Arrivals(sources, accept=accepted_series(study, accept), former_stores=former_stores(given, study))
     desk = read_desk(study, stores, arrivals, asked, as_of)
     return desk, partial(run_desk, desk, asked, as_of, own_models=own)

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, compress
+from operator import not_
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from orecast.messages import InputError, Language, language, or_raise, use_language
 from orecast.runner.places import is_toml
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 # A process takes about as long to start as three targets do to run, and holds most of a gigabyte.
 FEWEST_PER_PROCESS = 3
 MOST_PROCESSES = 4
+
+T = TypeVar("T")
 
 on_cluster = ContextVar("on_cluster", default=False)
 
@@ -83,27 +87,44 @@ def by_study(todo: Sequence[TargetJob]) -> dict[Path, list[TargetJob]]:
     return groups
 
 
-def finish_all(runs: "Sequence[tuple[list[TargetJob], Run]]", with_files: bool) -> "Iterator[Finished]":
-    """Make each study's run, and build its targets' files.
+@dataclass(frozen=True)
+class Work:
+    """Targets that are forecast together, and the run that does it."""
 
-    A study of one target goes whole to a process. One of many is fitted here, once, and its results are shared out.
+    jobs: list[TargetJob]
+    run: "Run"
+    with_reports: bool
+    # It is one of several pieces of about its size, so that each may go whole to a process.
+    is_piece: bool
+
+
+def finish_all(work: Sequence[Work]) -> "Iterator[Finished]":
+    """Make each run, and build its targets' files.
+
+    A study of one target goes whole to a process, as does each pool of a large desk. Any other is fitted here, in
+    threads, and its reports are shared out. On a cluster, the workers get the fits and then the results.
     """
-    lone = [partial(_run_alone, own[0], run, with_files, language()) for own, run in runs if len(own) == 1]
-    yield from _shared_out(lone)
-    for own, run in runs:
-        if len(own) > 1:
-            results = zip(own, _results(run, len(own)), strict=True)
-            yield from _shared_out([partial(_finish, job, result, with_files, language()) for job, result in results])
+    goes_whole = [each.is_piece and not on_cluster.get() for each in work]
+    pieces = list(compress(work, goes_whole))
+    tasks = [partial(_run_whole, each, language()) for each in pieces]
+    yield from chain.from_iterable(_shared_out(tasks, sum(len(each.jobs) for each in pieces)))
+    for each in compress(work, map(not_, goes_whole)):
+        results = zip(each.jobs, _results(each.run, len(each.jobs)), strict=True)
+        finishes = [partial(_finish, job, result, each.with_reports, language()) for job, result in results]
+        yield from _shared_out(finishes, len(finishes) * each.with_reports)
 
 
-def _shared_out(tasks: "Sequence[Callable[[], Finished]]") -> "Iterator[Finished]":
-    """Do the tasks: in processes if there are enough, since scores and reports hold the interpreter's lock."""
+def _shared_out(tasks: Sequence[Callable[[], T]], targets: int) -> Iterator[T]:
+    """Do the tasks: in processes if they hold enough targets' work, most of which needs the interpreter's lock."""
     from joblib import Parallel, cpu_count, delayed
 
-    workers = min(cpu_count(), len(tasks) // FEWEST_PER_PROCESS, MOST_PROCESSES)
-    if on_cluster.get() or workers < 2:
+    jobs = (delayed(task)() for task in tasks)
+    if on_cluster.get() and tasks:
+        return Parallel(-1, return_as="generator_unordered", batch_size=1)(jobs)
+    workers = min(cpu_count(), len(tasks), targets // FEWEST_PER_PROCESS, MOST_PROCESSES)
+    if workers < 2:
         return (task() for task in tasks)
-    return Parallel(workers, "loky", return_as="generator_unordered", batch_size=1)(delayed(task)() for task in tasks)
+    return Parallel(workers, "loky", return_as="generator_unordered", batch_size=1)(jobs)
 
 
 def _results(run: "Run", count: int) -> "list[Result | InputError]":
@@ -114,20 +135,25 @@ def _results(run: "Run", count: int) -> "list[Result | InputError]":
         return [error] * count
 
 
-def _run_alone(job: TargetJob, run: "Run", with_files: bool, lang: Language) -> "Finished":
-    """Run a study of one target, and finish it."""
+def _run_whole(work: Work, lang: Language) -> "list[Finished]":
+    """Make a run, and finish its targets."""
     with use_language(lang):
-        return _finish(job, _results(run, 1)[0], with_files, lang)
+        results = zip(work.jobs, _results(work.run, len(work.jobs)), strict=True)
+        return [_finish(job, result, work.with_reports, lang) for job, result in results]
 
 
-def _finish(job: TargetJob, result: "Result | InputError", with_files: bool, lang: Language) -> "Finished":
+def _finish(job: TargetJob, result: "Result | InputError", with_report: bool, lang: Language) -> "Finished":
     """Reduce a target's result to its files and its row of the overview."""
     from orecast.report import overview
-    from orecast.report.files import run_files
 
     with use_language(lang):
         try:
             result = or_raise(result)
-            return job, overview.overview_row(job.label, job.place, result), run_files(result) if with_files else {}
+            row = overview.overview_row(job.label, job.place, result, with_report)
+            if not with_report:
+                return job, row, {}
+            from orecast.report.files import run_files
+
+            return job, row, run_files(result)
         except InputError as error:
             return job, overview.refused_row(job.label, error), {}

@@ -6,25 +6,37 @@ import numpy as np
 import pandas as pd
 
 
-def rmse(rows: pd.DataFrame) -> float:
-    """Compute the root mean squared error."""
-    return float(np.sqrt(np.mean((rows.forecast - rows.actual) ** 2)))
+def columns(rows: pd.DataFrame, *names: str) -> list[np.ndarray]:
+    """Take columns as arrays, on which arithmetic costs far less."""
+    return [rows[name].to_numpy() for name in names]
+
+
+def mean(values: np.ndarray) -> float:
+    """Average the values that are known. It is NaN if there are none."""
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else np.nan
+
+
+def rmse(rows: pd.DataFrame, forecast: str = "forecast") -> float:
+    """Compute the root mean squared error of the column `forecast`."""
+    return mean(np.subtract(*columns(rows, forecast, "actual")) ** 2) ** 0.5
 
 
 def mae(rows: pd.DataFrame) -> float:
     """Compute the mean absolute error."""
-    return float((rows.forecast - rows.actual).abs().mean())
+    return mean(np.abs(np.subtract(*columns(rows, "forecast", "actual"))))
 
 
 def percentage_errors(rows: pd.DataFrame) -> pd.Series:
     """Divide each absolute error by the actual price. All are NaN for a price that reaches zero."""
-    positive = rows[["actual", "last"]].min(axis=None) > 0
-    return (rows.forecast - rows.actual).abs() / (rows.actual if positive else np.nan)
+    last, forecast, actual = columns(rows, "last", "forecast", "actual")
+    positive = not ((actual <= 0) | (last <= 0)).any()
+    return pd.Series(np.abs(forecast - actual) / (actual if positive else np.nan), rows.index)
 
 
 def relative_rmse(rows: pd.DataFrame) -> float:
     """Compute the RMSE over no-change's, which is 1 if the price never moved."""
-    naive = rmse(rows.assign(forecast=rows["last"]))
+    naive = rmse(rows, "last")
     return rmse(rows) / naive if naive else 1.0
 
 
@@ -41,19 +53,28 @@ def pinball_loss(actual: np.ndarray, quantiles: np.ndarray, levels: Sequence[flo
 
 def coverage(rows: pd.DataFrame) -> float:
     """Compute the share of outcomes inside the 80% range, its ends included."""
-    return float(rows.actual.between(rows.q10, rows.q90).mean())
+    low, actual, high = columns(rows, "q10", "actual", "q90")
+    return mean((low <= actual) & (actual <= high))
+
+
+def moves(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Give each row's forecast move and its real one."""
+    last, forecast, actual = columns(rows, "last", "forecast", "actual")
+    return forecast - last, actual - last
 
 
 def called_right(rows: pd.DataFrame) -> pd.Series:
     """Mark with 1 the rows whose forecast and outcome moved the same way, and the others with 0."""
-    return ((rows.forecast - rows["last"]) * (rows.actual - rows["last"]) > 0).astype(float)
+    return pd.Series(np.multiply(*moves(rows)) > 0, rows.index, float)
 
 
 def direction_recall(rows: pd.DataFrame) -> float:
     """Compute the share of the price's moves that were called right. Calling no change counts as a miss."""
-    return float(called_right(rows)[rows.actual != rows["last"]].mean())
+    forecast, actual = moves(rows)
+    return mean((forecast * actual > 0)[actual != 0])
 
 
 def direction_precision(rows: pd.DataFrame) -> float:
     """Compute the share of right directions, where the price moved and a direction was called."""
-    return direction_recall(rows[rows.forecast != rows["last"]])
+    agreement = np.multiply(*moves(rows))
+    return mean(agreement[agreement != 0] > 0)

@@ -1,31 +1,81 @@
 """Exponentially weighted means and regressions, kept up to date along the walk from outcomes already observed."""
 
+from functools import lru_cache
+
 import numpy as np
-import pandas as pd
 
 # Estimates are renewed at every this many origins, counted from the first.
 STRIDE = 5
 SWEEPS = 25
+# Fading sums are taken in runs of at most so many half-lives and rows, over which no weight can overflow.
+RUN_HALF_LIVES = 500
+LONGEST_RUN = 4096
+
+
+def fading_sum(values: np.ndarray, half_life: float, counted: np.ndarray | None = None) -> np.ndarray:
+    """Sum each column up to each row, with weights that halve every `half_life` rows.
+
+    It is a cumulative sum under growing weights, so a row's result is the same to the last bit whatever rows follow.
+
+    Args:
+        values: Finite numbers, with the rows first.
+        half_life: In rows.
+        counted: Of the same shape, the rows by which each column ages. The default is all.
+    """
+    growth = _growth(half_life)
+    sums = np.empty(values.shape)
+    carried: np.ndarray | float = 0.0
+    for start in range(0, len(values), len(growth) - 1):
+        rows = slice(start, start + len(growth) - 1)
+        run = sums[rows]
+        every_row = growth[1 : len(run) + 1].reshape(-1, *[1] * (values.ndim - 1))
+        weights = every_row if counted is None else growth[counted[rows].cumsum(axis=0)]
+        np.multiply(values[rows], weights, out=run)
+        run[0] += carried
+        run.cumsum(axis=0, out=run)
+        run /= weights
+        carried = run[-1]
+    return sums
+
+
+@lru_cache(maxsize=256)
+def _growth(half_life: float) -> np.ndarray:
+    """List the weights of one run's rows against that of the row before it, which comes first."""
+    rows = int(np.clip(RUN_HALF_LIVES * half_life, 1, LONGEST_RUN))
+    return np.exp2(np.arange(rows + 1) / half_life)
 
 
 def ewma(values: np.ndarray, half_life: float) -> np.ndarray:
     """Compute the exponentially weighted mean of each column up to each row, passing over NaN."""
-    return pd.DataFrame(values).ewm(halflife=half_life, ignore_na=True).mean().to_numpy().reshape(values.shape)
+    known = np.isfinite(values)
+    # By the count of values so far: the sum of their weights.
+    weights = np.append(np.nan, fading_sum(np.ones(len(values)), half_life))
+    if known.all():
+        return (fading_sum(values, half_life).T / weights[1:]).T
+    return fading_sum(np.where(known, values, 0), half_life, known) / weights[known.cumsum(axis=0)]
+
+
+def zero_unless_finite(values: np.ndarray) -> np.ndarray:
+    """Replace NaN and infinities with 0."""
+    return np.where(np.isfinite(values), values, 0)
 
 
 def safe_divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     """Divide, giving 0 where either side is unknown or the divisor is 0."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(top / bottom, nan=0.0, posinf=0.0, neginf=0.0)
+        return zero_unless_finite(top / bottom)[()]
 
 
 def observed_sum(values: np.ndarray, horizon: int, half_life: float) -> np.ndarray:
     """Compute, at each renewal, the fading sum of the rows whose outcome, `horizon` steps on, is known."""
-    padded = np.concatenate([np.zeros((horizon + STRIDE - 1, *values.shape[1:])), np.nan_to_num(values)])
+    return fading_sum(_newly_observed(values, horizon).sum(axis=1), half_life / STRIDE)
+
+
+def _newly_observed(values: np.ndarray, horizon: int) -> np.ndarray:
+    """Group the rows as [renewals, STRIDE, ...], by the renewal that first knows their outcome. NaN becomes 0."""
+    padded = np.concatenate([np.zeros((horizon + STRIDE - 1, *values.shape[1:])), zero_unless_finite(values)])
     renewals = -(-len(values) // STRIDE)
-    blocks = padded[: renewals * STRIDE].reshape(renewals, STRIDE, *values.shape[1:]).sum(axis=1)
-    sums = pd.DataFrame(blocks.reshape(renewals, -1)).ewm(halflife=half_life / STRIDE).sum()
-    return sums.to_numpy().reshape(blocks.shape)
+    return padded[: renewals * STRIDE].reshape(renewals, STRIDE, *values.shape[1:])
 
 
 def by_row(renewed: np.ndarray, count: int) -> np.ndarray:
@@ -37,9 +87,9 @@ def moments(
     x: np.ndarray, y: np.ndarray, weights: np.ndarray | float, horizon: int, half_life: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Accumulate X'WX and X'Wy at each renewal. Overlapping outcomes count for 1 / `horizon` each."""
-    weighted = x * (np.isfinite(y) * weights / horizon)[:, None]
-    xtx = observed_sum(weighted[:, :, None] * x[:, None], horizon, half_life)
-    return xtx, observed_sum(weighted * y[:, None], horizon, half_life)
+    weighted = _newly_observed(x * (np.isfinite(y) * weights / horizon)[:, None], horizon)
+    sums = fading_sum(weighted.mT @ _newly_observed(np.column_stack([x, y]), horizon), half_life / STRIDE)
+    return sums[..., :-1], sums[..., -1]
 
 
 def solve(xtx: np.ndarray, xty: np.ndarray, penalty: float) -> np.ndarray:
@@ -49,11 +99,13 @@ def solve(xtx: np.ndarray, xty: np.ndarray, penalty: float) -> np.ndarray:
 
 def solve_non_negative(xtx: np.ndarray, xty: np.ndarray, prior: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """Minimise squared error plus (w - prior)' penalty (w - prior) with w >= 0, by coordinate descent."""
-    xtx = xtx + penalty
-    xty = xty + prior @ penalty
-    found = np.broadcast_to(prior, xty.shape).astype(float)
+    # With the renewals last, each step is a few long loops.
+    xtx = np.ascontiguousarray(np.moveaxis(xtx + penalty, 0, -1))
+    diagonal = xtx.diagonal().T.copy()
+    alone = (xty + prior @ penalty).T / diagonal
+    coupling = xtx / diagonal[:, None] * (1 - np.eye(len(xtx)))[..., None]
+    found = np.broadcast_to(prior, xty.shape).T.astype(float, order="C")
     for _ in range(SWEEPS):
-        for i in range(xty.shape[1]):
-            step = (xty[:, i] - np.einsum("rp,rp->r", xtx[:, i], found)) / xtx[:, i, i]
-            found[:, i] = np.maximum(found[:, i] + step, 0)
-    return found
+        for i in range(len(found)):
+            np.maximum(alone[i] - np.einsum("pr,pr->r", coupling[i], found), 0, out=found[i])
+    return found.T

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +79,16 @@ def opened(path: Path, write: bool = False) -> Iterator[Database]:
 def empty_store() -> Iterator[Database]:
     """Make a store in memory, for a study that has none."""
     with _connection(":memory:") as database:
-        _migrate(database, 0)
+        database.deserialize(_empty_image())
         yield database
+
+
+@cache
+def _empty_image() -> bytes:
+    """Give the bytes of an empty store, which load far sooner than its tables are made."""
+    with _connection(":memory:") as database:
+        _migrate(database, 0)
+        return database.serialize()
 
 
 def move_store(former: Path, path: Path) -> None:

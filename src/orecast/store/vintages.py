@@ -58,12 +58,16 @@ class StoredSeries:
     @cached_property
     def latest(self) -> pd.DataFrame:
         """The latest version of each value, by date, even where that is its removal."""
+        dates = self.versions["date"].to_numpy()
+        if (dates[1:] > dates[:-1]).all():
+            return self.versions
         return self.versions.drop_duplicates(self.identity, keep="last").sort_values(self.identity)
 
     @cached_property
     def standing(self) -> pd.DataFrame:
         """The values as they are now known, by date."""
-        return self.latest[self.latest.status != "removed"]
+        removed = self.latest["status"] == "removed"
+        return self.latest[~removed] if removed.any() else self.latest
 
     @property
     def unsaved(self) -> pd.DataFrame:
@@ -133,7 +137,8 @@ class StoredSeries:
     def _series(self, rows: pd.DataFrame) -> Series:
         """Wrap rows as a series, without the store's bookkeeping."""
         about = self.description
-        accepted = tuple(self.standing.date[self.standing.status == "accepted"].dt.date)
+        vouched = (self.standing["status"] == "accepted").to_numpy()
+        accepted = tuple(self.standing["date"].to_numpy("datetime64[D]")[vouched].tolist())
         rows = rows.drop(columns=BOOKKEEPING).reset_index(drop=True)
         return Series(rows, about.file, about.column, about.frequency, about.unit, accepted=accepted)
 
