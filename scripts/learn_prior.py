@@ -94,6 +94,7 @@ def simulated_panel(rng: np.random.Generator, step: Frequency, follows: bool, sa
     means = prices[ends[:, None] - np.arange(plan.days_in_step)].mean(axis=1)
     level = means if sampling == "mean" else prices[ends]
     origins = np.busday_offset(np.array("1975-01-01", "datetime64[D]"), ends)
+    recent = prices[ends[:, None] - np.arange(1, depth + 1)].transpose(0, 2, 1)
     return Panel(
         columns=tuple(Column(str(i), "daily" if sampling == "daily" else step) for i in range(level.shape[1])),
         step=step,
@@ -101,7 +102,7 @@ def simulated_panel(rng: np.random.Generator, step: Frequency, follows: bool, sa
         cutoffs=origins.astype("datetime64[s]"),
         quoted=level,
         level=level,
-        recent=prices[ends[:, None] - np.arange(1, depth + 1)].transpose(0, 2, 1),
+        recent=recent if sampling == "daily" else recent[:, :0],
         dated=np.broadcast_to(origins[:, None], level.shape),
         stale=np.zeros(level.shape, bool),
         outcome=(level if sampling == "last" else means)[:, 0],
