@@ -90,7 +90,9 @@ class Units:
         for key, size in _MYRIADS.items() if currency and language() == "zh" else ():
             # Judged after rounding, so that 99,999,999 is 1 亿 and not 10,000 万.
             if abs(float(f"{value:.4g}")) >= size:
-                return translate(key, number=figure(float(f"{value / size:.4g}")), unit=self.of_money).replace("-", "−")
+                # Four digits, of which at most two follow the point.
+                count = round(value / size, min(2, max(0, 3 - int(math.log10(max(abs(value / size), 1))))))
+                return translate(key, number=figure(count).replace("-", "−"), unit=self.of_money)
         return f"{amount(value)} {self.of_money}".strip()
 
     def counted(self, value: float) -> "Measure":
