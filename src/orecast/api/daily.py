@@ -329,7 +329,11 @@ def _send(updates: "Mapping[Path, UpdateResult]") -> None:
     from orecast.live import notify
     from orecast.report.update_words import chat_lines
 
-    failures = notify.deliver(updates, lambda owed: chat_lines(owed, list(updates.values())))
+    try:
+        failures = notify.deliver(updates, lambda owed: chat_lines(owed, list(updates.values())))
+    except InputError as error:
+        # The forecasts are stored, so a store that cannot record the delivery must not cost them their reports.
+        failures = [error.message]
     for today in updates.values():
         today.notes.extend(failures)
 
