@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 import orecast
 from orecast.cli import app
+from orecast.report.note.groups import Market
 from orecast.report.note.history import History
 from orecast.report.note.seasons import seasonal_rows
 
@@ -256,9 +257,11 @@ def test_the_last_call_is_the_ledgers_and_the_store_alone_can_feed_the_note(tmp_
     assert sections(orecast.note(desk.study)) == fresh
 
 
-def test_many_targets_share_one_table_and_a_bad_one_stops_no_other():
+def test_many_targets_share_one_table_and_a_bad_one_stops_no_other(monkeypatch):
+    # As in a large desk, where a target's forecast does not read the furthest of the others.
+    monkeypatch.setattr("orecast.config.study.MOST_NEIGHBOURS", 0)
     market = led_market(300).round(1).assign(flat=5.0)
-    study = study_of(market, members=["ridge"], targets=["price", "noise", "flat"], horizons=[1, 5, 20])
+    study = study_of(market, members=["ridge"], targets=["price", "noise", "flat"], horizons=[1, 5, 8])
     note = orecast.note(study, data=market)
     found = sections(note)
     for name, outlook, review in zip(
@@ -274,6 +277,22 @@ def test_many_targets_share_one_table_and_a_bad_one_stops_no_other():
         agree(row_of(note, name)[2], raw.changes()[0])
     assert "usable data: flat" in note.html
     assert note.notices[0].startswith("flat: ")
+
+
+def test_the_graph_says_on_which_side_of_the_market_output_stands(tmp_path):
+    names = ["铁矿石价格", "螺纹钢价格", "铁水产量", "螺纹钢表观消费", "焦炭成本"]
+    days = pd.bdate_range("2024-01-01", periods=5)
+    histories = {name: History(name, "", "daily", pd.Series(1.0, days), pd.Series(0.0, days)) for name in [*names, "x"]}
+
+    def groups(target, **keys):
+        study = orecast.Study(target=target, series={name: {} for name in histories}, **keys)
+        return list(Market(study, histories, {}).groups.values())
+
+    assert groups("铁矿石价格") == ["price", "price", "demand", "demand", "margin", "other"]
+    assert groups("螺纹钢价格") == ["price", "price", "supply", "demand", "margin", "other"]
+    own = tmp_path / "graph.toml"
+    own.write_text('edges = [{source = "x", kind = "stock of", target = "铁矿石价格", sign = "-"}]', encoding="utf-8")
+    assert groups("铁矿石价格", graph=own)[-1] == "stocks"
 
 
 @pytest.fixture

@@ -90,7 +90,7 @@ def _targets(study: "StudyLike") -> tuple[str, ...]:
 def _write(folder: Path, written: "Note") -> None:
     """Write both files. Word's goes first, so that if Word holds it the folder keeps the last note whole."""
     from orecast.io.output import replace_results, result_path
-    from orecast.report.note.compose import PAGE, WORD_FILE
+    from orecast.report.note.document import PAGE, WORD_FILE
 
     for name, content in {WORD_FILE: written.docx, PAGE: written.html.encode()}.items():
         notes = replace_results(folder, {name: content})

@@ -149,8 +149,7 @@ def note(
     """Run `orecast note`."""
     folder = out or results_folder(Path(study.name))
     with plainly(lang):
-        from orecast.report.note.compose import PAGE, WORD_FILE
-        from orecast.report.note.document import read_comment
+        from orecast.report.note.document import PAGE, WORD_FILE, read_comment
 
         comment = f"{comment}\n{read_comment(comment_file)}" if comment_file else comment
         sender: dict[str, Any] = {"comment": comment, "firm": firm, "logo": logo, "disclaimer": disclaimer}

@@ -24,7 +24,7 @@ from orecast.web.context import refusal
 from orecast.web.forms import as_input_error, refusal_of
 from orecast.web.guards import Guards
 from orecast.web.jobs import Jobs
-from orecast.web.routes import daily, deals, home, progress, results, settings, setup, sources
+from orecast.web.routes import daily, deals, home, note, progress, results, settings, setup, sources
 from orecast.web.scheduler import Scheduler
 from orecast.web.workspace import Missing, Workspace
 
@@ -40,7 +40,7 @@ def make_app(folder: Path, token: str | None = None) -> FastAPI:
     app.state.jobs = Jobs(app.state.workspace)
     app.state.scheduler = Scheduler(app.state.workspace, app.state.jobs)
     app.state.previews = {}
-    for routes in (home, setup, settings, daily, deals, results, sources, progress):
+    for routes in (home, setup, settings, daily, deals, results, note, sources, progress):
         app.include_router(routes.router)
     # Windows takes these from its registry, which often calls them plain text; browsers then refuse the files.
     mimetypes.add_type("text/javascript", ".js")

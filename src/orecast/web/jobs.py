@@ -25,6 +25,7 @@ from orecast.messages import InputError, Language, language, translate, use_app_
 from orecast.store import journal
 from orecast.store.database import opened
 from orecast.web.forms import Failure
+from orecast.web.note import WriteNote
 from orecast.web.tasks import Answer, Task, WhatIf
 from orecast.web.workspace import Missing, Workspace, store_files
 
@@ -46,7 +47,7 @@ class JobRecord:
 
     study: Path
     target: str | None
-    # Those of a what-if. Any other job changes the study's data.
+    # Those of a what-if.
     changes: Mapping[str, float | str] | None
     key: str = field(default_factory=lambda: secrets.token_hex(6))
     state: State = "waiting"
@@ -55,6 +56,12 @@ class JobRecord:
     ended_at: float = 0.0
     # How many updates the study's stores held when it began.
     updates_before: int | None = None
+    writes_note: bool = False
+
+    @property
+    def is_update(self) -> bool:
+        """Whether the job changes the study's data."""
+        return not (self.changes or self.writes_note)
 
 
 @dataclass
@@ -110,6 +117,7 @@ class Jobs:
         """Queue a task."""
         changes = task.changes if isinstance(task, WhatIf) else None
         job = Job(task.study, task.target, changes, task=task, language=language(), uploads=uploads)
+        job.writes_note = isinstance(task, WriteNote)
         with self._lock:
             old = [key for key, each in self._jobs.items() if not each.active][:-KEPT]
             self._jobs = {key: each for key, each in self._jobs.items() if key not in old} | {job.key: job}
@@ -129,7 +137,7 @@ class Jobs:
 
     def to_tell(self, study: Path) -> list[Job]:
         """List the jobs that a study's pages tell of: those under way, and failures that no later update has met."""
-        updates = [job for job in self._jobs.values() if job.study == study and not job.changes]
+        updates = [job for job in self._jobs.values() if job.study == study and job.is_update]
         latest = max((job.queued_at for job in updates if job.state != "cancelled"), default=0)
         return [*(job for job in updates if job.failure and job.ended_at >= latest), *self.under_way(study)]
 
@@ -183,7 +191,7 @@ class Jobs:
 
     def _has_stored(self, job: Job) -> bool:
         """Tell whether a running job has stored an update."""
-        return job.state == "running" and not job.changes and self._count_updates(job.study) != job.updates_before
+        return job.state == "running" and job.is_update and self._count_updates(job.study) != job.updates_before
 
     def _count_updates(self, study: Path) -> int:
         """Count the updates in a study's stores."""

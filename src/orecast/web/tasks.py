@@ -14,6 +14,7 @@ from orecast.report.what_if import advice, figures
 from orecast.runner.places import results_folder
 from orecast.store.journal import Words, in_each_language
 from orecast.web.editing import edit_study
+from orecast.web.note import WriteNote
 from orecast.web.workspace import Workspace
 
 
@@ -137,4 +138,4 @@ class RecordDeals(Update):
         raise_first(daily.update_all(self.study, out=folder, progress=progress, **arguments))
 
 
-Task = Update | Undo | WhatIf
+Task = Update | Undo | WhatIf | WriteNote

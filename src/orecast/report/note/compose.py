@@ -8,6 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from orecast.backtest.result import Result
+from orecast.config.study import for_target
 from orecast.live.desk import Desk
 from orecast.messages import InputError, language, translate, use_language
 from orecast.report import words
@@ -22,9 +23,6 @@ from orecast.report.note.wording import Shown
 from orecast.report.text import day, way
 from orecast.store import ledger
 from orecast.store.database import opened
-
-PAGE = "note.html"
-WORD_FILE = "note.docx"
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,10 +59,12 @@ def compose_note(desk: Desk, found: Mapping[str, Result | InputError], letterhea
         raise next(iter(refused.values()))
     # The drivers are shown as the most recent forecast saw them, and each target as its own did.
     lead = max(results.values(), key=lambda result: result.timeline.panel.cutoffs[-1])
-    histories = every_history(lead, desk.series)
+    histories = {name: each for name, each in every_history(lead, desk.series).items() if name not in refused}
     histories |= {name: target_history(result, desk.series) for name, result in results.items() if result is not lead}
     chosen = {name: calls.chosen_call(result, len(results) > 1) for name, result in results.items()}
-    view = MarketView(Market(lead, histories), list(results), chosen[lead.study.target])
+    headers = {name: series.column for name, series in desk.series.items()}
+    market = Market(for_target(desk.study, lead.study.target), histories, headers)
+    view = MarketView(market, list(results), lead, chosen[lead.study.target])
     targets = [
         calls.Target(each, view.shown[name], chosen[name], _issued(desk, each)) for name, each in results.items()
     ]

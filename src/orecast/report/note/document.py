@@ -12,6 +12,8 @@ from typing import Literal
 from orecast.config.text import decoded, read_bytes
 from orecast.messages import InputError, Language, Message
 
+PAGE = "note.html"
+WORD_FILE = "note.docx"
 LONGEST = {"firm": 100, "comment": 10_000, "disclaimer": 5_000}
 LOGO_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP")
 MAX_COMMENT_MB = 1
@@ -45,7 +47,8 @@ class Letterhead:
     def __post_init__(self) -> None:
         for field, most in LONGEST.items():
             if (count := len(getattr(self, field))) > most:
-                raise InputError("note.too_long", field=Message(f"note.{field}"), count=f"{count:,}", most=f"{most:,}")
+                sizes = {"count": f"{count:,}", "most": f"{most:,}"}
+                raise InputError("note.too_long", field=Message(f"note.{field}"), **sizes).within(field)
 
 
 def read_comment(path: Path) -> str:

@@ -12,8 +12,8 @@ from itertools import permutations
 from pathlib import Path
 from typing import Literal
 
-from orecast.backtest.result import Result
-from orecast.features.graph import SHIPPED, Edge, read_graph
+from orecast.config.study import Study
+from orecast.features.graph import SHIPPED, Edge, Graph, load_graph, read_graph
 from orecast.messages.units import Units
 from orecast.report.note.history import History
 from orecast.report.note.wording import local_unit
@@ -52,10 +52,12 @@ class Spread:
 
 @dataclass(frozen=True)
 class Market:
-    """A study's series, seen from one result's target."""
+    """A study's series, seen from its `target`."""
 
-    result: Result
+    study: Study
     histories: Mapping[str, History]
+    # The header that each series has in its file. A derived series has none.
+    headers: Mapping[str, str]
 
     @cached_property
     def groups(self) -> dict[str, Group]:
@@ -63,26 +65,19 @@ class Market:
         return {name: self._group(name) for name in self.histories}
 
     @property
-    def drivers(self) -> list[str]:
-        """List the series that are not targets, along the supply chain."""
-        study = self.result.study
-        names = [name for name in self.histories if name not in (study.target, *study.targets)]
-        graph = self.result.evaluation.dataset.graph
-        return graph.in_chain_order(names) if graph else names
-
-    def header(self, name: str) -> str:
-        """Give the header that a series has in its file. A derived series has none."""
-        return self._headers.get(name, "")
+    def chain(self) -> list[str]:
+        """List the series along the supply chain."""
+        return self._graph.in_chain_order(list(self.histories)) if self._graph else list(self.histories)
 
     def is_future(self, name: str) -> bool:
         """Tell whether a series is a future's price, by its marked rolls or by its words."""
-        named = _FUTURES.search(f"{self._node(name) or ''} {self.header(name)} {name}".lower())
+        named = _FUTURES.search(self._words(name))
         return self.groups[name] == "price" and (self.histories[name].rolled or bool(named))
 
     @cached_property
     def spreads(self) -> list[Spread]:
         """Find each basis, and the target's spreads to related spot prices, that the study does not derive itself."""
-        derived = [set(spec.parts) for spec in self.result.study.series.values()]
+        derived = [set(spec.parts) for spec in self.study.series.values()]
         found: list[Spread] = []
         for first, second, is_basis in self._pairs():
             one, other = (self.histories[name] for name in (first, second))
@@ -94,12 +89,12 @@ class Market:
 
     def _pairs(self) -> Iterator[tuple[str, str, bool]]:
         """Yield the pairs of prices that could make a basis, and then those that could make a spread."""
-        study = self.result.study
+        study = self.study
         prices = [name for name, group in self.groups.items() if group == "price"]
         spots = [name for name in prices if not self.is_future(name)]
         futures = [name for name in prices if name not in spots]
         yield from ((spot, future, True) for spot in spots for future in futures if self._same_good(spot, future))
-        for name in spots[1:] if study.target in spots else ():
+        for name in (name for name in spots if study.target in spots and name != study.target):
             # A desk's targets may have nothing in common, unless a graph says so.
             if self._linked(name, study.target) or not (self._edges or name in study.targets):
                 # The dearer first, as the trade quotes it. Medians keep the order from week to week.
@@ -119,10 +114,9 @@ class Market:
 
     def _group(self, name: str) -> Group:
         """Decide one series' group: by its formula, its words, the graph and its unit, in that order."""
-        spec = self.result.study.series[name]
+        spec = self.study.series[name]
         history = self.histories[name]
-        # The user's own name outranks the vendor's, and that the node's.
-        measure = _measure(f"{self._node(name) or ''} {self.header(name)} {name}")
+        measure = _measure(self._words(name))
         if spec.ratio or any(weight < 0 for weight in (spec.sum or {}).values()):
             prices = all(self._group(part) == "price" for part in spec.parts if part in self.histories)
             return "margin" if measure == "margin" else "spread" if prices else self._side(name) or "other"
@@ -132,13 +126,12 @@ class Market:
             return measure
         if not measure and (history.rolled or Units(history.unit).of_money):
             return "price"
-        study = self.result.study
-        is_target = name in (study.target, *study.targets)
+        is_target = name in (self.study.target, *self.study.targets)
         return self._side(name) or ("supply" if measure else "price" if is_target else "other")
 
     def _side(self, name: str) -> Group | None:
         """Read from the graph how a series bears on the target, through at most one node between them."""
-        target = self._node(self.result.study.target)
+        target = self._node(self.study.target)
         into_target = {edge.source: edge for edge in self._edges if edge.target == target}
         own = [edge for edge in self._edges if edge.source == self._node(name)]
         if direct := next((edge for edge in own if edge.target == target), None):
@@ -151,26 +144,26 @@ class Market:
 
     def _node(self, name: str) -> str | None:
         """Look up a series' node in the graph."""
-        graph = self.result.evaluation.dataset.graph
-        return graph.place(name).node if graph else None
+        return self._graph.place(name).node if self._graph else None
+
+    def _words(self, name: str) -> str:
+        """Gather all that describes a series. The user's own name outranks the vendor's, and that the node's."""
+        return f"{self._node(name) or ''} {self.headers.get(name, '')} {name}".lower().replace("_", " ")
+
+    @cached_property
+    def _graph(self) -> Graph | None:
+        """Place every series in the graph. A forecast's own graph lacks the furthest of many targets."""
+        return load_graph(self.study.graph, self.study.series, self.study.target)
 
     @cached_property
     def _edges(self) -> tuple[Edge, ...]:
         """Read all the graph's edges, also those to nodes that the study has no series for."""
-        graph = self.result.evaluation.dataset.graph
-        own = self.result.study.graph
-        return read_graph(own if isinstance(own, Path) else SHIPPED[graph.name]).edges if graph else ()
-
-    @cached_property
-    def _headers(self) -> dict[str, str]:
-        """Gather the headers of the series that are read."""
-        timings = self.result.timeline.timings
-        return dict(zip(timings.series, timings.column.fillna(""), strict=True))
+        own = self.study.graph
+        return read_graph(own if isinstance(own, Path) else SHIPPED[self._graph.name]).edges if self._graph else ()
 
 
-def _measure(text: str) -> Group | None:
+def _measure(words: str) -> Group | None:
     """Find the group of the last word of a text that says what is measured."""
-    words = text.lower().replace("_", " ")
     found = [
         (match.end(), len(match[0]), group)
         for group, (english, chinese) in _MEASURES.items()

@@ -52,7 +52,8 @@ class MarketView:
     market: Market
     # The names of the note's targets that have a forecast, in the study's order.
     targets: Sequence[str]
-    # The forecast whose drivers are marked: that of the target from which the market is seen.
+    # The result of the target from which the market is seen, and the forecast whose drivers are marked.
+    result: Result
     call: ShownForecast
 
     @cached_property
@@ -63,13 +64,13 @@ class MarketView:
     @cached_property
     def pushes(self) -> dict[str, float]:
         """Find the proven shares of the move, for the target from which the market is seen."""
-        return proven_pushes(self.market.result, self.call)
+        return proven_pushes(self.result, self.call)
 
     @cached_property
     def shown(self) -> Mapping[str, Shown]:
         """Label each series, and choose how its changes are put."""
         market = self.market
-        labels = {name: label_of(name, market.header(name)) for name in market.histories}
+        labels = {name: label_of(name, market.headers.get(name, "")) for name in market.histories}
         found = {}
         for name, history in market.histories.items():
             group = market.groups[name]
@@ -77,12 +78,13 @@ class MarketView:
             label = labels[name] if list(labels.values()).count(labels[name]) == 1 else name
             # On another target's row, a mark would be read as a call on that price itself.
             push = 0 if name in self.targets else self.pushes.get(name, 0)
-            found[name] = Shown(history, label, _kind(group, history.unit, market.header(name)), _sign(push))
+            found[name] = Shown(history, label, _kind(group, history.unit, market.headers.get(name, "")), _sign(push))
         return found
 
     def group(self, group: Group) -> list[Shown]:
         """List a group's drivers along the supply chain, the stale ones last."""
-        members = [self.shown[name] for name in self.market.drivers if self.market.groups[name] == group]
+        drivers = [name for name in self.market.chain if name not in self.targets]
+        members = [self.shown[name] for name in drivers if self.market.groups[name] == group]
         return sorted(members, key=lambda each: each.history.stale)
 
     @cached_property
@@ -138,7 +140,7 @@ class MarketView:
         pushes = {each.history.name: self.pushes[each.history.name] for each in members if each.push}
         if not pushes:
             return [translate("note.balance_unproven", target=self._target)]
-        net = round(sum(pushes.values()), _places(self.market.result))
+        net = round(sum(pushes.values()), _places(self.result))
         return [translate(f"note.balance_{way(net)}", **self._push_fields(pushes))]
 
     def other_pushes(self) -> list[str]:
@@ -150,12 +152,12 @@ class MarketView:
     @property
     def _target(self) -> str:
         """Name the target from which the market is seen. A note's only one needs no name."""
-        label = self.shown[self.market.result.study.target].label
+        label = self.shown[self.result.study.target].label
         return label if len(self.targets) > 1 else translate("note.the_price")
 
     def _push_fields(self, pushes: Mapping[str, float]) -> dict[str, object]:
         """Word some shares of the move, the largest first, with the forecast that they are part of."""
-        result = self.market.result
+        result = self.result
         unit = self.shown[result.study.target].unit
         parts = [
             translate(

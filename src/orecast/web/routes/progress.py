@@ -36,7 +36,8 @@ class JobSummary(BaseModel):
 
 def _result_page(workspace: Workspace, job: Job) -> str:
     """Name the page that shows what a job did."""
-    return f"/studies/{workspace.key(job.study, job.target)}" + (f"/what-if?job={job.key}" if job.changes else "")
+    tab = f"/what-if?job={job.key}" if job.changes else "/note" if job.writes_note else ""
+    return f"/studies/{workspace.key(job.study, job.target)}{tab}"
 
 
 @router.get("/jobs/{job}", include_in_schema=False)
