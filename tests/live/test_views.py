@@ -49,6 +49,19 @@ def test_a_view_drives_the_plan_only_if_asked_and_until_it_is_due(desk):
     assert (rows.step.tolist(), rows["view"].tolist()) == ([2], [pytest.approx(last * 0.9)])
 
 
+def test_an_earlier_day_s_view_is_withdrawn_from_the_advice_but_not_from_the_record(desk):
+    desk.configure(MILL + "follow_views = true")
+    price = round(desk.market.price[desk.today] * 1.1)
+    desk.update(view={3: price})
+    assert desk.next_day().result.decisions.views
+    assert "is withdrawn" in CliRunner().invoke(app, ["update", str(desk.study), "--withdraw-view", "3"]).output
+    assert desk.update().result.decisions.views is None
+    assert desk.ledger()["view"].dropna().tolist() == [price]
+    with pytest.raises(InputError, match="no open view"):
+        desk.update(withdraw_view=[3])
+    assert orecast.undo(desk.study).result.decisions.views.rows["view"].tolist() == [price]
+
+
 def test_a_mistyped_view_is_flagged_and_can_be_replaced_on_a_later_day(desk):
     desk.configure(MILL + "follow_views = true")
     last = desk.market.price[desk.today]

@@ -50,6 +50,7 @@ def update(
     sale_stock: Stocks = None,
     view: Mapping[int, Quote] | Mapping[str, Quote] | None = None,
     reason: str | None = None,
+    withdraw_view: Sequence[int] = (),
     bought: "TypedDeals" = (),
     sold: "TypedDeals" = (),
     deals: "Sheets" = (),
@@ -77,6 +78,7 @@ def update(
         sale_stock: Today's stock for the selling plan, likewise.
         view: Your own forecast: prices by horizon, such as {20: 2300}. It is stored and scored beside the ensemble's.
         reason: Why you hold that view.
+        withdraw_view: The horizons whose views you no longer hold. They leave the advice, and are still scored.
         bought: Real purchases: (quantity, price), (target, quantity, price), "500@2450", or a list of them. Once any
             is recorded, the stock rolls forward from its last count.
         sold: Real sales, likewise.
@@ -104,7 +106,7 @@ def update(
         arrivals = replace(arrivals, stocks=_stocks(spec, stock, sale_stock), views=as_views(view, reason))
         day = _day(spec, on) if on else None
         entries, left_out = deal_entries(spec, spec.target, day, bought, sold, deals, remove_deal, accept_deal, held)
-        arrivals = replace(arrivals, deals=entries, left_out=left_out)
+        arrivals = replace(arrivals, deals=entries, left_out=left_out, withdrawn_views=withdraw_view)
         return or_raise(_update(file, spec, {spec.target: out}, arrivals, progress)[spec.target])
 
 

@@ -43,6 +43,9 @@ def update(
     ] = None,
     view: Annotated[list[str] | None, typer.Option(help=translate("views.option"), metavar="HORIZON=PRICE")] = None,
     reason: Annotated[str | None, typer.Option(help=translate("views.reason_option"), metavar="TEXT")] = None,
+    withdraw_view: Annotated[
+        list[int] | None, typer.Option(help=translate("views.withdraw_option"), metavar="HORIZON")
+    ] = None,
     bought: Annotated[list[str] | None, typer.Option(help=translate("deals.bought_option"), metavar=_DEAL)] = None,
     sold: Annotated[list[str] | None, typer.Option(help=translate("deals.sold_option"), metavar=_DEAL)] = None,
     deals: Annotated[list[Path] | None, typer.Option(help=translate("deals.deals_option"), metavar="FILE")] = None,
@@ -82,7 +85,7 @@ def update(
         }
         if len(studies) > 1 and (target or file or quote or remove or stock or sale_stock or any(record.values())):
             raise InputError("daily.one_study_only")
-        if (views or reason or held) and not target and len(jobs(studies)) > 1:
+        if (views or reason or withdraw_view or held) and not target and len(jobs(studies)) > 1:
             raise InputError("daily.one_study_only")
         given: dict[str, Any] = {
             "files": file or (),
@@ -93,7 +96,8 @@ def update(
             **{name: dict(pairs) or None for name, pairs in stocks.items()},
             **{name: entered or () for name, entered in record.items()},
         }
-        one = partial(orecast.update, view=dict(views), reason=reason, held=dict(_named(held)), **given)
+        opinions: dict[str, Any] = {"view": dict(views), "reason": reason, "withdraw_view": withdraw_view or ()}
+        one = partial(orecast.update, **opinions, held=dict(_named(held)), **given)
         _for_each(studies, target, out, one, partial(orecast.update_all, **given))
 
 

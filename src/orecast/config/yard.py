@@ -56,7 +56,7 @@ def _validated(cls: type[Config], keys: Mapping[str, Any], *at: str) -> Config:
         raise error.within(*at) from None
 
 
-def _grade(cls: type[Config], defaults: dict[str, Any], own: dict[str, Any], side: str, name: str) -> Config:
+def _grade(cls: type[Config], defaults: dict[Any, Any], own: dict[str, Any], side: str, name: str) -> Config:
     """Check one target's keys. A fault in one that it takes from the defaults is placed there."""
     try:
         return _validated(cls, defaults | own, side, "each", name)

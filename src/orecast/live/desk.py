@@ -275,4 +275,5 @@ def _share(arrivals: Arrivals, own: Study, asked: bool) -> Arrivals:
         removals=[(name, day) for name, day in arrivals.removals if name in own.series],
         accept=arrivals.accept if arrivals.accept is not True or answers else (),
         views=arrivals.views if asked else (),
+        withdrawn_views=arrivals.withdrawn_views if asked else (),
     )

@@ -57,6 +57,8 @@ class Arrivals:
     stocks: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     # The user's own forecasts. Their origin is set once the target's latest date is known.
     views: Sequence[View] = ()
+    # The horizons whose views are no longer held.
+    withdrawn_views: Sequence[int] = ()
     # By target: deals and lots held. And which rows of their spreadsheets were left out.
     deals: Mapping[str, DealEntries] = field(default_factory=dict)
     left_out: Sequence[Message] = ()
@@ -102,6 +104,7 @@ class Intake:
     # The user's own forecasts, oldest first, and those of them that this update was given.
     views: list[View]
     new_views: list[View]
+    withdrawn_views: list[View]
     record: DealRecord
 
     @property
@@ -168,7 +171,8 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     vouched = arrivals.accept is True and (bool(given) or not arrivals.brings_data)
     counts = take_in_counts(database, study, given, origin, undone, vouched)
     stored_views = ledger.views(database, merger.catalogue.subject, origin, undone)
-    views, new_views = _views(stored_views, arrivals.views, origin)
+    withdrawn = _withdrawn(stored_views, arrivals.withdrawn_views)
+    views, new_views = _views([each for each in stored_views if each.horizon not in withdrawn], arrivals.views, origin)
     entries = arrivals.deals.get(study.target, DealEntries())
     entries = replace(entries, accepted=[*accepted_deals, *entries.accepted])
     return Intake(
@@ -187,6 +191,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
         held_stocks=counts.held,
         views=views,
         new_views=new_views,
+        withdrawn_views=list(withdrawn.values()),
         record=take_in_deals(database, MarketPrices(study, target), entries, undone, arrivals.accept is True),
     )
 
@@ -232,6 +237,14 @@ def _accepted(
     latest = max([deals_since, *since.values()])
     series = set(catalogue.study.sources) - {name for name, update in since.items() if update < latest}
     return series, deals if deals_since == latest else []
+
+
+def _withdrawn(stored: list[View], horizons: Sequence[int]) -> dict[int, View]:
+    """Find the view that stands for each of these horizons, and refuse one that has none."""
+    newest = {view.horizon: view for view in stored}
+    if absent := [horizon for horizon in horizons if horizon not in newest]:
+        raise InputError("views.none_to_withdraw", horizon=absent[0])
+    return {horizon: newest[horizon] for horizon in horizons}
 
 
 def _views(stored: list[View], given: Sequence[View], origin: date) -> tuple[list[View], list[View]]:

@@ -125,7 +125,7 @@ class PendingUpdate:
         rows_before = database.total_changes
         entry = _save(database, previous, intake, self.batch, self.undoes)
         issue = score_and_issue(database, entry.id, self.folder, self.result, self.desk)
-        ledger.add_views(database, entry.id, issue, intake.new_views)
+        ledger.add_views(database, entry.id, issue, intake.new_views, intake.withdrawn_views)
         for kind, by_date in figures.items():
             deals.add_plan_figures(database, entry.id, kind, by_date)
 
@@ -314,6 +314,7 @@ def _edits(intake: Intake) -> list[Message]:
     said = [Message("daily.discarded", name=hold.series, date=hold.rows[-1]["date"]) for hold in intake.discarded]
     for name, (day, value) in intake.accepted.items():
         said.append(Message("daily.accepted", name=name, date=day, new=figure(value)))
+    said += [Message("views.withdrawn", price=figure(view.price), date=view.origin) for view in intake.withdrawn_views]
     for name in intake.replaced:
         about = intake.stored[name].description
         said.append(Message("daily.replaced", name=name, column=about.column, file=about.file))

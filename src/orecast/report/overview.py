@@ -1,5 +1,6 @@
 """One page for many targets: each one's forecast and verdict, with a link to its report."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -37,6 +38,8 @@ class OverviewRow:
     # Each with its price, move, low and high as the market quotes them.
     calls: list[tuple[ShownForecast, list[str]]] = field(default_factory=list)
     morning_call: list[str] = field(default_factory=list)
+    # What the forecast goes on without, which a study's targets often share, and all other remarks.
+    notices: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # The folder of its study, its name there, and its plans by side.
     yard: Path = Path()
@@ -59,9 +62,9 @@ def overview_row(label: str, place: Path, result: Result, has_report: bool = Tru
         last=words.last_price(result),
         calls=[(call, quoted_figures(result, call)) for call in first_screen_forecasts(result)],
         morning_call=call_advice(result),
+        notices=words.left_out(result),
         notes=[
             *words.simulated(result),
-            *words.left_out(result),
             *words.cautions(result),
             *map(str, result.decisions.skipped),
         ],
@@ -101,7 +104,9 @@ def overview_files(entries: Sequence[OverviewRow]) -> dict[Path, dict[str, bytes
     total = yard_savings(pd.concat(saved, ignore_index=True)) if saved else pd.DataFrame()
     savings = savings_html(total) if len(total) else None
     files[Path()][SAVINGS_FILE] = csv_bytes(total) if len(total) else None
-    page = render("overview.html", entries=entries, yards=yards, savings=savings, joined=words.joined)
+    counts = Counter((entry.yard, notice) for entry in entries for notice in entry.notices)
+    shared = [told for told, count in counts.items() if count > 1]
+    page = render("overview.html", entries=entries, shared=shared, yards=yards, savings=savings, joined=words.joined)
     files[Path()] |= {"index.html": page.encode(), "overview.csv": csv_bytes(table)}
     files[Path()]["summary.txt"] = chat.text_file(_message(entries, yards))
     return files

@@ -139,28 +139,38 @@ def add_outcomes(database: Database, update: int, outcomes: pd.DataFrame) -> Non
 
 
 def views(database: Database, subject: str, after: date, undone: Collection[int]) -> list[View]:
-    """Read the user's views for dates after this one, oldest first, but for those undone or from a withdrawn price."""
+    """Read the user's views for dates after this one, oldest first.
+
+    Those are left out that were undone or withdrawn, or that started from a withdrawn price.
+    """
     query = """
-        SELECT update_id, origin, horizon, price, reason FROM views JOIN forecasts USING (issue, horizon)
-        JOIN issues ON id = issue WHERE subject = ? AND date > ?
-        AND 'withdrawn' IS NOT (SELECT mark FROM marks WHERE marks.issue = id ORDER BY rowid DESC LIMIT 1)
+        SELECT update_id, origin, horizon, price, reason FROM views LEFT JOIN forecasts USING (issue, horizon)
+        JOIN issues ON id = issue WHERE subject = ? AND (horizon < 0 OR date > ?
+        AND 'withdrawn' IS NOT (SELECT mark FROM marks WHERE marks.issue = id ORDER BY rowid DESC LIMIT 1))
         ORDER BY views.rowid
     """
-    return [
-        View(origin=origin, horizon=horizon, price=price, reason=reason)
-        for update, origin, horizon, price, reason in database.execute(query, [subject, str(after)])
-        if update not in undone
-    ]
+    found: list[View] = []
+    for update, origin, horizon, price, reason in database.execute(query, [subject, str(after)]):
+        if update not in undone and horizon < 0:
+            found = [view for view in found if view.horizon != -horizon]
+        elif update not in undone:
+            found.append(View(origin=origin, horizon=horizon, price=price, reason=reason))
+    return found
 
 
 def views_entered(database: Database, update: int) -> list[float]:
     """List the prices of the views that one update was given."""
-    return [price for (price,) in database.execute("SELECT price FROM views WHERE update_id = ?", [update])]
+    rows = database.execute("SELECT price FROM views WHERE update_id = ? AND horizon > 0", [update])
+    return [price for (price,) in rows]
 
 
-def add_views(database: Database, update: int, issue: int, entered: Iterable[View]) -> None:
-    """Write the views that an update was given, beside the issue in force."""
-    rows = [(update, issue, view.horizon, view.price, view.reason) for view in entered]
+def add_views(database: Database, update: int, issue: int, entered: Iterable[View], withdrawn: Iterable[View]) -> None:
+    """Write the views that an update was given, beside the issue in force.
+
+    A withdrawal is a row whose horizon is negated. It matches no forecast, so the view itself is still scored.
+    """
+    rows = [(update, issue, -view.horizon, view.price, "") for view in withdrawn]
+    rows += [(update, issue, view.horizon, view.price, view.reason) for view in entered]
     insert(database, "views", ["update_id", "issue", "horizon", "price", "reason"], rows)
 
 

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -275,17 +275,19 @@ def _work(pipe: Any, workspace: Workspace, niceness: int) -> None:
         while True:
             task, chosen = pipe.recv()
             with use_language(chosen), use_app_wording():
-                pipe.send(_outcome(task, workspace, pipe))
+                pipe.send(_outcome(task, workspace, pipe.send))
     except (EOFError, OSError):
         return
 
 
-def _outcome(task: Task, workspace: Workspace, pipe: Any) -> tuple[State, tuple[Answer | None, Failure | None]]:
-    """Run a task, and return how it ended."""
+def _outcome(
+    task: Task, workspace: Workspace, send: Callable[[Any], object]
+) -> tuple[State, tuple[Answer | None, Failure | None]]:
+    """Run a task, send its progress, and return how it ended."""
     try:
         began = time.time()
         with only_agreed(workspace.preferences.of(workspace.key(task.study)).agreed):
-            answer = task.run(workspace, lambda *counts: pipe.send(("progress", counts)))
+            answer = task.run(workspace, lambda *counts: send(("progress", counts)))
         # Settings that were saved meanwhile are not in these results, so they must count as newer.
         if task.study.stat().st_mtime > began:
             os.utime(task.study, (time.time(),) * 2)

@@ -44,6 +44,7 @@ class Update:
     # Prices by horizon.
     views: Mapping[str, str] = field(default_factory=dict)
     reason: str | None = None
+    withdrawn_views: Sequence[int] = ()
     # The one of the study's `targets` from whose page it comes. All of them are updated.
     target: str | None = None
 
@@ -60,11 +61,11 @@ class Update:
             "stock": self.stocks.get("buying"),
             "sale_stock": self.stocks.get("selling"),
         }
-        views: dict[str, Any] = {"view": self.views, "reason": self.reason}
+        views: dict[str, Any] = {"view": self.views, "reason": self.reason, "withdraw_view": self.withdrawn_views}
         if not study.targets:
             daily.update(self.study, out=folder, progress=progress, **given, **views)
             return
-        if self.views:
+        if self.views or self.withdrawn_views:
             # Only an update of one target takes views. They go in with their data, so that one undo takes back both.
             daily.update(self.study, target=self.target, progress=progress, **given, **views)
             given = {}

@@ -1,5 +1,6 @@
 """The daily round: Today, the morning screen of many targets and the stored values, and the updates that they start."""
 
+from collections import Counter
 from datetime import date
 from typing import Annotated, Any
 
@@ -8,14 +9,16 @@ from fastapi.responses import Response
 
 from orecast.api import daily
 from orecast.config.base import Config
-from orecast.config.decisions import as_views, typed_number
+from orecast.config.decisions import View, as_views, typed_number
 from orecast.config.study import Study, for_target, with_today
 from orecast.config.yard import PLANS, Table
 from orecast.io.grid import amount
 from orecast.io.output import records
 from orecast.live.gate import local_now
 from orecast.messages import InputError, at_field
-from orecast.runner.studies import as_date, source_named
+from orecast.runner.studies import as_date, existing_store, source_named
+from orecast.store import journal, ledger
+from orecast.store.database import opened
 from orecast.web.context import (
     Files,
     Made,
@@ -63,7 +66,18 @@ def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTa
         jobs=jobs.to_tell(path),
         downloads=[name for name in DOWNLOADS if (found.folder / name).exists()],
         typable=study.sources,
+        views=_open_views(found),
     )
+
+
+def _open_views(found: StudyStatus) -> list[View]:
+    """List the user's newest view for each horizon, of those that have not come due."""
+    if not (found.study and found.briefing and (store := existing_store(found.path, found.study))):
+        return []
+    issue = found.briefing.issue
+    with opened(store) as database:
+        views = ledger.views(database, issue.subject, issue.origin, journal.undone_updates(database))
+    return list({view.horizon: view for view in views}.values())
 
 
 def _morning(found: StudyStatus, study: Study, jobs: list[Job]) -> Response:
@@ -71,12 +85,15 @@ def _morning(found: StudyStatus, study: Study, jobs: list[Job]) -> Response:
     briefings = {each.target: each.briefing for each in found.targets if each.briefing}
     tables = {plan: table for plan in PLANS if (table := getattr(study, plan))}
     newest = max((briefing.issue.origin for briefing in briefings.values()), default=None)
+    held = _held_values(found)
+    notices = Counter(notice for each in found.targets if each.words for notice in each.words.notices)
     return page(
         "morning",
         it=found,
         jobs=jobs,
         late=[name for name, briefing in briefings.items() if briefing.issue.origin != newest],
-        held=_held_values(found),
+        held=held,
+        shared=[notice for notice, count in notices.items() if count > 1 and notice not in held],
         plans=list(tables),
         copied=[plan for plan, table in tables.items() if study.targets[1:] and _is_copied(table)],
         downloads=[name for name in YARD_DOWNLOADS if found.yard and (found.folder / name).exists()],
@@ -138,6 +155,7 @@ def update(
     accept: Annotated[list[str], Form(default_factory=list, description="Series whose implausible data is taken in")],
     horizon: Annotated[list[str], Form(default_factory=list, description="The horizon of each view")],
     view: Annotated[list[str], Form(default_factory=list, description="Your own forecasts of the price")],
+    withdraw_view: Annotated[list[int], Form(default_factory=list, description="The horizons of views to withdraw")],
     stock_of: Annotated[list[str], Form(default_factory=list, description="The target of each stock, if many")],
     stock: Annotated[list[str], Form(default_factory=list)],
     sale_stock: Annotated[list[str], Form(default_factory=list)],
@@ -154,7 +172,7 @@ def update(
         with at_field("on"):
             as_date(None if on in ("today", "今天") else on or None)
         check_day(on, opened_on, local_now(study, study.target).date())
-    if study.targets[1:] and not target and any(view):
+    if study.targets[1:] and not target and (any(view) or withdraw_view):
         raise InputError("desk.which_target", count=len(study.targets))
     views = {steps: price for steps, price in zip([*horizon, *[""] * len(view)], view, strict=False) if price.strip()}
     for steps, price in views.items():
@@ -172,6 +190,7 @@ def update(
         accept=accept,
         views=views,
         reason=reason,
+        withdrawn_views=withdraw_view,
         target=target,
     )
     return job_page(jobs.submit(task, folder))
