@@ -61,8 +61,7 @@ def test_an_error_survives_the_trip_from_a_worker_process():
 # Literal translations that a Chinese buyer or analyst would misread, and the informal "you".
 @pytest.mark.parametrize("word", ["实盘", "投入", "步长", "历史预测太少", "影响因素", "你"])
 def test_the_chinese_keeps_to_the_trade_s_own_words(word):
-    ours = {key: entry for key, entry in CATALOGUE.items() if not key.startswith("web.")}
-    assert [key for key, entry in ours.items() if word in entry["zh"]] == []
+    assert [key for key, entry in (*CATALOGUE.items(), *APP_WORDING.items()) if word in entry["zh"]] == []
 
 
 def test_a_verdict_of_too_few_says_how_many_are_needed():

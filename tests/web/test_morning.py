@@ -11,8 +11,8 @@ from yards import GRADES, PRICES, STORED, write_yard
 
 import orecast
 
-TABS = ("", "/outlook", "/what-if", "/data", "/deals", "/ledger", "/settings", "/sources", "/schedule")
-PLANS = ("buying", "selling", "hedge", "trading", "warnings")
+TABS = ("", "/outlook", "/what-if", "/data", "/deals", "/ledger", "/settings", "/derived", "/sources", "/schedule")
+PLANS = ("buying", "selling", "hedge", "call", "trading", "warnings")
 
 
 def listing(client):
@@ -98,6 +98,10 @@ def test_the_screen_the_overview_and_the_plans_file_say_the_same(client, home, w
     assert wait(client.post(f"{own}/update", data={"horizon": "5", "view": "880", "stock": "66"}))["state"] == "done"
     assert "Stock is 185 in all" in listing(client)["lines"][0]
     assert orecast.ledger(path, target="中废").view.notna().any()
+
+    slip = morning(STORED + 1, quote=[str(10 * PRICES["重废"].iloc[STORED])])
+    assert wait(client.post(f"{api}/update", data=slip))["state"] == "done"
+    assert (home / "yard-forecast" / "index.html").read_text(encoding="utf-8").count("Held back") == 1
 
     orecast.update(path, target="重废", stock=90)
     assert 'id="no-totals"' in text_of(client, f"/studies/{key}")
