@@ -73,7 +73,7 @@ def test_names_stay_text_in_the_workbook_and_in_csv(book, folder):
 
 
 def test_names_stay_text_in_charts(result):
-    chart = alt.Chart(pd.DataFrame({"name": [MARKUP, FORMULA]})).mark_point().encode(y="name:N")
+    chart = drawing.marks(pd.DataFrame({"name": [MARKUP, FORMULA]}), "point", {"y": drawing.categories("name")})
     with use_language("zh"):
         pictures = drawing.svg(chart), picture.picture_svg(result, drawing.direction_colours())
     assert {MARKUP, FORMULA} <= set(ElementTree.fromstring(pictures[0]).itertext())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from orecast.messages import InputError, Language, Message, or_raise, use_language
 from orecast.runner.arguments import public
-from orecast.runner.places import is_toml, write_overview, write_results
+from orecast.runner.places import is_toml, start_renderer_for, write_overview, write_results
 from orecast.runner.targets import jobs
 
 if TYPE_CHECKING:
@@ -94,6 +94,7 @@ def update(
         today = orecast.update("scrap-demo.toml")
         print(*today.briefing.lines, *today.held, sep="\\n")
     """
+    start_renderer_for(out)
     from orecast.config.decisions import as_views
     from orecast.runner.deals import deal_entries
     from orecast.runner.studies import open_study

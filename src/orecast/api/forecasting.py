@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from orecast.api.decisions import Changes
 from orecast.messages import InputError, Language, or_raise, translate, use_language
 from orecast.runner.arguments import public
-from orecast.runner.places import demo_folder, write_overview, write_results
+from orecast.runner.places import demo_folder, start_renderer_for, write_overview, write_results
 from orecast.runner.targets import TargetJob, Work, by_study, finish_all, jobs, on_cluster
 
 if TYPE_CHECKING:
@@ -131,6 +131,7 @@ def run(
         result = orecast.run("scrap-demo.toml", models={"fast": orecast.Ridge(half_life_years=2)})
         print(result.verdicts)
     """
+    start_renderer_for(out)
     from orecast.config.study import with_today
     from orecast.io.output import check_writable
     from orecast.report.notebook import ShownResult

@@ -11,6 +11,7 @@ from orecast.backtest.calibration import HELD, LEVELS, PUBLISHED, ScaledForecast
 from orecast.panel.panel import OpenPeriod, Panel, Timeline
 from orecast.panel.point_in_time import round_significant
 from orecast.panel.ticks import price_steps
+from orecast.stats.windows import delay_matrix
 
 QUANTILES = [f"q{round(100 * level):02d}" for level in PUBLISHED]
 CHANCES = ["p_fall", "p_flat", "p_rise"]
@@ -72,8 +73,7 @@ class PredictiveDistribution:
     def paths_from(self, shocks: np.ndarray, row: int = -1) -> np.ndarray:
         """Turn [count, s] standard normal shocks, independent over the steps, into price paths from an origin."""
         quantiles = self.quantiles[row]
-        steps = np.arange(len(self.horizons))
-        normal = shocks @ np.triu(self.impulse_responses(row)[steps - steps[:, None]])
+        normal = shocks @ delay_matrix(self.impulse_responses(row))
         levels = (normal.argsort(axis=0).argsort(axis=0) + 0.5) / len(shocks)
         return np.column_stack([np.interp(u, LEVELS, q) for u, q in zip(levels.T, quantiles, strict=True)])
 

@@ -119,7 +119,7 @@ class Result:
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """The ensemble against no-change and against base rates, by horizon."""
-        return self.evaluation.at_same_lead(scores.verdict_table(self._ensemble_scored, self.timeline.horizons))
+        return self.evaluation.at_same_lead(scores.verdict_table(self.ensemble_backtest, self.timeline.horizons))
 
     @cached_property
     def verdict_by_horizon(self) -> dict[int, dict[str, Any]]:
@@ -129,12 +129,12 @@ class Result:
     @cached_property
     def yearly(self) -> pd.DataFrame:
         """The ensemble's skill by year."""
-        return scores.yearly_table(self._ensemble_scored, self.timeline.horizons)
+        return scores.yearly_table(self.ensemble_backtest, self.timeline.horizons)
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
         """How often outcomes fell below each quantile, and came as each chance said."""
-        return scores.reliability_table(self._ensemble_scored, self.timeline.horizons)
+        return scores.reliability_table(self.ensemble_backtest, self.timeline.horizons)
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -197,6 +197,6 @@ class Result:
         return self.evaluation.backtest(self.evaluation.distributions)
 
     @cached_property
-    def _ensemble_scored(self) -> pd.DataFrame:
-        """The ensemble's part of that."""
+    def ensemble_backtest(self) -> pd.DataFrame:
+        """The ensemble's rows of `backtest`, with the chances."""
         return self.evaluation.backtest(["ensemble"])

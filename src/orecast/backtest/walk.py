@@ -1,14 +1,13 @@
 """The walk: fit on the past, forecast until the next refit, go on to the latest origin, and cache each step."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from orecast.backtest.splits import Split
@@ -19,6 +18,7 @@ from orecast.features.window import Window, scaled_moves
 from orecast.forecasters.base import Arrays, Fitted, JointModel, Model
 from orecast.messages import InputError, Message
 
+T = TypeVar("T")
 # Arrays, and notes about them.
 CacheEntry = tuple[Arrays, dict[str, str]]
 
@@ -142,11 +142,13 @@ def walk_targets(
     # Models share a split's window, so that its screen is run once.
     needed = {each for refit in todo.values() for each in refit.splits.items()}
     windows = {(target, split): datasets[target].window(split.refit, split.usable) for target, split in needed}
+    fits = {place: fit_cache.fits(refit) for place, refit in todo.items()}
     jobs = [
-        delayed(_run)(
+        partial(
+            _run,
             place,
             refit,
-            fit_cache.fits(refit),
+            fits[place],
             [windows[each] for each in refit.splits.items()],
             {target: datasets[target].features[: split.stop] for target, split in refit.served.items()},
             seed,
@@ -155,7 +157,8 @@ def walk_targets(
     ]
     # One thread for each fit keeps both cores busy, and gives the same sums however many fits run at once.
     with threadpool_limits(1):
-        finished = Parallel(n_jobs=-1, prefer="threads", return_as="generator_unordered", batch_size=1)(jobs)
+        # On most days nothing is fitted, and the forecasts take less time than joblib does to load.
+        finished = (job() for job in jobs) if all(fits.values()) else _in_parallel(jobs)
         for done, (place, folds) in enumerate(finished, 1):
             results[place] = folds
             fit_cache.keep(refits[place], folds)
@@ -166,6 +169,14 @@ def walk_targets(
         for target, fold in folds.items():
             by_target[target].setdefault(refit.name, []).append(fold)
     return by_target
+
+
+def _in_parallel(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
+    """Do the jobs in threads, or on the cluster in use, and yield each result as it comes."""
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(n_jobs=-1, prefer="threads", return_as="generator_unordered", batch_size=1)
+    return parallel(delayed(job)() for job in jobs)
 
 
 def stack_folds(folds: Sequence[Fold]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 import warnings
 
@@ -46,6 +47,8 @@ def main() -> None:
     # more at exit, would take a tenth of a run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Fits run side by side on one thread each. Further threads would only take time to start, and then spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Windows gives a pipe the system's code page, which may hold no Chinese.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -12,12 +12,12 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import toeplitz
 
 from orecast.backtest.ensemble import Evaluation
 from orecast.messages import InputError
 from orecast.stats.online_regression import safe_divide
 from orecast.stats.significance import enough
+from orecast.stats.windows import delay_matrix
 
 HALF_LIFE_YEARS = 4
 # Lags reach back a year, or this many steps if that is less. With many drivers they are cut to keep the fit quick.
@@ -48,7 +48,7 @@ class LagFit:
         steps = moves.shape[1]
         kernels = np.pad(self.coefficients, [(0, 0), (0, steps)])[:, :steps]
         converted = moves * self.conversion[rows, None]
-        return np.sum([converted[..., d] @ np.triu(toeplitz(kernel)) for d, kernel in enumerate(kernels)], axis=0)
+        return np.sum([converted[..., d] @ delay_matrix(kernel) for d, kernel in enumerate(kernels)], axis=0)
 
     def standard_error(self, moves: np.ndarray) -> np.ndarray:
         """Compute the [steps] standard error of the total response to [steps, k] moves after the latest origin."""
@@ -173,7 +173,9 @@ def _empirical_bayes(
     lags = np.arange(x.shape[1] // len(sizes))
     found = []
     for decay, correlation in product(DECAYS, CORRELATIONS):
-        kernel_root = 0.5 ** (lags[:, None] / (2 * decay)) * np.linalg.cholesky(toeplitz(correlation**lags))
+        kernel_root = 0.5 ** (lags[:, None] / (2 * decay)) * np.linalg.cholesky(
+            correlation ** np.abs(lags - lags[:, None])
+        )
         root = np.kron(np.diag(sizes), kernel_root)
         strengths, axes = np.linalg.eigh(root.T @ xtx @ root)
         strengths = strengths.clip(0)

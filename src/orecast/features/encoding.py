@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import eigh
 
 from orecast.features.signals import Features
 from orecast.stats.online_regression import safe_divide
@@ -57,6 +56,8 @@ class Components:
 
 def principal_components(factors: np.ndarray, variance: float, most: int) -> Components:
     """Find the fewest components of [rows, f] factors that explain this share of variance, up to `most`."""
+    from scipy.linalg import eigh
+
     known = np.isfinite(factors).sum(axis=0)
     mean = safe_divide(np.nansum(factors, axis=0), known)
     spread = np.sqrt(safe_divide(np.nansum((factors - mean) ** 2, axis=0), known))

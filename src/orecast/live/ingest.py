@@ -127,9 +127,14 @@ class Intake:
         }
 
     @property
+    def changed(self) -> dict[str, StoredSeries]:
+        """The series that have anything new today."""
+        return {name: each for name, each in self.stored.items() if len(each.versions) > each.saved}
+
+    @property
     def revised(self) -> bool:
         """Whether any stored value was revised today."""
-        return any(len(each.unsaved_revisions) for each in self.stored.values())
+        return any(len(each.unsaved_revisions) for each in self.changed.values())
 
     @property
     def unrevised(self) -> dict[str, Series]:

@@ -318,7 +318,7 @@ def _edits(intake: Intake) -> list[Message]:
     for name in intake.replaced:
         about = intake.stored[name].description
         said.append(Message("daily.replaced", name=name, column=about.column, file=about.file))
-    for name, stored in intake.stored.items():
+    for name, stored in intake.changed.items():
         kinds = {
             "daily.corrected": stored.unsaved_changes,
             "daily.filled_in": stored.unsaved_history,

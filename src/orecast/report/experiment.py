@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
@@ -16,11 +15,16 @@ from orecast.report.drawing import (
     INK,
     MUTED,
     PALE,
+    Channel,
     Chart,
+    amounts,
+    categories,
     date_axis,
+    layered,
     line_styles,
+    marks,
+    prices,
     themed,
-    without_validation,
 )
 from orecast.report.parts import heading, render, table
 from orecast.report.text import number, percent
@@ -51,39 +55,40 @@ class Figure:
     chart: Chart
 
 
-def _lines(rows: pd.DataFrame, x: alt.X, y: alt.Y, field: str = "model") -> Chart:
+def _lines(rows: pd.DataFrame, x: Channel, y: Channel, field: str = "model") -> Chart:
     """Draw a line for each value of `field`."""
     # A legend in one row would not fit.
-    apart = {k: v.legend(columns=2) for k, v in line_styles(field, rows[field].unique()).items()}
-    return alt.Chart(rows).mark_line().encode(x, y, **apart)
+    return marks(rows, "line", {"x": x, "y": y, **line_styles(field, rows[field].unique(), columns=2)})
 
 
-def _count_axis(field: str) -> alt.X:
+def _count_axis(field: str) -> Channel:
     """Make an x axis of whole numbers."""
-    return alt.X(f"{field}:Q", title=column(field)).scale(zero=False, nice=False).axis(tickMinStep=1, format="d")
+    return amounts(field, column(field), scale={"zero": False, "nice": False}, axis={"tickMinStep": 1, "format": "d"})
 
 
-def _error_axis() -> alt.Y:
+def _ordered(field: str, **keys: object) -> Channel:
+    """Make an axis of ordered names or numbers."""
+    return {"field": field, "type": "ordinal", "title": column(field), **keys}
+
+
+def _error_axis() -> Channel:
     """Make a logarithmic y axis for a loss."""
-    return alt.Y("loss:Q", title=column("loss")).scale(type="log").axis(format="~g")
+    return amounts("loss", column("loss"), scale={"type": "log"}, axis={"format": "~g"})
 
 
-@without_validation
 def loss(rows: pd.DataFrame) -> list[Figure]:
     """Draw each model's training loss by epoch."""
     return [Figure(column("loss"), themed(_lines(rows[rows.loss > 0], _count_axis("epoch"), _error_axis()), 240))]
 
 
-@without_validation
 def record(rows: pd.DataFrame) -> list[Figure]:
     """Draw the training and validation loss, and mark the epoch that was kept."""
     sets = rows.rename(columns={"loss": word("training"), "validation": word("validation")})
     long = sets.melt("epoch", [word("training"), word("validation")], "set", "loss").query("loss > 0")
-    kept = alt.Chart(rows[rows.kept]).mark_rule(color=MUTED, strokeDash=[3, 3]).encode(_count_axis("epoch"))
-    return [Figure(column("loss"), themed(_lines(long, _count_axis("epoch"), _error_axis(), "set") + kept))]
+    kept = marks(rows[rows.kept], "rule", {"x": _count_axis("epoch")}, color=MUTED, strokeDash=[3, 3])
+    return [Figure(column("loss"), themed(layered(_lines(long, _count_axis("epoch"), _error_axis(), "set"), kept)))]
 
 
-@without_validation
 def forecasts(rows: pd.DataFrame) -> list[Figure]:
     """Draw each main model's prices and moves against the actual ones."""
     drawn = rows[(rows.horizon == 1) & rows.model.str.startswith(DRAWN)].groupby("model", sort=False)
@@ -98,62 +103,59 @@ def _prices(rows: pd.DataFrame) -> Chart:
     """Draw forecast and actual prices over time."""
     names = {name: word(name) for name in ("actual", "forecast")}
     long = rows.rename(columns=names).melt("date", list(names.values()), "line", "price")
-    y = alt.Y("price:Q", title=None).scale(zero=False)
     apart = line_styles("line", list(names.values()), (INK, AMBER))
-    return alt.Chart(long).mark_line().encode(date_axis(long), y, **apart)
+    return marks(long, "line", {"x": date_axis(long), "y": prices("price"), **apart})
 
 
 def _moves(rows: pd.DataFrame) -> Chart:
     """Draw forecast moves against actual ones, as points."""
     moves = pd.DataFrame({"called": rows.forecast - rows["last"], "came": rows.actual - rows["last"]})
-    x = alt.X("called:Q", title=column("called"))
-    y = alt.Y("came:Q", title=column("came"))
-    return alt.Chart(moves).mark_circle(size=14, opacity=0.4).encode(x, y)
+    axes = {"x": amounts("called", column("called")), "y": amounts("came", column("came"))}
+    return marks(moves, "circle", axes, size=14, opacity=0.4)
 
 
-@without_validation
 def variance(rows: pd.DataFrame) -> list[Figure]:
     """Draw each component's share of the variance, and their running total."""
-    base = alt.Chart(rows).encode(alt.X("component:O", title=column("component")).axis(labelAngle=0))
-    kept = alt.Color("kept:N", legend=None).scale(domain=[True, False], range=[BLUE, PALE])
-    bars = base.mark_bar().encode(alt.Y("explained:Q", title=None).axis(format="%"), kept)
-    line = base.mark_line(color=AMBER).encode(alt.Y("cumulative:Q", title=None))
-    return [Figure(f"{column('explained')} · {column('cumulative')}", themed(bars + line))]
+    x = _ordered("component", axis={"labelAngle": 0})
+    kept = categories("kept", legend=None, scale={"domain": [True, False], "range": [BLUE, PALE]})
+    bars = marks(rows, "bar", {"x": x, "y": amounts("explained", axis={"format": "%"}), "color": kept})
+    line = marks(rows, "line", {"x": x, "y": amounts("cumulative")}, color=AMBER)
+    return [Figure(f"{column('explained')} · {column('cumulative')}", themed(layered(bars, line)))]
 
 
-@without_validation
 def loadings(rows: pd.DataFrame) -> list[Figure]:
     """Draw the series' loadings on the components, as a heat map."""
-    scale = alt.Scale(range=[AMBER, "white", BLUE], domain=[-1, 0, 1], interpolate="rgb")
+    scale = {"range": [AMBER, "white", BLUE], "domain": [-1, 0, 1]}
     return [Figure(column("loading"), _map(rows, "component", "series", "loading", scale))]
 
 
-@without_validation
 def steps(rows: pd.DataFrame) -> list[Figure]:
     """Draw each model's RMSE by step ahead, for both forms."""
     published = rows.model.str.endswith("-published")
     forms = {"published": rows[published | (rows.model == "no-change")], "default": rows[~published]}
     x = _count_axis("horizon")
-    y = alt.Y("rmse:Q", title=column("rmse"))
+    y = amounts("rmse", column("rmse"))
     return [Figure(word(form), themed(_lines(each, x, y), 270)) for form, each in forms.items()]
 
 
-@without_validation
 def attention(rows: pd.DataFrame) -> list[Figure]:
     """Draw each model's attention by lag, as a heat map."""
     choice = next(name for name in ("variable", "market", "step") if name in rows)
-    scale = alt.Scale(range=["white", BLUE], domainMin=0, interpolate="rgb")
+    scale = {"range": ["white", BLUE], "domainMin": 0}
     return [
         Figure(name, _map(each, "lag", choice, "weight", scale)) for name, each in rows.groupby("model", sort=False)
     ]
 
 
-def _map(rows: pd.DataFrame, across: str, down: str, value: str, scale: alt.Scale) -> Chart:
+def _map(rows: pd.DataFrame, across: str, down: str, value: str, scale: dict[str, object]) -> Chart:
     """Draw a heat map."""
-    x = alt.X(f"{across}:O", title=column(across)).axis(labelAngle=0)
-    y = alt.Y(f"{down}:O", title=column(down), sort=None).axis(labelLimit=110)
-    colour = alt.Color(f"{value}:Q", scale=scale).legend(gradientThickness=8, gradientLength=140)
-    return themed(alt.Chart(rows).mark_rect().encode(x, y, colour), 100 + 18 * max(rows[down].nunique(), 4))
+    legend = {"gradientThickness": 8, "gradientLength": 140}
+    encoding = {
+        "x": _ordered(across, axis={"labelAngle": 0}),
+        "y": _ordered(down, sort=None, axis={"labelLimit": 110}),
+        "color": amounts(value, scale=scale | {"interpolate": "rgb"}, legend=legend),
+    }
+    return themed(marks(rows, "rect", encoding), 100 + 18 * max(rows[down].nunique(), 4))
 
 
 CHARTS: dict[str, Callable[[pd.DataFrame], list[Figure]]] = {

@@ -32,10 +32,12 @@ class ShownResult(Result):
     def charts(self) -> dict[str, Any]:
         """The report's charts by name, as Altair objects."""
         from orecast.report.charts import every_chart
+        from orecast.report.drawing import as_altair
 
         with use_language(self.lang):
             title = {"title": translate("report.simulated")} if self.study.simulated else {}
-            return {name: chart.properties(width=600, height=300, **title) for name, chart in every_chart(self).items()}
+            size = {"width": 600, "height": 300}
+            return {name: as_altair(chart).properties(**size, **title) for name, chart in every_chart(self).items()}
 
     def __repr__(self) -> str:
         with use_language(self.lang):

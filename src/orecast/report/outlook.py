@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
@@ -16,12 +15,14 @@ from orecast.report.drawing import (
     BLUE,
     INK,
     MUTED,
-    PALE,
     Chart,
+    bands,
     date_axis,
+    layered,
     line_styles,
+    marks,
+    prices,
     themed,
-    without_validation,
 )
 from orecast.report.parts import Part, heading, with_unit
 from orecast.report.text import DASH, exact, number, percent
@@ -127,7 +128,6 @@ def notes(result: Result, outlook: Outlook) -> list[str]:
     return lines
 
 
-@without_validation
 def chart(outlook: Outlook) -> Chart:
     """Draw past years' monthly averages, and the months ahead with their ranges, the budget and the futures curve."""
     ahead = outlook.periods[outlook.periods["kind"] == "month"].rename(columns={"start": "date"})
@@ -144,15 +144,7 @@ def chart(outlook: Outlook) -> Chart:
     rows = [own[["date", "price"]].assign(line=name) for name, (own, _) in zip(names, lines.values(), strict=True)]
     styles = line_styles("line", names, [colour for _, colour in lines.values()])
     x = date_axis(past, ahead)
-
-    def y(field: str) -> alt.Y:
-        return alt.Y(f"{field}:Q", title=None, scale=alt.Scale(zero=False, padding=6, nice=False))
-
-    return alt.layer(
-        alt.Chart(fan).mark_area(color=PALE, opacity=0.45).encode(x, y("q10"), alt.Y2("q90:Q")),
-        alt.Chart(fan).mark_area(color=PALE).encode(x, y("q25"), alt.Y2("q75:Q")),
-        alt.Chart(pd.concat(rows)).mark_line().encode(x, y("price"), **styles),
-    )
+    return layered(*bands(fan, x), marks(pd.concat(rows), "line", {"x": x, "y": prices("price"), **styles}))
 
 
 def _price(result: Result, price: float, signed: bool = False) -> str:

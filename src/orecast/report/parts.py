@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from orecast.messages import language, translate
 from orecast.messages.units import Units
+from orecast.report import drawing
 from orecast.report.text import DASH, arrow, day, exact, number, p_value, percent, price, way
 
 # The first screen's questions, in the order that they are answered.
@@ -118,12 +119,9 @@ def _cell(value: Any, form: str | tuple) -> object:
     return FORMATS[name](value, *arguments)
 
 
-def _svg(chart: Any) -> Markup:
+def _svg(chart: drawing.Chart) -> Markup:
     """Render a chart from within a template."""
-    # Pages with no chart, such as most of the web app's, never pay for importing Altair.
-    from orecast.report.drawing import svg
-
-    return svg(chart)
+    return drawing.svg(chart)
 
 
 TEMPLATES.filters.update(FORMATS, svg=_svg)

@@ -1,6 +1,5 @@
 """The report's words, section and charts for a buying or selling plan. Its backtest changes no order, only words."""
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
@@ -8,7 +7,16 @@ from orecast.backtest.result import Result, StockNote
 from orecast.decisions.inventory.plans import Orders, Plan
 from orecast.messages import translate
 from orecast.report.decisions import decision_section, per_unit, places_for
-from orecast.report.drawing import PALE, Chart, date_axis, running_totals, themed, without_validation
+from orecast.report.drawing import (
+    PALE,
+    Chart,
+    amounts,
+    date_axis,
+    layered,
+    marks,
+    running_totals,
+    themed,
+)
 from orecast.report.parts import Part
 from orecast.report.text import day, number, percent, price
 from orecast.stats.significance import HOLDING_STEPS, outcomes_needed
@@ -132,11 +140,10 @@ def saving_notes(result: Result, plan: Plan) -> list[str]:
     return lines
 
 
-@without_validation
 def planned_stock(today: Orders, origin: np.datetime64) -> Chart:
     """Draw the planned orders as bars, and the stock as a line."""
     now = pd.DataFrame({"date": [origin], "order": 0.0, "stock": today.stock})
     rows = pd.concat([now, today.steps[list(now)]])
-    base = alt.Chart(rows).encode(x=date_axis(rows))
-    orders = base.mark_bar(color=PALE, size=min(6, 200 / len(rows))).encode(y=alt.Y("order:Q", title=None))
-    return themed(orders + base.mark_line(point=len(rows) < 6).encode(y=alt.Y("stock:Q", title=None)), 190)
+    x = date_axis(rows)
+    orders = marks(rows, "bar", {"x": x, "y": amounts("order")}, color=PALE, size=min(6, 200 / len(rows)))
+    return themed(layered(orders, marks(rows, "line", {"x": x, "y": amounts("stock")}, point=len(rows) < 6)), 190)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
@@ -16,7 +15,16 @@ from orecast.io.output import csv_bytes
 from orecast.messages import translate
 from orecast.messages.units import amount
 from orecast.panel.ticks import decimals
-from orecast.report.drawing import INK, PALETTE, Chart, date_axis, line_styles, themed, without_validation
+from orecast.report.drawing import (
+    INK,
+    PALETTE,
+    Chart,
+    date_axis,
+    line_styles,
+    marks,
+    prices,
+    themed,
+)
 from orecast.report.parts import Part, Section, heading, render
 from orecast.report.plans import side
 from orecast.report.text import day, number, percent
@@ -134,13 +142,10 @@ def what_if_table(result: Result, scenario: Scenario) -> pd.DataFrame:
     return scenario.forecast.assign(forecast=before, what_if=after, change=change, range=ranges)
 
 
-@without_validation
 def scenario_chart(scenarios: Mapping[str, Scenario]) -> Chart:
     """Draw each scenario's path of the price, beside the forecast as it stands."""
     first = next(iter(scenarios.values())).path
     lines = {heading("forecast"): first["forecast"]} | {name: each.path["what_if"] for name, each in scenarios.items()}
     rows = pd.concat(pd.DataFrame({"date": first["date"], "name": name, "price": line}) for name, line in lines.items())
-    price = alt.Y("price:Q", title=None, scale=alt.Scale(zero=False))
-    styles = line_styles("name", list(lines), (INK, *PALETTE))
-    chart = alt.Chart(rows).mark_line().encode(date_axis(rows), price, **styles)
-    return themed(chart).configure_legend(orient="top", title=None, columns=LEGEND_COLUMNS, labelLimit=80)
+    styles = line_styles("name", list(lines), (INK, *PALETTE), columns=LEGEND_COLUMNS, labelLimit=80)
+    return themed(marks(rows, "line", {"x": date_axis(rows), "y": prices("price"), **styles}))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import partial
 from io import BytesIO
 from numbers import Real
 
@@ -51,10 +52,15 @@ def _write_sheet(book: Workbook, sheet: Worksheet, table: pd.DataFrame, lines: S
         # The unit is part of the format, so that the cell stays a number and the heading stays the same in every study.
         unit = unit_of(name, units).replace('"', "")
         style = book.add_format({"num_format": _number_format(name, column) + f'" {unit}"' * bool(unit)})
-        widest = max(width_of(text) for text in {title, *(cell for cell in cells if isinstance(cell, str))})
+        widest = max(
+            width_of(text) for text in {title, *(cells if column.dtype.kind == "O" else ())} if isinstance(text, str)
+        )
         sheet.set_column(place, place, int(np.clip(widest + 3, NARROWEST + 2 * width_of(unit), WIDEST)))
+        # Most columns hold only numbers, which need no look at each cell's type.
+        plain = column.dtype.kind in "if" and np.isfinite(column.to_numpy(float, na_value=np.nan)).all()
+        write = sheet.write_number if plain else partial(_write_cell, sheet)
         for row, cell in enumerate(cells, top + 1):
-            _write_cell(sheet, row, place, cell, style)
+            write(row, place, cell, style)
     sheet.freeze_panes(top + 1, 0)
 
 
@@ -66,7 +72,8 @@ def _number_format(name: str, column: pd.Series) -> str:
         return "General"
     if name in PERCENTS:
         return "0.0%"
-    return "#,##0" if (column.dropna() % 1 == 0).all() else "#,##0.00" if column.abs().median() >= 10 else "#,##0.0000"
+    known = column.dropna().to_numpy(float)
+    return "#,##0" if (known % 1 == 0).all() else "#,##0.00" if np.median(np.abs(known)) >= 10 else "#,##0.0000"
 
 
 def _write_cell(sheet: Worksheet, row: int, place: int, cell: object, style: Format | None) -> None:

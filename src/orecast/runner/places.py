@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +26,15 @@ def result_file(folder: Path, name: str = "report.html") -> Path:
     from orecast.io.output import result_path
 
     return result_path(folder, name)
+
+
+def start_renderer_for(folder: str | PathLike[str] | None) -> None:
+    """Start the charts' renderer if there will be a report, so that it is ready when the forecast is."""
+    from orecast.report import renderer
+
+    if folder is not None:
+        with suppress(OSError):
+            renderer.start()
 
 
 def write_results(folder: str | PathLike[str], files: Mapping[str, bytes | None]) -> None:

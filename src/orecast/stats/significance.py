@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-from scipy.fft import dct
 from scipy.special import stdtr, stdtrit
 
 Verdict = Literal["skill", "no evidence", "worse", "too few"]
@@ -26,7 +25,8 @@ def ewc_standard_error(values: np.ndarray, horizon: int) -> tuple[float, int]:
     """
     count = len(values)
     cosines = max(2, int(min(0.4 * count ** (2 / 3), count / (2 * horizon))))
-    return float(np.sqrt(np.mean(dct(values, norm="ortho")[1 : cosines + 1] ** 2) / count)), cosines
+    waves = np.cos(np.pi / count * np.outer(np.arange(1, cosines + 1), np.arange(count) + 0.5))
+    return float(np.sqrt(2 * np.mean((waves @ (values - values.mean())) ** 2)) / count), cosines
 
 
 def ewc_t_test(values: np.ndarray, horizon: int) -> float:

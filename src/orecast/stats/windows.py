@@ -30,3 +30,9 @@ def trailing_max(values: np.ndarray, rows: int, fewest: int = 1) -> np.ndarray:
         largest = np.fmax(largest, shifted(largest, step, np.nan))
         covered += step
     return np.where(trailing_sum(~np.isnan(values), rows) < fewest, np.nan, largest)
+
+
+def delay_matrix(responses: np.ndarray) -> np.ndarray:
+    """Lay out [steps, steps] how a shock at each step moves each later one, given its response at each delay."""
+    steps = np.arange(len(responses))
+    return np.triu(responses[steps - steps[:, None]])

@@ -138,8 +138,8 @@ def select(database: Database, query: str, *values: Any) -> pd.DataFrame:
     """Run a query, and return its rows with the dates parsed."""
     cursor = database.execute(query, values)
     table = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
-    dates = {name: pd.to_datetime(table[name], format="%Y-%m-%d") for name in _DATES if name in table}
-    return table.assign(**dates).astype(dict.fromkeys(dates, "datetime64[ns]"))
+    dates = {name: table[name].to_numpy(object, na_value=None) for name in _DATES if name in table}
+    return table.assign(**{name: days.astype("datetime64[ns]") for name, days in dates.items()})
 
 
 def append(database: Database, name: str, table: pd.DataFrame) -> None:

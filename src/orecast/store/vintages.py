@@ -157,7 +157,8 @@ def history(database: Database, description: Description, until: int = LATEST) -
     columns = ", ".join([*description.fields, *BOOKKEEPING, "update_id"])
     query = f"SELECT {columns} FROM versions WHERE series = ? AND update_id <= ? ORDER BY rowid"
     versions = select(database, query, description.id, until)
-    return versions.astype({name: float for name in COMPANION_FIELDS if name in versions})
+    numbers = {name: versions[name].astype(float) for name in COMPANION_FIELDS if name in versions}
+    return versions.assign(**numbers)
 
 
 def last_update(database: Database, description: Description) -> int:
@@ -169,6 +170,8 @@ def load(database: Database, description: Description, undone: Collection[int], 
     """Read a series as it stood after that update, without what the `undone` updates had added."""
     rows = history(database, description, until)
     taken_back = rows.pop("update_id").isin(list(undone))
+    if not taken_back.any():
+        return StoredSeries(description, rows, len(rows))
     versions = rows[~taken_back].reset_index(drop=True)
     return StoredSeries(description, versions, len(versions), rows[taken_back])
 
@@ -181,4 +184,5 @@ def save(database: Database, update: int, series: Collection[StoredSeries]) -> N
         if known.get(about.id) != about:
             text = json.dumps(asdict(about), ensure_ascii=False)
             insert(database, "descriptions", ["series", "update_id", "description"], [(about.id, update, text)])
-        append(database, "versions", each.unsaved.assign(series=about.id, update_id=update))
+        if len(each.unsaved):
+            append(database, "versions", each.unsaved.assign(series=about.id, update_id=update))

@@ -14,8 +14,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import milp
 
 from orecast.decisions.inventory.limits import Limits, SharedLimits, whole_lots
 
@@ -245,6 +243,9 @@ class _Model:
 
     def solve(self) -> np.ndarray:
         """Find the values of least cost."""
+        from scipy import sparse
+        from scipy.optimize import milp
+
         costs, low, high, whole = np.hstack(self._variables)
         bounds = np.hstack(self._rows)
         rows, columns, weights = np.hstack(self._entries)

@@ -4,8 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import milp
 
 from orecast.config.decisions import BuyingGrade, InventoryConfig
 from orecast.config.yard import Table
@@ -47,6 +45,9 @@ class SteadyYard:
         """
         limits = self.limits(prices[:, -1])
         keys = limits.keys() - {"together.max_spend"} if keys is None else keys
+        from scipy import sparse
+        from scipy.optimize import milp
+
         kept = [limit for key, limit in limits.items() if key in keys]
         if recipe := recipe_of(self.table, self.grades):
             weights = recipe.yields[None]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cache
 
-import altair as alt
 import pandas as pd
 
 from orecast.backtest.result import Result
@@ -76,29 +75,28 @@ def _figure(shown: Shown, lunar: bool) -> Figure:
     return Figure(caption, drawing.svg(drawing.themed(chart)))
 
 
-@drawing.without_validation
 def _chart(rows: pd.DataFrame, lunar: bool, longest_gap: float) -> drawing.Chart:
     """Draw a line for each year, broken where the series has a gap, with a dot on the latest value."""
     latest = int(rows.year.max())
     years = sorted(rows.year.unique().tolist())
     rows = rows.assign(run=(rows.position.diff().abs() > longest_gap).cumsum(), position=rows.position.round(2))
     ticks = list(range(0, 49, 8) if lunar else range(1, 13))
-    x = alt.X(
-        "position:Q",
-        title=None,
-        scale=alt.Scale(domain=[-8, 50] if lunar else [1, 13], nice=False),
-        axis=alt.Axis(values=ticks, format="d", tickCount=len(ticks)),
+    x = drawing.amounts(
+        "position",
+        scale={"domain": [-8, 50] if lunar else [1, 13], "nice": False},
+        axis={"values": ticks, "format": "d", "tickCount": len(ticks)},
     )
-    y = alt.Y("value:Q", title=None, scale=alt.Scale(zero=False, padding=6, nice=False))
-    colour = alt.Color(
-        "year:N",
-        scale=alt.Scale(domain=years, range=[COLOURS[latest - year] for year in years]),
-        legend=alt.Legend(title=None, symbolType="stroke", symbolStrokeWidth=3, columnPadding=8),
+    axes = {"x": x, "y": drawing.prices("value")}
+    colour = drawing.categories(
+        "year",
+        scale={"domain": years, "range": [COLOURS[latest - year] for year in years]},
+        legend={"symbolType": "stroke", "symbolStrokeWidth": 3, "columnPadding": 8},
     )
-    layers = [
-        alt.Chart(rows[rows.year < latest]).mark_line(strokeWidth=1.1).encode(x, y, colour, detail="run:N"),
-        alt.Chart(rows[rows.year == latest]).mark_line(strokeWidth=2.2).encode(x, y, colour, detail="run:N"),
-        alt.Chart(rows.tail(1)).mark_circle(color=COLOURS[0], opacity=1, size=40).encode(x, y),
-    ]
-    festival = alt.Chart(pd.DataFrame({"position": [0]})).mark_rule(color=drawing.MUTED, strokeDash=[3, 3]).encode(x)
-    return alt.layer(*[festival] * lunar, *layers)
+    lines = axes | {"color": colour, "detail": drawing.categories("run")}
+    festival = drawing.marks(pd.DataFrame({"position": [0]}), "rule", {"x": x}, color=drawing.MUTED, strokeDash=[3, 3])
+    return drawing.layered(
+        *[festival] * lunar,
+        drawing.marks(rows[rows.year < latest], "line", lines, strokeWidth=1.1),
+        drawing.marks(rows[rows.year == latest], "line", lines, strokeWidth=2.2),
+        drawing.marks(rows.tail(1), "circle", axes, color=COLOURS[0], opacity=1, size=40),
+    )
