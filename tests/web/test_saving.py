@@ -126,6 +126,18 @@ def test_a_new_name_is_written_wherever_the_study_has_the_old(client, home, layo
     assert after == before.replace(f"'{second}'", """'b "2"'""").replace(f"'{first}'", "'甲.1'")
 
 
+def test_a_study_whose_tables_are_scattered_is_renamed_and_pruned_with_its_comments(client, home):
+    path = Desk(
+        home, keys="[hedge]\nside = 'buy'\nquantity = 1\nfutures.leader.lot = 1\nfutures.leader.margin = 0.2"
+    ).study
+    rest = "[warnings]\nmove = 1\n[series.a]\nsum.leader = 1  # the leader's\n[call]\n[series.b]\nsum.price = 1\n"
+    path.write_text(before := path.read_text() + rest)
+    assert client.patch(address(client), json={"names": {"leader": "x"}}).is_success
+    assert path.read_text() == before.replace(".leader", '."x"')
+    assert client.patch(address(client), json={"series": {"a": None, "b": None}}).is_success
+    assert list(written(path)["series"]) == ["price", "x"]
+
+
 @pytest.mark.slow
 def test_renamed_series_keep_their_typed_values_lots_and_ledger_through_a_change_of_targets(client, home):
     desk = Desk(home, keys="[hedge]\nside = 'buy'\nquantity = 100\nfutures.leader.lot = 10")

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from datetime import date, time
 from pathlib import Path
@@ -24,7 +24,7 @@ from orecast.io.sources import Sources
 from orecast.messages import InputError
 from orecast.panel.timings import Timings
 from orecast.web.checking import check_change
-from orecast.web.renaming import carry_stores, new_names, rename_keys
+from orecast.web.renaming import carry_stores, implied_columns, new_names, renamed_text
 from orecast.web.workspace import Workspace
 
 _ONE_EDIT_AT_A_TIME = Lock()
@@ -49,13 +49,14 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any], bus
         before = workspace.load(path)
         text = _text(path)
         merged = _with_targets({key: changes[key] for key in changes if key != "names"}, before, tomllib.loads(text))
-        edited, study = _rewritten(workspace, path, text, lambda document: _merge(document, merged, text))
+        edited = _merged(path, text, merged)
+        study = _stated_by(workspace, path, edited)
         if set(study.remotes.values()) - set(before.remotes.values()):
             workspace.check_may_add_sources()
         check_change(path, before, study, changes)
         if names := new_names(path, study, changes.get("names") or {}):
-            unnamed = study
-            edited, study = _rewritten(workspace, path, edited, lambda document: rename_keys(document, unnamed, names))
+            edited = renamed_text(_merged(path, edited, {"series": implied_columns(study, names)}), study, names)
+            study = _stated_by(workspace, path, edited)
             load_graph(study.graph, study.series, study.target)
         moves_stores = bool(names) or (study.targets, study.target) != (before.targets, before.target)
         if moves_stores and busy:
@@ -71,16 +72,23 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any], bus
     return study
 
 
-def _rewritten(workspace: Workspace, path: Path, text: str, change: Callable[[Any], None]) -> tuple[str, Study]:
-    """Make a change to a study's text, and give the new text with the study that it states."""
+def _merged(path: Path, text: str, changes: Mapping[str, Any]) -> str:
+    """Merge changes into a study's text. A decision that is sent with no keys is still asked for."""
     try:
         document = tomlkit.parse(text)
-        change(document)
+        _lay_over(document, {name: {} for name in DECISIONS if changes.get(name) is not None and name not in document})
+        _lay_over(document, changes)
+        _unmark_proposed(document, tomllib.loads(text))
         edited = _with_headings(as_toml(document), text)
-        keys = tomllib.loads(edited)
-    except (TOMLKitError, TypeError, ValueError, RecursionError) as error:
+        tomllib.loads(edited)
+    except (TOMLKitError, TypeError, ValueError, LookupError, RecursionError) as error:
         raise InputError("web.cannot_edit", file=path.name, why=error) from None
-    return edited, workspace.checked(path, make_study(keys, path.parent, path.name))
+    return edited
+
+
+def _stated_by(workspace: Workspace, path: Path, text: str) -> Study:
+    """Validate the study that a text states."""
+    return workspace.checked(path, make_study(tomllib.loads(text), path.parent, path.name))
 
 
 def _save(path: Path, text: str) -> None:
@@ -89,13 +97,6 @@ def _save(path: Path, text: str) -> None:
         raise InputError("study.file_too_big", file=path.name, limit=MAX_STUDY_MB)
     if held := write_files(path.parent, {path.name: content}):
         raise InputError(held[0].key, **held[0].values)
-
-
-def _merge(document: MutableMapping[str, Any], changes: Mapping[str, Any], text: str) -> None:
-    """Merge changes into a study's document. A decision that is sent with no keys is still asked for."""
-    _lay_over(document, {name: {} for name in DECISIONS if changes.get(name) is not None and name not in document})
-    _lay_over(document, changes)
-    _unmark_proposed(document, tomllib.loads(text))
 
 
 def _with_targets(changes: Mapping[str, Any], before: Study, written: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -125,7 +126,10 @@ def _lay_over(table: MutableMapping[str, Any], changes: Mapping[str, Any]) -> No
         elif isinstance(value, Whole):
             table[key] = dict(value)
         elif isinstance(value, Mapping) and isinstance(table.get(key), Mapping):
-            _lay_over(table[key], value)
+            _lay_over(table[key], {name: inner for name, inner in value.items() if inner is not None})
+            # tomlkit's view of a table that lies in several parts of the file holds only until one key is removed.
+            for name in (name for name, inner in value.items() if inner is None):
+                table.get(key, {}).pop(name, None)
         elif _as_sent(stated := _stated(key, value)) != _as_sent(table.get(key, {})) or value == {}:
             table[key] = stated
 

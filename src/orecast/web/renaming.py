@@ -1,6 +1,9 @@
 """Giving a study's series new names, in its file and in its stores, so that their data and the ledger go on."""
 
-from collections.abc import Mapping, MutableMapping
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +19,9 @@ from orecast.store.database import Database, locked, move_store, opened, transac
 from orecast.web.workspace import target_folder
 
 LONGEST_NAME = 200
-# Where a study names series: as the keys of these tables, and as the values at these places. "*" is any key.
+# Where a study names a series: as a key of these tables, and as a value of these keys. "*" is any key.
 _NAMING_TABLES = (
+    ("series",),
     ("series", "*", "sum"),
     ("buying", "each"),
     ("selling", "each"),
@@ -25,15 +29,24 @@ _NAMING_TABLES = (
     ("trading", "legs"),
     ("what_if", "changes"),
     ("scenarios", "*"),
-    ("series",),
 )
-_NAMING_VALUES = {(): ("target", "targets"), ("series", "*"): ("ratio", "convert", "rate"), ("outlook",): ("curve",)}
+_NAMING_KEYS = (
+    ("target",),
+    ("targets",),
+    ("series", "*", "ratio"),
+    ("series", "*", "convert"),
+    ("series", "*", "rate"),
+    ("outlook", "curve"),
+)
+# A comment, a text in either kind of quotes, or a bare word.
+_TOKEN = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[\w-]+""")
+_MARK = "the name in question"
 
 
 def tidy_name(typed: object, taken: list[str]) -> str:
     """Tidy a series' name, and refuse one that is empty, too long or another's."""
     name = " ".join(typed.split()) if isinstance(typed, str) else ""
-    if not name or len(name) > LONGEST_NAME:
+    if not name or not name.isprintable() or len(name) > LONGEST_NAME:
         raise InputError("web.name_needed", most=LONGEST_NAME)
     if normalised(name) in map(normalised, taken):
         raise InputError("web.name_taken", name=name)
@@ -53,35 +66,44 @@ def new_names(path: Path, study: Study, typed: Mapping[str, object]) -> dict[str
     return {old: new for old, new in names.items() if new != old}
 
 
-def rename_keys(document: MutableMapping[str, Any], study: Study, names: Mapping[str, str]) -> None:
-    """Rename series wherever a study's document names them."""
-
-    def renamed(typed: str) -> str:
-        return names.get(resolve_name(typed, study.series) or typed, typed)
-
-    for old in names:
-        # A series that states no column may have found it by its own name.
-        if (spec := study.series[old]).file and not (spec.column or spec.delivery_months):
+def implied_columns(study: Study, names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """State the column of each of these series that states none, since it may have found it by its own name."""
+    tables = {}
+    for name in names:
+        if (spec := study.series[name]).file and not (spec.column or spec.delivery_months):
             with suppress(InputError):
-                document["series"][old]["column"] = Sources().series(old, spec).column
-    for place, keys in _NAMING_VALUES.items():
-        for table, key in ((table, key) for table in _tables(document, place) for key in keys if key in table):
-            value = table[key]
-            if (changed := [renamed(each) for each in value] if isinstance(value, list) else renamed(value)) != value:
-                table[key] = changed
-    for table in (table for place in _NAMING_TABLES for table in _tables(document, place)):
-        if any(renamed(key) != key for key in table):
-            # All are put back, since the order of a sum's parts and of the series matters.
-            for key, value in [(key, table.pop(key)) for key in list(table)]:
-                table[renamed(key)] = value
+                tables[name] = {"column": Sources().series(name, spec).column}
+    return tables
 
 
-def _tables(table: Any, place: tuple[str, ...]) -> list[Any]:
-    """Find the tables at a place in a document."""
+def renamed_text(text: str, study: Study, names: Mapping[str, str]) -> str:
+    """Rename series wherever a study's text names them, and change no other character of it.
+
+    Whether a word stands for a series, and not for its column or in a comment, shows from where the parser puts a mark
+    in its place.
+    """
+    sought = set(map(normalised, names))
+
+    def replaced(token: re.Match[str]) -> str:
+        with suppress(tomllib.TOMLDecodeError, StopIteration):
+            typed = next(iter(tomllib.loads(f"{token[0]} = 0")))
+            if normalised(typed) in sought and (new := names.get(resolve_name(typed, study.series) or "")):
+                keys = tomllib.loads(f'{text[: token.start()]}"{_MARK}"{text[token.end() :]}')
+                named = [
+                    *(key for place in _NAMING_TABLES for table in _values(keys, place) for key in table),
+                    *(value for place in _NAMING_KEYS for value in _values(keys, place)),
+                ]
+                return json.dumps(new, ensure_ascii=False) if _MARK in named else token[0]
+        return token[0]
+
+    return _TOKEN.sub(replaced, text)
+
+
+def _values(keys: Any, place: tuple[str, ...]) -> list[Any]:
+    """Find the values at a place among a study's keys. A list gives its items."""
     if not place:
-        return [table]
-    keys = [key for key in table if place[0] in ("*", key)]
-    return [inner for key in keys for inner in _tables(table[key], place[1:])]
+        return keys if isinstance(keys, list) else [keys]
+    return [value for key in keys if place[0] in ("*", key) for value in _values(keys[key], place[1:])]
 
 
 def carry_stores(path: Path, before: Study, after: Study, names: Mapping[str, str]) -> None:
