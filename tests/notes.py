@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
+from math import prod
 
 from lxml import html
 
@@ -76,6 +77,9 @@ class Raw:
         days = sorted(day for day in self.values if start <= day <= end)
         return sum((self.roll_moves or {}).get(b, self.values[b] - self.values[a]) for a, b in pairwise(days))
 
+    def growth(self, start, end):
+        return 1 + (self.roll_moves or {}).get(end, self.values[end] - self.values[start]) / self.values[start]
+
     def changes(self):
         """For the week, the month and the year: None, or the move and any percentage."""
         found = []
@@ -87,8 +91,13 @@ class Raw:
             if self.stale or not near or (self.step == 30 and not found):
                 found.append(None)
                 continue
+            steps = list(pairwise(sorted(day for day in self.values if day >= max(near))))
             move = self.moved(max(near), self.date)
-            found.append([move, 100 * move / self.values[max(near)]] if self.percent else [move])
+            if self.percent:
+                found.append([move, 100 * prod(self.growth(*step) for step in steps) - 100])
+            else:
+                rolled = any(start < day <= end for start, end in steps for day in self.roll_moves or ())
+                found.append(None if rolled else [move])
         return found
 
     def rank(self):
@@ -104,13 +113,8 @@ class Raw:
 
     def minus(self, other):
         values = {day: round(value - other.values[day], 9) for day, value in self.values.items() if day in other.values}
-        rolled = {*(self.roll_moves or ()), *(other.roll_moves or ())}
-        moves = {
-            b: self.moved(a, b) - other.moved(a, b)
-            for a, b in pairwise(sorted(values))
-            if any(a < day <= b for day in rolled)
-        }
-        return Raw(values, max(self.step, other.step), percent=False, roll_moves=moves)
+        rolls = (self.roll_moves or {}) | (other.roll_moves or {})
+        return Raw(values, max(self.step, other.step), percent=False, roll_moves=rolls)
 
 
 def spoken(change):

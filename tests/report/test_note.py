@@ -137,6 +137,7 @@ def test_series_are_grouped_and_spreads_found(english):
     ]
     assert [name[: len(start)] for name, start in zip(names, expected, strict=True)] == expected
     assert [cell.count("†") for cell in row_of(english, "rebar futures")[2:5]] == [0, 0, 1]
+    assert row_of(english, "Basis")[4] == "–"
     assert row_of(english, "furnace rate")[2].endswith("points")
 
 
@@ -230,6 +231,43 @@ def test_a_margin_that_is_negative_has_no_percentages():
     assert raw.latest < 0
     for cell, change in zip(row_of(note, "crush")[2:5], raw.changes(), strict=True):
         agree(cell, change)
+
+
+def test_a_later_revision_a_break_and_a_category():
+    market = random_walks(300, ["price", "stocks", "survey"]).round()
+    days = market.index
+    market.loc[days[-10] :, "stocks"] += 500
+    first = pd.DataFrame({"date": days, "survey": market.survey.to_numpy(), "released": days})
+    revised = first.iloc[[-8]].assign(survey=lambda rows: rows.survey + 30, released=days[-1])
+    data = {
+        "price": market.price,
+        "stocks": market.stocks,
+        "survey": pd.concat([first, revised]).reset_index(drop=True),
+        "weather": pd.Series(["dry", "wet", "snow"] * 100, days),
+    }
+    study = study_of(market, members=["ridge"])
+    study["series"]["stocks"]["breaks"] = [days[-10].date()]
+    study["series"] |= {
+        "survey": {"column": "survey", "release_date": "released"},
+        "weather": {"kind": "category", "lag_days": 0},
+    }
+    note = orecast.note(study, data=data, as_of=days[-3])
+    agree(row_of(note, "survey")[2], raw_of(market.survey, days[-3].date()).changes()[0])
+    stocks = raw_of(market.stocks, days[-3].date(), roll_moves={days[-10].date(): 0})
+    agree(row_of(note, "stocks")[3], stocks.changes()[1])
+    assert row_of(note, "stocks")[5] == "–"
+    assert row_of(note, "weather")[1].startswith("dry ")
+
+
+def test_plans_are_left_out_of_a_note_for_outsiders(tmp_path):
+    desk = Desk(
+        tmp_path,
+        rows=120,
+        keys="[call]\n[buying]\nuse = 10\nmax_purchase = 30\nstock = 4321\nmin_stock = 50\nmax_stock = 5000",
+    )
+    own, public = (sections(orecast.note(desk.study, plans=plans))["What to do"][0] for plans in (True, False))
+    assert "4,321" in own[1]
+    assert public == own[:1]
 
 
 def test_the_last_call_is_the_ledgers_and_the_store_alone_can_feed_the_note(tmp_path):

@@ -29,6 +29,7 @@ def note(
     firm: str = "",
     logo: str | PathLike[str] | None = None,
     disclaimer: str = "",
+    plans: bool = True,
     out: str | PathLike[str] | None = None,
     lang: Language | None = None,
     progress: "Progress | None" = None,
@@ -49,6 +50,7 @@ def note(
         firm: Your firm's name.
         logo: A PNG, JPEG, GIF, BMP or WebP file.
         disclaimer: The text that closes the note.
+        plans: False leaves out the study's orders, stocks, hedge and budget, for readers outside the firm.
         out: A folder for `note.html` and `note.docx`. Without it nothing is written.
         lang: The note's language, "en" or "zh". The default is the system's.
         progress: Called with the fits done and their total.
@@ -68,7 +70,7 @@ def note(
         desk, work = prepared_desk(study, spec, many or [spec.target], sources, as_date(as_of), accept, models)
         if out is not None:
             check_writable(Path(out))
-        written = compose_note(desk, work(progress=progress), letterhead)
+        written = compose_note(desk, work(progress=progress), letterhead, plans)
         if out is not None:
             _write(Path(out), written)
     return written

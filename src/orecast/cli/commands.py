@@ -144,6 +144,7 @@ def note(
     firm: Annotated[str, typer.Option(help=translate("note.firm_help"), metavar="NAME")] = "",
     logo: Annotated[Path | None, typer.Option(help=translate("note.logo_help"), metavar="FILE")] = None,
     disclaimer: Annotated[str, typer.Option(help=translate("note.disclaimer_help"), metavar="TEXT")] = "",
+    plans: Annotated[bool, typer.Option(help=translate("note.plans_help"))] = True,
     lang: Lang = None,
 ) -> None:
     """Run `orecast note`."""
@@ -162,6 +163,7 @@ def note(
                 accept=accept,
                 out=folder,
                 progress=progress,
+                plans=plans,
                 **sender,
             )
         for line in written.notices:

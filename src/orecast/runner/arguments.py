@@ -60,6 +60,7 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "lang": (lambda value: value in ("en", "zh"), "lang"),
     "progress": (callable, "function"),
     "which": (_is(str, date, Integral), "date"),
+    "plans": (_is(bool), "bool"),
     "count": (_is(Integral), "whole"),
     "accept": (lambda value: isinstance(value, bool) or _all(_is(str))(value), "names"),
     "remove": (lambda value: isinstance(value, Mapping) or _all(_is(str, date, tuple))(value), "date"),

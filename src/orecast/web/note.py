@@ -33,6 +33,7 @@ class Sender(BaseModel):
     commented_on: date | None = None
     firm: str = ""
     disclaimer: str = ""
+    plans: bool = True
     language: Language | None = None
 
 
@@ -107,7 +108,7 @@ class WriteNote:
         """Write the note's two files, and the record that its page shows."""
         workspace.load(self.study)
         folder = NoteFolder(workspace, self.study)
-        typed = self.sender.model_dump(include={"comment", "firm", "disclaimer"})
+        typed = self.sender.model_dump(include={"comment", "firm", "disclaimer", "plans"})
         out = results_folder(self.study)
         # A file that could not be read is a warning, which nobody would see from the worker process.
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as warned:

@@ -95,7 +95,7 @@ class Target:
 
     def priced(self, price: float) -> str:
         """Write a price with its unit."""
-        return f"{quoted(self.result, price)} {self.shown.unit}".strip()
+        return self.shown.with_unit(quoted(self.result, price))
 
     def lead(self) -> str:
         """Say where the price is going. It names a direction only where the backtest bears that out."""
@@ -147,7 +147,7 @@ def outlook_section(targets: Sequence[Target]) -> list[Block]:
             [Cell(target.shown.label, _dated(call)), *target.cells(call)]
             for target, call in zip(targets, calls, strict=True)
         ]
-        whens = list(dict.fromkeys(call.when for call in calls))
+        whens = list(dict.fromkeys(call.when.lower() for call in calls))
         table = Table(_headings("target", "forecast", "range", "verdict"), rows)
         blocks = [Paragraph(translate("note.desk_when", when=whens)), table]
     else:
@@ -187,15 +187,19 @@ def _by_direction(targets: Sequence[Target]) -> dict[str, list[str]]:
     return {way: names for way, names in groups.items() if names}
 
 
-def advice_section(targets: Sequence[Target]) -> list[Block]:
-    """Say what to do: the study's own decisions, or with none what the verdict allows."""
+def advice_section(targets: Sequence[Target], with_plans: bool) -> list[Block]:
+    """Say what to do: the study's own decisions, or with none what the verdict allows.
+
+    Without plans, only the morning call is told: every other decision shows the firm's stocks, orders or budget.
+    """
+    told = set(DECISIONS) if with_plans else {"call"}
     if len(targets) == 1:
-        lines = actions(targets[0].result) or [translate(f"note.advice_{direction(targets[0].call)}")]
+        lines = actions(targets[0].result, told) or [translate(f"note.advice_{direction(targets[0].call)}")]
     else:
-        lines = yard_lines(target.result for target in targets)
+        lines = yard_lines(target.result for target in targets) if with_plans else []
         # The totals speak for the plans, which would otherwise fill a page.
-        others = DECISIONS.keys() - PLANS
-        lines += [words.labelled(each.shown.label, line) for each in targets for line in actions(each.result, others)]
+        told -= set(PLANS)
+        lines += [words.labelled(each.shown.label, line) for each in targets for line in actions(each.result, told)]
         lines = lines or [
             words.labelled(translate("note.list", names=names), translate(f"note.advice_{way}"))
             for way, names in _by_direction(targets).items()

@@ -51,7 +51,9 @@ class Note:
         return "\n".join([self.document.title, *self.points])
 
 
-def compose_note(desk: Desk, found: Mapping[str, Result | InputError], letterhead: Letterhead) -> Note:
+def compose_note(
+    desk: Desk, found: Mapping[str, Result | InputError], letterhead: Letterhead, with_plans: bool
+) -> Note:
     """Write the note on these targets. One that was refused is named, and stops no other."""
     results = {name: result for name, result in found.items() if isinstance(result, Result)}
     refused = {name: error for name, error in found.items() if isinstance(error, InputError)}
@@ -83,7 +85,7 @@ def compose_note(desk: Desk, found: Mapping[str, Result | InputError], letterhea
         *view.fundamentals_section(),
         *seasons_section(lead, view.charted),
         *calls.outlook_section(targets),
-        *calls.advice_section(targets),
+        *calls.advice_section(targets, with_plans),
         *calls.review_section(targets),
         *section(translate("note.method"), [Paragraph(translate("note.method_text"), "small")]),
         *section(translate("note.disclaimer"), _typed(letterhead.disclaimer, "small")),

@@ -34,8 +34,8 @@ class Change:
     """A series' move over one span."""
 
     move: float
-    # The value that was quoted at the span's start.
-    base: float
+    # As a share of the value at the span's start, compounded over any rolls. NaN if that was not positive.
+    share: float
     # A roll or a declared break lies within the span, and its gap is not in `move`.
     spliced: bool
 
@@ -93,9 +93,14 @@ class History:
         row = self.quoted.index.get_indexer([self.date - offset], method, tolerance=pd.Timedelta(days=leeway))[0]
         if row < 0:
             return None
-        base = float(self.quoted.iloc[row])
-        gaps = self.gaps.iloc[row:]
-        return Change(self.latest - base - (gaps.iloc[-1] - gaps.iloc[0]), base, gaps.nunique() > 1)
+        quoted = self.quoted.to_numpy()[row:]
+        gaps = np.diff(self.gaps.to_numpy()[row:])
+        # Each contract's run ends where the next would have stood without its gap.
+        rolls = np.flatnonzero(gaps)
+        starts = quoted[np.append(0, rolls + 1)]
+        ends = np.append(quoted[rolls + 1] - gaps[rolls], quoted[-1])
+        share = np.prod(ends / starts) - 1 if (starts > 0).all() else np.nan
+        return Change(float(np.sum(ends - starts)), float(share), bool(len(rolls)))
 
     @cached_property
     def recent(self) -> pd.Series:

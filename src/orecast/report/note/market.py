@@ -158,12 +158,12 @@ class MarketView:
     def _push_fields(self, pushes: Mapping[str, float]) -> dict[str, object]:
         """Word some shares of the move, the largest first, with the forecast that they are part of."""
         result = self.result
-        unit = self.shown[result.study.target].unit
+        target = self.shown[result.study.target]
         parts = [
             translate(
                 "note.aside",
                 text=self.shown[name].label,
-                aside=f"{number(pushes[name], _places(result), signed=True)} {unit}".strip(),
+                aside=target.with_unit(number(pushes[name], _places(result), signed=True)),
             )
             for name in sorted(pushes, key=lambda name: -abs(pushes[name]))
         ]

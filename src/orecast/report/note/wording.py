@@ -78,8 +78,13 @@ class Shown:
 
     @cached_property
     def changes(self) -> dict[str, Change | None]:
-        """Measure the change over each span."""
-        return {span: self.history.change(span) for span in SPANS}
+        """Measure the change over each span.
+
+        A basis or a margin has none across a roll. It closes in on every contract, so its moves do not add up.
+        """
+        found = {span: self.history.change(span) for span in SPANS}
+        starts_afresh = self.kind == "level" and self.history.rolled
+        return {span: None if change and change.spliced and starts_afresh else change for span, change in found.items()}
 
     def figure(self, value: float, signed: bool = False) -> str:
         """Write a value or a change with the digits that the series comes in."""
@@ -88,7 +93,11 @@ class Shown:
 
     def amount(self, value: float) -> str:
         """Write a value with its unit."""
-        return f"{self.figure(value)}{'' if self.unit == '%' else ' '}{self.unit}".strip()
+        return self.with_unit(self.figure(value))
+
+    def with_unit(self, text: str) -> str:
+        """Put the unit after a figure that is already written."""
+        return f"{text}{'' if self.unit == '%' else ' '}{self.unit}".strip()
 
     def row(self, today: pd.Timestamp) -> list[Cell]:
         """Lay out the series' row: its name, its latest value, its three changes and its percentile."""
@@ -161,9 +170,9 @@ class Shown:
 
     def _percentage(self, change: Change) -> str:
         """Write a change in percent; nothing for a series that can be negative, or that was zero."""
-        if self.kind in ("level", "rate") or change.base <= 0 or self.history.recent.min() < 0:
+        if self.kind in ("level", "rate") or np.isnan(change.share) or self.history.recent.min() < 0:
             return ""
-        return percent(change.move / change.base, 1, signed=True)
+        return percent(change.share, 1, signed=True)
 
     def _way(self, change: Change) -> str:
         """Name the direction of a change as it is shown, in which one that rounds to nothing is none."""

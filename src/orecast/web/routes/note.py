@@ -52,6 +52,7 @@ def write_note(
     note_language: Annotated[Language | None, Form()] = None,
     logo: Annotated[UploadFile | None, File()] = None,
     remove_logo: Annotated[bool, Form()] = False,
+    without_plans: Annotated[bool, Form()] = False,
 ) -> Made:
     """Write the weekly note on all of a study's targets. The texts and the logo are remembered for the next."""
     workspace.load(path)
@@ -70,6 +71,7 @@ def write_note(
         commented_on=before.commented_on if texts.comment == before.comment else date.today(),
         firm=texts.firm,
         disclaimer=texts.disclaimer,
+        plans=not without_plans,
         language=note_language or language(),
     )
     folder.keep_sender(sender)
