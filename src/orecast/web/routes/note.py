@@ -57,7 +57,7 @@ def write_note(
     """Write the weekly note on all of a study's targets. The texts and the logo are remembered for the next."""
     workspace.load(path)
     # A browser sends each line's end as two characters.
-    texts = Letterhead(*("\n".join(text.splitlines()) for text in (firm, comment, disclaimer)))
+    texts = Letterhead(firm, comment.replace("\r\n", "\n"), disclaimer.replace("\r\n", "\n"))
     folder = NoteFolder(workspace, path)
     if logo and logo.filename:
         with at_field("logo"):
