@@ -7,11 +7,12 @@ from pathlib import Path
 import joblib
 import pandas as pd
 import pytest
-from markets import led_market, study_of
+from markets import led_market, random_walks, study_of
 from typer.testing import CliRunner
 
 import orecast
 from orecast.cli import app
+from orecast.config import study as study_file
 from orecast.config.study import file_name
 from orecast.io import sources
 from orecast.runner import targets
@@ -60,6 +61,32 @@ def test_targets_shared_among_processes_give_the_numbers_and_language_of_one(fol
     assert shared.error.notna().tolist() == [False, False, True, True]
     for file in ("index.html", "desk/north/backtest.csv", "desk/north/summary.txt"):
         assert (folder / "shared" / file).read_bytes() == (folder / "one" / file).read_bytes()
+
+
+def test_a_long_list_is_fitted_in_pools_and_its_reports_are_drawn_on_request(folder, monkeypatch):
+    monkeypatch.setattr(study_file, "POOL_SIZE", 2)
+    random_walks(200, "abcde").round(1).to_csv("walks.csv")
+    series = "".join(f"{name} = {{ file = 'walks.csv' }}\n" for name in "abcde")
+    (folder / "long.toml").write_text(f"targets = {list('abcde')}\nhorizons = [1]\n[series]\n{series}")
+    assert study_file.load_study(folder / "long.toml").pools == [("a", "b"), ("c", "d", "e")]
+    table = orecast.run_all("long.toml", out="out", lang="en").set_index("target")
+    page = (folder / "out/index.html").read_text(encoding="utf-8")
+    assert "5 of 5" in page
+    assert "drawn on request" in page
+    assert not list(folder.glob("out/*/report.html"))
+
+    alone = orecast.run("long.toml", target="d")
+    assert set(alone.drivers.driver) == {"c", "e"}
+    assert alone.forecast.forecast[0] == table.forecast["d"]
+    updated = orecast.update_all("long.toml")
+    assert [today.result.forecast.forecast[0] for today in updated.values()] == table.forecast.tolist()
+
+
+@pytest.mark.slow
+def test_every_report_of_a_long_list_can_be_asked_for(folder, monkeypatch):
+    monkeypatch.setattr(study_file, "POOL_SIZE", 1)
+    assert CliRunner().invoke(app, ["run", "desk.toml", "--out", "out", "--reports"]).exit_code == 0
+    assert len(list(folder.glob("out/*/report.html"))) == 2
 
 
 def test_a_bad_study_stops_no_other_and_the_overview_links_each_report(folder):

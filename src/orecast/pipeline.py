@@ -139,7 +139,7 @@ def forecast_targets(
     for name in evaluations if study.averages_rows else ():
         dataset = make_dataset(needed[name], timelines[name])
         evaluations[name] = average_periods(evaluations[name], timelines[name], dataset, needed[name].is_margin)
-    shared = share_plans(study, evaluations)
+    shared = share_plans(study, evaluations, cache)
     for name in evaluations.keys() & wanted:
         decisions = Decisions(wanted[name], evaluations[name], shared)
         found[name] = Result(

@@ -7,7 +7,7 @@ from markets import days, random_walks, study_of
 from sklearn.metrics import mean_absolute_percentage_error, mean_pinball_loss, root_mean_squared_error
 
 import orecast
-from orecast.backtest.calibration import PUBLISHED
+from orecast.backtest.calibration import PUBLISHED, calibrated_steps
 from orecast.backtest.distribution import QUANTILES
 
 
@@ -79,3 +79,18 @@ def test_scores_match_scikit_learn():
 def test_random_walks_are_seldom_credited_with_skill():
     verdicts = [run(random_walks(600, ["price", "a", "b"], seed)).verdicts.verdict for seed in range(200)]
     assert (np.mean(np.array(verdicts) == "skill", axis=0) <= 0.08).all()
+
+
+@pytest.mark.parametrize("listed", [[1], [1, 5, 20], [60], [2, 3], list(range(1, 261))])
+def test_ranges_are_calibrated_at_few_steps_and_none_far_from_the_next(listed):
+    steps = np.array(calibrated_steps(listed, listed[-1]))
+    assert {1, listed[-1], *(listed if len(listed) < 9 else ())} <= set(steps)
+    assert len(steps) <= 8
+    assert (steps[1:] / steps[:-1] <= 3).all()
+
+
+def test_a_range_between_calibrated_steps_is_close_to_its_own():
+    market = random_walks(900, ["price"])
+    between, own = (run(market, horizons=listed).evaluation.ensemble for listed in ([1, 5, 20], [1, 14, 20]))
+    widths = [np.ptp(each.quantiles_at([0.1, 0.9])[:, 13], axis=1).mean() for each in (between, own)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.05)

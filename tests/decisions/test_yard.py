@@ -15,7 +15,7 @@ import orecast
 from orecast import InputError
 from orecast.cli import app
 from orecast.config.study import Study
-from orecast.decisions.inventory.planner import Planner
+from orecast.decisions.inventory.planner import CACHED_RUN, Planner
 from orecast.decisions.inventory.plans import SharedPlans
 from orecast.decisions.inventory.savings import Books
 
@@ -332,3 +332,22 @@ def test_a_series_keeps_its_history_and_typed_quotes_whatever_its_role_or_name(p
     assert orecast.ledger(study, target="thick").origin.nunique() == 3
     assert orecast.show(study, 1, target="light").reproduced
     assert orecast.ledger(study.rename(study.with_name("works.toml")), target="thick").origin.nunique() == 3
+
+
+def test_a_cached_backtest_solves_only_its_last_run_and_gives_the_same_orders(result, yard, monkeypatch):
+    cache = {}
+    table = result.study.buying
+    count = yard.scored
+    Planner(yard, table).backtest(count - 1, cache)
+    fresh = Planner(yard, table).backtest(count)
+    solved = []
+    solve = Planner._solve
+    monkeypatch.setattr(Planner, "_solve", lambda self, row, *a, **k: solved.append(row) or solve(self, row, *a, **k))
+    again = Planner(yard, table).backtest(count, cache)
+    assert 0 < len(solved) <= CACHED_RUN < count
+    np.testing.assert_array_equal(again.orders, fresh.orders)
+
+    solved.clear()
+    capped = table.together.model_copy(update={"max_spend": 1e9})
+    Planner(yard, table.model_copy(update={"together": capped})).backtest(count, cache)
+    assert len(solved) == count

@@ -77,7 +77,7 @@ def regress(sample: Sample, ahead: np.ndarray) -> Arrays:
         # Moves over `step` origins overlap, so each holds that many times less evidence.
         count = sample.weights @ sample.known(step) / step
         found.append(posterior_mean(strengths.clip(0) / step, xty / step, yty / step, count, found[-1]))
-    coefficients = np.zeros((len(ahead), len(varies)))
+    coefficients = np.zeros((len(ahead), len(deviations)))
     coefficients[:, varies] = np.array(found[1:]) @ axes.T
     return {"coefficients": coefficients * deviations, "ahead": ahead}
 

@@ -1,16 +1,21 @@
 """Writing files: tables as CSV and JSON, put in place whole, and never over a file of the user's."""
 
+import csv
 import hashlib
 import json
+import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from io import StringIO
 from itertools import count
+from math import isnan, nan
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,9 +27,24 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """Write a table as CSV, with the byte-order mark without which Chinese Excel garbles UTF-8."""
-    texts = {name: table[name].map(_as_text) for name in table if table[name].dtype.kind == "O"}
-    text = table.assign(**texts).to_csv(index=False, date_format="%Y-%m-%d", float_format="%.12g")
-    return text.encode("utf-8-sig")
+    # Pandas' own writer takes several times as long over formatted numbers and dates.
+    text = StringIO()
+    writer = csv.writer(text, lineterminator=os.linesep)
+    writer.writerow(table.columns)
+    writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _cells(column: pd.Series) -> Iterable[object]:
+    """Give a column's cells as they are written: numbers to twelve digits, dates as YYYY-MM-DD, and blanks."""
+    if column.dtype.kind == "f":
+        numbers = column.to_numpy(float, na_value=nan, copy=True)
+        return ("" if isnan(number) else f"{number:.12g}" for number in numbers.data)
+    if column.dtype.kind == "O" and not isinstance(column.dtype, pd.StringDtype):
+        return map(_as_text, column.to_numpy(object, na_value=None))
+    places, values = pd.factorize(column)
+    words = values.strftime("%Y-%m-%d") if column.dtype.kind == "M" else map(_as_text, values.tolist())
+    return np.array([*words, ""], object)[places]
 
 
 def _as_text(cell: object) -> object:

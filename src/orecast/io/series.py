@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from orecast.config.series import BAR_PARTS
-from orecast.io.frequencies import Frequency
+from orecast.io.frequencies import FREQUENCIES, Frequency, frequencies_so_far
 from orecast.messages import InputError, Message
 
 
@@ -50,6 +50,11 @@ class Series:
     def days(self) -> np.ndarray:
         """The rows' dates, as datetime64[D]."""
         return self.rows["date"].to_numpy("datetime64[D]")
+
+    @cached_property
+    def keeps_its_frequency(self) -> bool:
+        """Whether every row has the series' frequency, judged from the rows up to it."""
+        return bool((frequencies_so_far(self.days, self.frequency) == FREQUENCIES.index(self.frequency)).all())
 
 
 # The columns that a bar adds to a series' rows.

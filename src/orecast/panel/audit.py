@@ -285,7 +285,7 @@ def _exceeds(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray) -> n
     beyond = (size > limit) & (count >= _BLOCK)
     excess = np.arctanh(size[beyond]) - np.arctanh(limit[beyond])
     beyond[beyond] = excess * np.sqrt(count[beyond] - 3) > _PROOF
-    return beyond.any(axis=0)
+    return np.logical_or.reduce(beyond)
 
 
 def _leaked_steps(

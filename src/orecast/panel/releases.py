@@ -48,8 +48,8 @@ class ReleaseSchedule:
 
     def lags(self, dates: np.ndarray) -> list[int]:
         """List the lags that rows with these dates get, that of the latest row first."""
-        if self.lag_days is not None:
-            return [self.lag_days]
+        if self.lag_days is not None or self.steady:
+            return [self.lag(self.frequency)]
         frequencies = pd.unique(self.frequencies(dates)[::-1])
         return list(dict.fromkeys(self.lag(FREQUENCIES[pace]) for pace in frequencies)) or [self.lag(self.frequency)]
 

@@ -32,8 +32,9 @@ class Timings:
         # For the target a late release is the unsafe guess: it would let in the drivers' later rows.
         beside_target = self._home(name) in {self._home(source) for source in self._dated_sources}
         zone = zone_named(spec.timezone or self.study.timezone)
-        steady = name in self._dated_sources
-        follows_target = steady or (beside_target and not spec.lag_days)
+        is_target = name in self._dated_sources
+        steady = is_target or self.series[name].keeps_its_frequency
+        follows_target = is_target or (beside_target and not spec.lag_days)
         dating = spec.dates or (self._target_dating if follows_target else None)
         lag_days = (spec.lag_days or 0) if spec.known_ahead else spec.lag_days
         return ReleaseSchedule(frequency, spec.released, zone, lag_days, steady, beside_target, dating)
@@ -75,7 +76,8 @@ class Timings:
             released = schedule.released.isoformat("minutes")
             rows.append((name, series.file, series.column, series.frequency, released, schedule.zone.key, lag, dating))
         columns = ["series", "file", "column", "frequency", "released", "timezone", "lag_days", "dates"]
-        return pd.DataFrame(rows, columns=columns).astype({"lag_days": "Int64"})
+        table = dict(zip(columns, zip(*rows, strict=True), strict=True))
+        return pd.DataFrame(table | {"lag_days": pd.array(table["lag_days"], "Int64")})
 
     def assumptions(self) -> list[Message]:
         """Say which timings were assumed."""

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 from markupsafe import Markup
 
+from orecast.backtest.distribution import COLUMNS
 from orecast.backtest.result import Result
 from orecast.messages import translate
 from orecast.report import charts
@@ -14,6 +15,8 @@ from orecast.report.parts import Part, Section, heading, render, table
 from orecast.report.text import number, p_value, percent
 from orecast.report.words import cautions, horizon_label, shown_horizons
 
+# backtest.csv has them all.
+MOST_SHEET_HORIZONS = 20
 RIVALS = ("ensemble", "no-change")
 SCORES: dict[str, Callable[[float], str]] = {
     "rmse": number,
@@ -43,11 +46,19 @@ def backtest_part(result: Result) -> Part:
         sheets={
             translate("analysis.verdicts"): verdicts,
             translate("analysis.scores"): result.scores,
-            translate("analysis.backtest"): result.backtest[result.backtest.model == "ensemble"].drop(columns="model"),
+            translate("analysis.backtest"): _backtest_sheet(result),
             translate("analysis.yearly"): result.yearly,
             translate("analysis.calibration"): result.reliability,
         },
     )
+
+
+def _backtest_sheet(result: Result) -> pd.DataFrame:
+    """Select the ensemble's backtest rows. Of very many horizons, only those that the page shows."""
+    horizons = result.timeline.horizons
+    kept = horizons if len(horizons) <= MOST_SHEET_HORIZONS else shown_horizons(result)
+    rows = result.ensemble_backtest
+    return rows.loc[rows.horizon.isin(kept), COLUMNS].drop(columns="model")
 
 
 def _backtest(result: Result, verdicts: pd.DataFrame, horizons: list[int]) -> Section:
@@ -58,7 +69,7 @@ def _backtest(result: Result, verdicts: pd.DataFrame, horizons: list[int]) -> Se
     }
     body = render(
         "backtest.html",
-        origins=result.backtest.origin.drop_duplicates(),
+        origins=result.ensemble_backtest.origin.drop_duplicates(),
         cautions=cautions(result),
         verdicts=verdicts.assign(when=[horizon_label(result, horizon) for horizon in verdicts.horizon]),
         scores={horizon_label(result, horizon): _scores(result, horizon) for horizon in horizons},

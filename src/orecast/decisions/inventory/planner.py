@@ -7,9 +7,11 @@ linear programme, in which each has the value of waiting that it would have with
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 
 import numpy as np
 
+from orecast.backtest.walk import Cache, cache_key, prefix_digests
 from orecast.config.decisions import DateOverride, InventoryConfig
 from orecast.config.yard import Table
 from orecast.decisions.inventory.limits import (
@@ -38,6 +40,8 @@ SHARED_LAYERS = 16
 NEWS = 1.5
 # Orders that share limits are found in whole lots this far ahead, so that the next lots of all grades will fit.
 WHOLE_STEPS = 4
+# The backtest of shared limits is cached in runs of so many origins, so that a new day solves only the last run.
+CACHED_RUN = 20
 
 
 @dataclass(frozen=True)
@@ -167,8 +171,7 @@ class Planner:
             first = self._lone_order(net[0], self._lone_targets(net[0], latest)[0])
             return self._solve(-1, free, self.stock_today, arriving, first=np.array([first]))
         waiting = [each[0] for each in self._waiting(net, latest)]
-        shown = len(self.markets[0].forecast)
-        whole = max(shown, WHOLE_STEPS)
+        whole = max(len(self.markets[0].forecast), WHOLE_STEPS)
         return self._solve(-1, free, self.stock_today, arriving, waiting, whole=whole, shared=self._shared_left())
 
     def _shared_left(self) -> SharedLimits:
@@ -184,25 +187,54 @@ class Planner:
                     spend[step] -= deal.quantity * deal.price
         return replace(shared, intake=intake.clip(0), spend=spend.clip(0))
 
-    def backtest(self, count: int) -> Flows:
-        """Follow the rule from the opening stock, over the first origins."""
+    def backtest(self, count: int, cache: Cache | None = None) -> Flows:
+        """Follow the rule from the opening stock, over the first origins. What `cache` holds is not solved again."""
         rows = slice(count)
         if not count:
             return Flows(*np.empty((3, len(self.grades), 0)))
         if not self.table.together:
             return self.following(self._lone_targets(self.limits[0][rows], rows)[None])
-        waiting = self._waiting([limits[rows] for limits in self.limits], rows)
+        cache = {} if cache is None else cache
         stock = self.opening_stock
-        arriving = self.opening_transit.copy()
+        arriving = self.opening_transit
+        runs = []
+        for stop, key in self._run_keys(count).items():
+            first = (stop - 1) // CACHED_RUN * CACHED_RUN
+            if not (entry := cache.get(key)):
+                entry = cache[key] = self._follow(range(first, stop), stock, arriving), {}
+            runs.append(entry[0]["flows"])
+            stock = runs[-1][-1, :, -1]
+            arriving = entry[0]["arriving"]
+        return Flows(*np.concatenate(runs, axis=2))
+
+    def _follow(self, rows: range, stock: np.ndarray, arriving: np.ndarray) -> dict[str, np.ndarray]:
+        """Solve these origins in turn. Give their orders, uses and stocks as `flows`, and what is then `arriving`."""
+        run = slice(rows.start, rows.stop)
+        waiting = self._waiting([limits[run] for limits in self.limits], run)
         steps = []
-        for row in range(count):
+        for row, values in zip(rows, zip(*waiting, strict=True), strict=True):
             limits = [own[row] for own in self.limits]
-            flows = self._solve(row, limits, stock, arriving, [each[row] for each in waiting], whole=WHOLE_STEPS)
+            flows = self._solve(row, limits, stock, arriving, list(values), whole=WHOLE_STEPS)
             stock = flows.stocks[:, 0]
+            arriving = arriving.copy()
             arriving[np.arange(len(stock)), self.delays] += flows.orders[:, 0]
             arriving = np.pad(arriving[:, 1:], [(0, 0), (0, 1)])
             steps.append([flows.orders[:, 0], flows.used[:, 0], stock])
-        return Flows(*np.transpose(steps, (1, 2, 0)))
+        return {"flows": np.transpose(steps, (1, 2, 0)), "arriving": arriving}
+
+    def _run_keys(self, count: int) -> dict[int, str]:
+        """Hash, by the end of each run of origins, all that the backtest up to there depends on."""
+        settings = [grade.model_dump(exclude={"stock_today", "deliveries"}) for grade in self.grades]
+        common = cache_key(version("orecast"), self.table.sign, self.table.together, settings)
+        by_grade = (self._rises, self._expected, self._cash_margin, self.write_downs)
+        by_origin = [
+            *(each.swapaxes(0, 1) for each in by_grade),
+            *(each for market in self.markets for each in (market.sigma, market.news)),
+            *(each for own in self.limits for each in (own.use, own.intake, own.least, own.most, own.holding)),
+            *vars(self.shared).values(),
+        ]
+        digests = prefix_digests(by_origin, [*range(CACHED_RUN, count, CACHED_RUN), count])
+        return {stop: cache_key(common, digest) for stop, digest in digests.items()}
 
     def following(self, targets: np.ndarray) -> Flows:
         """Simulate one who orders each grade toward its [grades, origins] target stock, from the opening stock."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from orecast.backtest.distribution import PredictiveDistribution
 from orecast.backtest.ensemble import Evaluation
+from orecast.backtest.walk import Cache
 from orecast.config.decisions import InventoryConfig
 from orecast.config.study import Study
 from orecast.config.yard import PLANS, Table, seen_from
@@ -92,7 +93,7 @@ class SharedPlans:
         """The same plans, followed past the end of the backtest."""
         return SharedPlans(yard) if self.yard and (yard := self.yard.to_date) is not self.yard else self
 
-    def plans(self, side: str, table: Table) -> dict[str, Plan]:
+    def plans(self, side: str, table: Table, cache: Cache | None = None) -> dict[str, Plan]:
         """Give each target's part of the yard's plan under these settings."""
         if not self.yard:
             raise InputError("yard.missing", names=list(self.missing))
@@ -100,7 +101,7 @@ class SharedPlans:
         if not (plans := next((made for key, made in self._made if key == settings), None)):
             quotes = {name: market.last[-1] for name, market in self.yard.markets.items()}
             check_shared(side, table, quotes, self.yard.timeline)
-            plans = make_plans(self.yard, table)
+            plans = make_plans(self.yard, table, cache)
             # The study's own plans, one for each side, stay. Of those that are tried after them, only the last does.
             self._made[len(PLANS) :] = [(settings, plans)]
         return plans
@@ -125,7 +126,7 @@ def check_yard(study: Study, timelines: Mapping[str, Timeline]) -> None:
             check_shared(side, table, quotes, max(timelines.values(), key=lambda each: each.panel.origins[-1]))
 
 
-def share_plans(study: Study, evaluations: Mapping[str, Evaluation]) -> SharedPlans:
+def share_plans(study: Study, evaluations: Mapping[str, Evaluation], cache: Cache | None = None) -> SharedPlans:
     """Make the plans in which the study's targets share limits."""
     missing = tuple(name for name in study.targets or (study.target,) if name not in evaluations)
     if missing or not sharing_sides(study):
@@ -135,7 +136,7 @@ def share_plans(study: Study, evaluations: Mapping[str, Evaluation]) -> SharedPl
     )
     # They are made now, since the results may each go to another process.
     for side, table in sharing_sides(study).items():
-        shared.plans(side, table)
+        shared.plans(side, table, cache)
     return shared
 
 
@@ -149,11 +150,11 @@ def make_yard(forecasts: Mapping[str, tuple[Evaluation, PredictiveDistribution, 
     return Yard(markets, evaluation.timeline, lead.first + start, max(scored - start, 0))
 
 
-def make_plans(yard: Yard, table: Table) -> dict[str, Plan]:
+def make_plans(yard: Yard, table: Table, cache: Cache | None = None) -> dict[str, Plan]:
     """Plan each target's orders for today, and backtest the same rule against a buyer with no forecast."""
     planner = Planner(yard, table)
     rows = slice(yard.scored)
-    flows = planner.backtest(yard.scored)
+    flows = planner.backtest(yard.scored, cache)
     savings = count_savings(planner, flows)
     shared = planner.shared[rows, 0]
     paid = planner.paid("actual")[:, rows]
