@@ -84,14 +84,14 @@ def wrapped(text: str, width: int) -> list[str]:
 
 
 def short_names(names: Iterable[str], width: int = 28) -> dict[str, str]:
-    """Shorten the names that are wider than this, by leaving out the parts in which names of one family agree."""
+    """Shorten the names that are wider than this, by leaving out the parts in which all that are much alike agree."""
     parts = {name: re.findall(r"[:：,，/|_(（]*[^:：,，/|_(（]+", name) or [name] for name in names}
     short = {}
     for name, own in parts.items():
-        family = [set(other) for other in parts.values() if other[0] == own[0]]
+        family = [set(other) for other in parts.values() if 2 * len(set(other) & set(own)) >= len(set(own))]
         agreed = set.intersection(*family) if family[1:] else set()
         short[name] = name
-        # The first part says what the family is, so it goes last.
+        # The first part mostly says what the goods are, so it goes last.
         for dropped in (agreed - {own[0]}, agreed):
             if width_of(short[name]) > width and set(own) - dropped:
                 kept = "".join("\0" if part in dropped else part for part in own)

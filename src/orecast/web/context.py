@@ -14,7 +14,7 @@ from orecast.report.parts import TEMPLATES
 from orecast.report.text import short_names
 from orecast.report.words import joined
 from orecast.web.drafts import Draft, Upload
-from orecast.web.forms import Refusal
+from orecast.web.forms import Refusal, with_unit
 from orecast.web.jobs import Job, Jobs
 from orecast.web.workspace import Workspace
 
@@ -97,7 +97,13 @@ def job_page(job: Job) -> Made:
 _PAGES = TEMPLATES.overlay(loader=ChoiceLoader([PackageLoader("orecast.web"), PackageLoader("orecast.report")]))
 
 
-_PAGES.globals = {**_PAGES.globals, "joined": joined, "short_names": short_names, "SHARES": SHARES}
+_PAGES.globals = {
+    **_PAGES.globals,
+    "joined": joined,
+    "short_names": short_names,
+    "with_unit": with_unit,
+    "SHARES": SHARES,
+}
 
 
 def page(template: str, /, status: int = 200, **values: Any) -> HTMLResponse:

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from orecast.config.base import wanted_value
 from orecast.messages import FieldPath, InputError, field_label, language, translate
+from orecast.messages.units import Units
 from orecast.store.journal import Words, in_each_language
 
 PLAN_PAGES = ("buying", "selling", "hedge", "call", "trading", "warnings")
@@ -24,6 +25,17 @@ _PAGES = {
     "outlook": "/outlook",
     "scenarios": "/what-if",
 }
+_QUANTITIES = ("use", "arrivals", "max_purchase", "max_sale", "stock", "min_stock", "max_stock", "lot", "quantity")
+_PRICES = ("holding_cost", "premium", "tick", "fee", "slippage", "budget", "above", "below", "move", "price")
+
+
+def with_unit(label: str, key: str, units: Units | None) -> str:
+    """Add to a field's label the unit in which its key is counted, where that is known."""
+    unit = ""
+    if units:
+        by_key = dict.fromkeys(_QUANTITIES, units.of_quantity) | dict.fromkeys(_PRICES, units.of_price)
+        unit = (by_key | {"max_spend": units.of_money}).get(key, "")
+    return translate("web.with_unit", label=label, unit=unit) if unit else label
 
 
 class Refusal(BaseModel):

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from pkgutil import iter_modules
 from threading import Event, RLock
 from typing import Any, Literal
 
@@ -22,6 +23,7 @@ from pydantic import TypeAdapter, ValidationError
 from orecast.io.fetch.registry import only_agreed
 from orecast.io.output import write_files
 from orecast.messages import InputError, Language, language, translate, use_app_wording, use_language
+from orecast.report import renderer
 from orecast.store import journal
 from orecast.store.database import opened
 from orecast.web.forms import Failure
@@ -35,8 +37,9 @@ KEPT = 100
 RECORDS = ".orecast-jobs.json"
 # The worker gives way to the pages, and to the user's other programs.
 NICENESS = 5
-# What an update imports only when it needs it. The worker loads these while it waits for its first job.
-_PRELOADED = ("orecast.live.replay", "orecast.report.notebook", "orecast.report.overview", "orecast.report.update")
+# The packages whose modules an update imports only as it needs them, and the libraries that it does likewise.
+_PRELOADED_PACKAGES = ("orecast.runner", "orecast.live", "orecast.report")
+_PRELOADED_LIBRARIES = ("charset_normalizer", "holidays.countries", "scipy.optimize", "xlsxwriter")
 
 log = logging.getLogger(__name__)
 
@@ -269,8 +272,7 @@ def _work(pipe: Any, workspace: Workspace, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(niceness)
-    for module in _PRELOADED:
-        import_module(module)
+    _warm_up()
     try:
         while True:
             task, chosen = pipe.recv()
@@ -278,6 +280,16 @@ def _work(pipe: Any, workspace: Workspace, niceness: int) -> None:
                 pipe.send(_outcome(task, workspace, pipe.send))
     except (EOFError, OSError):
         return
+
+
+def _warm_up() -> None:
+    """Load what an update needs, while the worker waits for its first job."""
+    renderer.start()
+    for package in _PRELOADED_PACKAGES:
+        for module in iter_modules(import_module(package).__path__, f"{package}."):
+            import_module(module.name)
+    for library in _PRELOADED_LIBRARIES:
+        import_module(library)
 
 
 def _outcome(

@@ -124,7 +124,7 @@ def carry_stores(path: Path, before: Study, after: Study, names: Mapping[str, st
         if new in (after.targets or (after.target,)):
             place = store_of(path, for_target(after, new))
         else:
-            place = target_store(path, new) if store == target_store(path, old) else store
+            place = target_store(path, new) if after.targets or store == target_store(path, old) else store
         if not place.exists():
             move_store(store, place)
         with suppress(OSError):  # Results are written anew by the next update.

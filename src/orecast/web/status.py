@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
 
 from orecast.api.daily import latest
@@ -11,6 +12,7 @@ from orecast.config.study import Study, file_name, for_target
 from orecast.live.briefing import Briefing
 from orecast.live.gate import local_now
 from orecast.messages import InputError, language, use_app_wording
+from orecast.messages.units import Units
 from orecast.report.summary import (
     SUMMARY_FILE,
     YARD_SUMMARY_FILE,
@@ -22,6 +24,9 @@ from orecast.report.summary import (
 )
 from orecast.report.words import labelled
 from orecast.runner.places import results_folder
+from orecast.runner.studies import existing_store
+from orecast.store import vintages
+from orecast.store.database import opened
 from orecast.web.workspace import Workspace, is_study, target_folder
 
 
@@ -73,6 +78,20 @@ class StudyStatus:
         summary = self.folder / SUMMARY_FILE
         updated = summary.stat().st_mtime if self.summary else self.updated_at.timestamp() + 1
         return self.path.stat().st_mtime > updated
+
+    @cached_property
+    def units(self) -> Units:
+        """The units of its price: as the study states them, or else as the stored file did."""
+        if self.targets:
+            return self.targets[0].units if len({each.units for each in self.targets}) == 1 else Units()
+        if not self.study:
+            return Units()
+        target = self.study.target
+        if (stated := self.study.series[target].unit) or not (store := existing_store(self.path, self.study)):
+            return Units(stated or "")
+        with opened(store) as database:
+            stored = {about.name: about.unit for about in vintages.descriptions(database).values()}
+        return Units(stored.get(target) or "")
 
     @property
     def updated_at(self) -> datetime:

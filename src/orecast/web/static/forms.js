@@ -225,8 +225,9 @@ async function seeThrough(form, key) {
 // Sending
 
 function go(address) {
-  // An empty address is this page.
-  if (!address || address === location.pathname + location.search) location.replace(location.pathname + location.search);
+  // An empty address is this page, which a mere change of anchor would not load again.
+  const here = location.pathname + location.search;
+  if ([here, ""].includes(address.split("#")[0])) location.replace(here);
   else location.assign(address);
 }
 
