@@ -117,7 +117,7 @@ def test_an_export_of_any_one_grade_in_the_watched_folder_updates_the_yard(clien
     PRICES[["轻废"]].iloc[STORED - 20 : STORED + 1].to_csv(home / "inbox" / "export.csv")
     for _ in range(2):
         client.app.state.scheduler.tick(datetime.now(UTC))
-    job = client.app.state.jobs.last_update(path)
+    [job] = client.app.state.jobs.under_way(path)
     assert job.task.files
     wait(client.get(f"/api/jobs/{job.key}"))
     assert orecast.latest(path, target="轻废").issue.origin == PRICES.index[STORED].date()

@@ -241,7 +241,7 @@ class Draft:
         unpicked = dict.fromkeys(name for key, name in present.items() if key not in picked)
         state.names = {key: name for key, name in present.items() if key in picked}
         with self._placed(picked, path.parent, study.series, Timing(), state) as series:
-            edit_study(self.workspace, path, {"series": unpicked | series})
+            edit_study(self.workspace, path, {"series": {**unpicked, **series}})
 
     @contextmanager
     def _placed(

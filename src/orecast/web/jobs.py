@@ -293,7 +293,7 @@ def _warm_up() -> None:
 
 
 def _outcome(
-    task: Task, workspace: Workspace, send: Callable[[Any], object]
+    task: Task, workspace: Workspace, send: Callable[[Any], None]
 ) -> tuple[State, tuple[Answer | None, Failure | None]]:
     """Run a task, send its progress, and return how it ended."""
     try:
