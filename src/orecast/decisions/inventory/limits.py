@@ -4,6 +4,7 @@ A seller is a buyer of empty space: arrivals use it up, a sale buys it back at m
 holding cost. So a seller's stocks, prices and holding costs all have their signs turned, and one optimiser serves both.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -146,6 +147,11 @@ def by_day(table: Settings, key: str, days: np.ndarray) -> np.ndarray:
 def whole_lots(amounts: np.ndarray, lot: float | None) -> np.ndarray:
     """Round amounts down to whole lots."""
     return np.floor(amounts / lot + 1e-9) * lot if lot else amounts
+
+
+def whole_shared_lots(amounts: np.ndarray, lots: Collection[float | None]) -> np.ndarray:
+    """Round amounts down to whole lots, if all grades have the same lot."""
+    return whole_lots(amounts, next(iter(lots)) if len(set(lots)) == 1 else None)
 
 
 def due(deliveries: tuple[Delivery, ...], dates: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from orecast.decisions.inventory.limits import Limits, SharedLimits, whole_lots
+from orecast.decisions.inventory.limits import Limits, SharedLimits, whole_lots, whole_shared_lots
 
 # Branching on whole lots ends at this gap or count of nodes. A limit on time would make the plan differ between runs.
 _BRANCHING = {"mip_rel_gap": 1e-3, "node_limit": 100}
@@ -30,11 +30,13 @@ class Recipe:
     max_shares: np.ndarray
 
     @cached_property
-    def share_rows(self) -> np.ndarray:
-        """A matrix whose product with the amounts used is nowhere above zero, if they keep to their shares."""
+    def share_rows(self) -> dict[str, np.ndarray]:
+        """By key, a matrix whose product with the amounts used is nowhere above zero, if they keep to those shares."""
         own = np.eye(len(self.yields))
-        too_little = (self.min_shares[:, None] - own)[self.min_shares > 0]
-        return np.vstack([too_little, (own - self.max_shares[:, None])[self.max_shares < 1]])
+        return {
+            "min_share": (self.min_shares[:, None] - own)[self.min_shares > 0],
+            "max_share": (own - self.max_shares[:, None])[self.max_shares < 1],
+        }
 
 
 @dataclass(frozen=True)
@@ -187,8 +189,7 @@ class Programme:
         self, model: "_Model", x: np.ndarray, ordered: np.ndarray, lots: np.ndarray, cash: np.ndarray
     ) -> None:
         """Bind the quantity and the cost of all that is ordered in a step."""
-        sizes = {grade.lot for grade in self.grades}
-        intake = whole_lots(self.shared.intake, sizes.pop() if len(sizes) == 1 else None)
+        intake = whole_shared_lots(self.shared.intake, [grade.lot for grade in self.grades])
         bills = lots * np.take_along_axis(cash, ordered.clip(0), axis=1)
         for limit, weights in ((intake, lots), (self.shared.spend, bills)):
             if np.isfinite(limit).any():
@@ -201,7 +202,7 @@ class Programme:
             return
         need = self.shared.use / self._unit
         model.enter(model.rows(need, need), u, self.recipe.yields[:, None])
-        for weights in self.recipe.share_rows:
+        for weights in np.vstack([*self.recipe.share_rows.values()]):
             model.enter(model.rows(-np.inf, np.zeros(len(need))), u, weights[:, None])
 
     def _value_layers(

@@ -7,7 +7,7 @@ import numpy as np
 
 from orecast.config.decisions import BuyingGrade, InventoryConfig
 from orecast.config.yard import Table
-from orecast.decisions.inventory.limits import by_day, days_in_step, whole_lots
+from orecast.decisions.inventory.limits import by_day, days_in_step, whole_shared_lots
 from orecast.decisions.inventory.programme import Recipe
 from orecast.messages import InputError, Message
 from orecast.panel.panel import Timeline
@@ -43,11 +43,11 @@ class SteadyYard:
             keys: The only limits to keep, by their names in `limits`. The default is all but the cash, which the
                 cheapest use keeps if any does.
         """
-        limits = self.limits(prices[:, -1])
-        keys = limits.keys() - {"together.max_spend"} if keys is None else keys
         from scipy import sparse
         from scipy.optimize import milp
 
+        limits = self.limits(prices[:, -1])
+        keys = limits.keys() - {"together.max_spend"} if keys is None else keys
         kept = [limit for key, limit in limits.items() if key in keys]
         if recipe := recipe_of(self.table, self.grades):
             weights = recipe.yields[None]
@@ -69,11 +69,9 @@ class SteadyYard:
         limits: dict[str, tuple[np.ndarray, np.ndarray | float]] = {}
         limits[order_key] = (own, np.array([grade.largest_order for grade in self.grades]))
         if recipe := recipe_of(self.table, self.grades):
-            limits["min_share"] = (recipe.min_shares[:, None] - own, 0)
-            limits["max_share"] = (own - recipe.max_shares[:, None], 0)
+            limits |= {key: (rows, 0) for key, rows in recipe.share_rows.items()}
         if most := getattr(self.table.together, order_key, None):
-            lots = {grade.lot for grade in self.grades}
-            ceiling = whole_lots(np.array(most), lots.pop() if len(lots) == 1 else None)
+            ceiling = whole_shared_lots(np.array(most), [grade.lot for grade in self.grades])
             limits[f"together.{order_key}"] = (np.ones((1, len(own))), ceiling)
         if cash := getattr(self.table.together, "max_spend", None):
             limits["together.max_spend"] = (prices[None], cash)
