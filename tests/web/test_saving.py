@@ -34,7 +34,7 @@ def assert_refused(client, path, keys, place, said, language="en"):
     assert reply.status_code == 422
     assert place in reply.json()["fields"]
     assert said in reply.json()["text"]
-    assert not KEY_OR_OPTION.search(reply.json()["detail"])
+    assert not KEY_OR_OPTION.search(reply.json()["detail"].replace(".csv", ""))
     assert path.read_bytes() == before
 
 
@@ -59,6 +59,8 @@ def assert_refused(client, path, keys, place, said, language="en"):
         ),
         ({"series": {"leader": {"timezone": "Beijing"}}}, ["series", "leader", "timezone"], "Asia/Shanghai"),
         ({"series": {"leader": {"date_format": "%d"}}}, ["series", "leader", "date_format"], "no year"),
+        ({"series": {"leader": {"open_interest": "oi"}}}, ["series", "leader", "open_interest"], "no column"),
+        ({"series": {"price": {"open_interest": "oi"}}}, ["series", "price", "open_interest"], "no column"),
         ({"names": {"leader": " Price "}}, ["names", "leader"], "another name"),
     ],
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from orecast.backtest.splits import make_schedule
+from orecast.config.series import Source
 from orecast.config.study import Study, for_target, without_average
 from orecast.decisions.inventory.plans import check_yard
 from orecast.decisions.registry import DECISIONS
@@ -126,10 +127,20 @@ def check_change(path: Path, before: Study, after: Study, changes: Mapping[str, 
     earlier = review_study(path, before)
     for fault in review.faults:
         if not earlier.faults or any(_is_sent(place, changes) for place in fault.fields):
-            raise fault
+            raise _at_changed_key(fault, before, after)
     for name, error in review.unread.items():
         if name not in earlier.unread and after.series[name] != before.series.get(name):
-            raise error.within("series", name)
+            raise _at_changed_key(error.within("series", name), before, after)
+
+
+def _at_changed_key(error: InputError, before: Study, after: Study) -> InputError:
+    """Place an error in reading a series at the key of its reading that was changed, if one was."""
+    for name in before.series.keys() & after.series.keys():
+        if error.at == ("series", name):
+            old, new = (study.series[name] for study in (before, after))
+            changed = [key for key in Source.model_fields if getattr(old, key) != getattr(new, key)]
+            error.at = (*error.at, *changed[:1])
+    return error
 
 
 def _is_sent(path: FieldPath, changes: Any) -> bool:

@@ -99,6 +99,11 @@ class StudyStatus:
         return max(datetime.fromisoformat(each.entry.at) for each in self._briefings)
 
     @property
+    def updated_today(self) -> bool:
+        """Whether that was today, by this computer's clock. Only for a study that has run."""
+        return self.updated_at.astimezone().date() == date.today()
+
+    @property
     def today(self) -> date:
         """The date in the study's time zone."""
         return local_now(self.study, self.study.target).date() if self.study else date.today()
