@@ -194,8 +194,9 @@ class Draft:
         timing = propose_timing([each.entry for each in picked.values()])
         state = DraftState(reading=self.state.reading, study=self.workspace.key(path), target=target)
         with self._placed(picked, path.parent, (), timing, state) as series:
-            keys = {"title": title, "target": state.names[target], "timezone": timezone, **timing.study}
-            keys = {key: value for key, value in keys.items() if value} | {"series": series}
+            given = {"title": title, "target": state.names[target], "timezone": timezone, **timing.study}
+            keys: dict[str, Any] = {key: value for key, value in given.items() if value}
+            keys["series"] = series
             # Any other fault is mended in the next step, which has its field.
             for fault in review_study(path, make_study(keys, path.parent, path.name)).faults:
                 if ("target",) in fault.fields:
