@@ -4,43 +4,33 @@ Usage: python benchmarks/daily.py STUDY
 
 The study and its files are copied to a temporary folder, where a first update gets all but the target's last row.
 `orecast update` then takes in that row and writes its report: once on that store, and once on a copy whose ledger has
-been filled with 1,000 earlier days. The yardstick is a process that imports the core dependencies and loads the study's
-files with pandas. Times are the least of several runs, in processor time (so this script needs Linux or macOS).
+been filled with 1,000 earlier days. The app does the same, from the request to the page and chart of the new forecast.
+The yardstick is a process that imports pandas. Times are elapsed, and the middle ones of several rounds.
 """
 
 import json
 import shutil
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
-from processes import copied, python
+from processes import command, copied, python
+from web import fetch, serving
 
 import orecast
 from orecast.config.study import load_study
 from orecast.io.sources import Sources
 from orecast.live.update import UpdateResult
+from orecast.runner.places import results_folder
 from orecast.store import journal, ledger
 from orecast.store.database import opened, store_path, transaction
 
-DAYS, REPEATS = 1000, 3
-
-YARDSTICK = """
-import sys
-import altair, arch, charset_normalizer, filelock, holidays, jax, jinja2, joblib, lightgbm, numpy, optax, pandas
-import pydantic, python_calamine, rich, safetensors, scipy, sklearn, statsmodels, typer, vl_convert, xlsxwriter
-for file in sys.argv[1:]:
-    if file.endswith(".csv"):
-        pandas.read_csv(file, encoding="latin-1", on_bad_lines="skip")
-    else:
-        pandas.read_excel(file, sheet_name=None, engine="calamine")
-"""
-
-
-def seconds(*arguments: object) -> float:
-    return python(*arguments).processor_seconds
+DAYS = 1000
+ROUNDS = 7
 
 
 def yesterday(study: Path) -> UpdateResult:
@@ -65,24 +55,48 @@ def fill_ledger(store: Path, first: UpdateResult) -> None:
 
 def one_day(study: Path, store: Path) -> float:
     shutil.copy(store, store_path(study))
-    taken = seconds("-m", "orecast", "update", study, "--out", study.parent / "out")
-    done = json.loads((study.parent / "out" / "update.json").read_bytes())
+    taken = command("update", study).seconds
+    done = json.loads((results_folder(study) / "update.json").read_bytes())
     assert done["new_value"], "The day was no ordinary one."
     assert not done["fitted"], "The day was one with a refit."
     return taken
 
 
+def in_app(address: str, study: Path, store: Path) -> float:
+    shutil.copy(store, store_path(study))
+    page = f"/studies/{json.loads(fetch(f'{address}/api/studies'))[0]['id']}"
+    began = time.perf_counter()
+    job = json.loads(fetch(f"{address}/api{page}/update", "POST"))["id"]
+    while not json.loads(fetch(f"{address}/api/jobs/{job}?wait=5&until=shown"))["showings"]:
+        pass
+    fetch(f"{address}{page}")
+    fetch(f"{address}{page}/chart.svg")
+    taken = time.perf_counter() - began
+    fetch(f"{address}{page}/report")
+    return taken
+
+
 def main(original: Path, folder: Path) -> None:
-    study = copied(original, folder)
-    files, first = {spec.file for spec in load_study(study).series.values() if spec.file}, yesterday(study)
+    study = copied(original, folder / "study")
+    first = yesterday(study)
     short, long = (Path(shutil.copy(store_path(study), folder / name)) for name in ("short.db", "long.db"))
     fill_ledger(long, first)
-    runs = [(seconds("-c", YARDSTICK, *files), one_day(study, short), one_day(study, long)) for _ in range(REPEATS)]
-    yardstick, day, long_day = map(min, zip(*runs, strict=True))
+    with serving(study.parent) as address:
+        rounds = [
+            (
+                python("-c", "import pandas").seconds,
+                one_day(study, short),
+                one_day(study, long),
+                in_app(address, study, short),
+            )
+            for _ in range(ROUNDS)
+        ]
+    yardstick, day, long_day, app = map(median, zip(*rounds, strict=True))
     sizes = [f"{store.stat().st_size / 1e6:.1f} MB" for store in (short, long)]
-    print(f"imports and files  {yardstick:5.1f} s")
-    print(f"an ordinary day    {day:5.1f} s, {day / yardstick:.2f} times that, with no fit; store {sizes[0]}")
-    print(f"after {DAYS:,} days   {long_day:5.1f} s, {long_day / day:.2f} times that; store {sizes[1]}")
+    print(f"import pandas      {yardstick:5.2f} s")
+    print(f"an ordinary day    {day:5.2f} s, {day / yardstick:.1f} times that, with no fit; store {sizes[0]}")
+    print(f"in the app         {app:5.2f} s, {app / yardstick:.1f} times that")
+    print(f"after {DAYS:,} days   {long_day:5.2f} s, {long_day / day:.2f} times an ordinary day; store {sizes[1]}")
 
 
 if __name__ == "__main__":

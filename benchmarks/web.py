@@ -21,7 +21,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 from orecast.demos import write_demo
 
 ORECAST = [sys.executable, "-m", "orecast"]
-# As often as the progress page asks.
+# Between two visits.
 PAUSE = 0.4
 OPENER = build_opener(ProxyHandler({}))
 
@@ -70,10 +70,12 @@ def through_app(folder):
         return timed(update, address, new, lambda: visit(pages, busy)), idle, busy
 
 
-def update(address, study, meanwhile):
+def update(address, study, meanwhile=None):
+    wait = 0 if meanwhile else 5
     job = json.loads(fetch(f"{address}/api/studies/{study}/update", "POST"))["id"]
-    while (state := json.loads(fetch(f"{address}/api/jobs/{job}"))["state"]) in ("waiting", "running"):
-        meanwhile()
+    while (state := json.loads(fetch(f"{address}/api/jobs/{job}?wait={wait}"))["state"]) in ("waiting", "running"):
+        if meanwhile:
+            meanwhile()
     assert state == "done", state
 
 
@@ -81,7 +83,7 @@ def first_update(study):
     """Seconds for the only study in its folder, on a server that has just started."""
     with serving(study.parent) as address:
         (found,) = json.loads(fetch(f"{address}/api/studies"))
-        return timed(update, address, found["id"], lambda: time.sleep(PAUSE))
+        return timed(update, address, found["id"])
 
 
 def report_pages(idle, busy):

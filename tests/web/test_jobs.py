@@ -3,6 +3,7 @@
 import html
 import json
 from pathlib import Path
+from threading import Event, Timer
 
 import pytest
 from desks import Desk
@@ -94,3 +95,28 @@ def test_a_job_that_has_issued_its_forecast_is_never_called_cancelled(client, ho
     assert client.get(f"/api{job}").json()["state"] == "running"
     with TestClient(make_app(home), base_url="http://localhost") as again:
         assert "so they stand" in again.get(job).text
+
+
+@pytest.mark.slow
+def test_the_forecast_is_shown_before_its_report_and_a_download_waits_for_that(client, home, wait, monkeypatch):
+    desk = Desk(home)
+    page = study_page(client)
+    released = Event()
+    with serving() as server:
+        assert wait(client.post(f"/api{page}/update"))["showings"] == 0
+        # The chat is told between the first screen and the report, so a slow one holds the job there.
+        server.routes["/hook"] = lambda _: released.wait(60) and {"errcode": 0}
+        monkeypatch.setenv("ORECAST_WEBHOOK", f"{server.address}/hook")
+        client.app.state.jobs.worker.kill()
+        client.app.state.jobs.worker.join()
+        desk.rows += 1
+        desk.export()
+        job = client.post(f"/api{page}/update").json()["id"]
+        while not (found := client.get(f"/api/jobs/{job}?wait=5&until=shown").json())["showings"]:
+            assert found["state"] in ("waiting", "running")
+        assert found["state"] == "running"
+        today = str(desk.today.date())
+        assert f"{today} report.html" in client.get(page).text
+        assert f"ensemble,{today}," not in (results_folder(desk.study) / "forecast.csv").read_text(encoding="utf-8")
+        Timer(0.2, released.set).start()
+        assert f"ensemble,{today}," in client.get(f"{page}/files/forecast.csv").text

@@ -1,7 +1,6 @@
 """The daily job, and reading its store."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -9,30 +8,21 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orecast.messages import InputError, Language, Message, or_raise, use_language
-from orecast.runner.arguments import public
-from orecast.runner.places import is_toml, start_renderer_for, write_overview, write_results
+from orecast.messages import InputError, Language, or_raise, use_language
+from orecast.runner.arguments import Place, Quote, Removals, Stocks, public
+from orecast.runner.places import is_toml, start_renderer_for, write_results
 from orecast.runner.targets import jobs
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from orecast.backtest.result import Result
     from orecast.backtest.walk import Progress
     from orecast.config.study import Study
-    from orecast.io.sources import Sources
     from orecast.live.briefing import Briefing
-    from orecast.live.ingest import Arrivals
     from orecast.live.replay import Replay
     from orecast.live.update import UpdateResult
     from orecast.runner.deals import DealNumbers, Sheets, TypedDeals
     from orecast.runner.studies import Accept, Data
-    from orecast.store.journal import Words
-
-Place = str | PathLike[str]
-Quote = float | str
-Stocks = Quote | Mapping[str, Quote] | None
-Removals = str | date | Mapping[str, str | date] | Sequence[str | date | tuple[str, str | date]]
 
 
 @public
@@ -96,6 +86,7 @@ def update(
     """
     start_renderer_for(out)
     from orecast.config.decisions import as_views
+    from orecast.runner import updates
     from orecast.runner.deals import deal_entries
     from orecast.runner.studies import open_study
 
@@ -103,12 +94,13 @@ def update(
         file = study_file(study)
         spec, sources = open_study(file, data, target)
         _check_target(file, spec, target)
-        arrivals = _arrivals(spec, sources, files, quote, on, remove, accept)
-        arrivals = replace(arrivals, stocks=_stocks(spec, stock, sale_stock), views=as_views(view, reason))
-        day = _day(spec, on) if on else None
+        arrivals = updates.gather_arrivals(spec, sources, files, quote, on, remove, accept)
+        stocks = updates.checked_stocks(spec, stock, sale_stock)
+        arrivals = replace(arrivals, stocks=stocks, views=as_views(view, reason))
+        day = updates.day_named(spec, on) if on else None
         entries, left_out = deal_entries(spec, spec.target, day, bought, sold, deals, remove_deal, accept_deal, held)
         arrivals = replace(arrivals, deals=entries, left_out=left_out, withdrawn_views=withdraw_view)
-        return or_raise(_update(file, spec, {spec.target: out}, arrivals, progress)[spec.target])
+        return or_raise(updates.update_target(file, spec, out, arrivals, progress))
 
 
 @public
@@ -135,13 +127,15 @@ def undo(
         orecast.update("scrap-demo.toml", stock=7200)
         orecast.undo("scrap-demo.toml")
     """
+    start_renderer_for(out)
+    from orecast.runner import updates
     from orecast.runner.studies import open_study
 
     with use_language(lang):
         file = study_file(study)
         spec, _ = open_study(file, target=target)
         _check_target(file, spec, target)
-        return or_raise(_update(file, spec, {spec.target: out}, None, progress)[spec.target])
+        return or_raise(updates.update_target(file, spec, out, None, progress))
 
 
 @public
@@ -191,19 +185,22 @@ def update_all(
         for target, today in orecast.update_all("scrap-demo.toml").items():
             print(target, today if isinstance(today, orecast.InputError) else today.briefing.lines)
     """
+    start_renderer_for(out)
+    from orecast.runner import updates
     from orecast.runner.deals import deal_entries
     from orecast.runner.studies import open_study
 
     with use_language(lang):
         file = study_file(study)
         spec, sources = open_study(file, data, jobs([file])[0].target)
-        arrivals = _arrivals(spec, sources, files, quote, on, remove, accept, named=len(spec.targets) > 1)
-        arrivals = replace(arrivals, stocks=_stocks(spec, stock, sale_stock, named=len(spec.targets) > 1))
-        usual = None if len(spec.targets) > 1 else spec.target
-        day = _day(spec, on) if on else None
+        named = len(spec.targets) > 1
+        arrivals = updates.gather_arrivals(spec, sources, files, quote, on, remove, accept, named)
+        arrivals = replace(arrivals, stocks=updates.checked_stocks(spec, stock, sale_stock, named))
+        usual = None if named else spec.target
+        day = updates.day_named(spec, on) if on else None
         entries, left_out = deal_entries(spec, usual, day, bought, sold, deals, remove_deal, accept_deal)
         arrivals = replace(arrivals, deals=entries, left_out=left_out)
-        return _update_all(file, spec, out, arrivals, progress)
+        return updates.update_every_target(file, spec, out, arrivals, progress)
 
 
 @public
@@ -222,134 +219,14 @@ def undo_all(
         orecast.update("scrap-demo.toml", stock=7300)
         orecast.undo_all("scrap-demo.toml")
     """
+    start_renderer_for(out)
+    from orecast.runner import updates
     from orecast.runner.studies import open_study
 
     with use_language(lang):
         file = study_file(study)
         spec, _ = open_study(file, target=jobs([file])[0].target)
-        return _update_all(file, spec, out, None, progress)
-
-
-def _update_all(
-    file: Path, study: "Study", out: Place | None, arrivals: "Arrivals | None", progress: "Progress | None"
-) -> "dict[str, UpdateResult | InputError]":
-    """Update every target, each in its own folder within `out`, and sum them up there."""
-    from orecast.report.overview import refused_row, updated_row
-    from orecast.report.summary import write_yard_summary
-
-    todo = {job.target or study.target: job for job in jobs([file])}
-    folders = {target: None if out is None else Path(out) / job.place for target, job in todo.items()}
-    found = _update(file, study, folders, arrivals, progress)
-    if out is not None and study.targets:
-        rows = [
-            refused_row(job.label, today)
-            if isinstance(today := found[target], InputError)
-            else updated_row(job.label, job.place, today)
-            for target, job in todo.items()
-        ]
-        write_overview(Path(out), rows)
-        write_yard_summary(Path(out), found)
-    return found
-
-
-def _stocks(study: "Study", stock: Stocks, sale_stock: Stocks, named: bool = False) -> dict[str, dict[str, float]]:
-    """Check today's stocks, and key them by target and plan. Unless it must be `named`, a bare one is the target's."""
-    from orecast.config.decisions import typed_number
-    from orecast.config.study import by_plan, for_target, with_today
-    from orecast.config.text import nearest, resolve_name
-
-    counts: dict[str, list[float | None]] = {}
-    for place, given in enumerate((stock, sale_stock)):
-        for name, typed in ({} if given is None else given if isinstance(given, Mapping) else {"": given}).items():
-            if named and not name:
-                raise InputError("yard.whose_stock", example=study.target)
-            offered = study.targets or (study.target,)
-            if (target := resolve_name(name or study.target, offered)) is None:
-                raise InputError("desk.unknown_target", name=name, nearest=nearest(name, offered))
-            if (pair := counts.setdefault(target, [None, None]))[place] is not None:
-                raise InputError("yard.stock_twice", name=target)
-            pair[place] = typed_number(typed, "yard.bad_stock")
-    for target, (bought, for_sale) in counts.items():
-        # This refuses a stock that no yard can have.
-        with_today(for_target(study, target), bought, for_sale)
-    return {target: by_plan(study, *pair) for target, pair in counts.items()}
-
-
-def _update(
-    file: Path,
-    study: "Study",
-    folders: Mapping[str, Place | None],
-    arrivals: "Arrivals | None",
-    progress: "Progress | None",
-) -> "dict[str, UpdateResult | InputError]":
-    """Store an update of the targets in `folders`, or with no arrivals an undo; then tell of each."""
-    from orecast.config.study import for_target
-    from orecast.live.update import update_targets
-    from orecast.runner.studies import existing_store, former_stores, store_of
-    from orecast.store.database import locked, move_store
-
-    studies = {name: for_target(study, name) for name in study.targets or (study.target,)}
-    stores = {name: store_of(file, each) for name, each in studies.items()}
-    with ExitStack() as locks:
-        for path in sorted(stores.values()):
-            locks.enter_context(locked(path))
-        notes = {}
-        for name, path in stores.items():
-            if not (former := existing_store(file, studies[name])):
-                notes[name] = [Message("daily.store_begun", file=path.name)]
-            elif former != path:
-                move_store(former, path)
-                notes[name] = [Message("daily.store_moved", file=path.name, former=former.name)]
-        if arrivals:
-            arrivals = replace(arrivals, former_stores=former_stores(file, study))
-        found = update_targets(study, stores, arrivals, list(folders), _worded, progress)
-        done = {name: today for name, today in found.items() if not isinstance(today, InputError)}
-        for name, today in done.items():
-            today.notes.extend(notes.get(name, ()))
-            today.edits.extend(arrivals.left_out if arrivals else ())
-        _send({stores[name]: today for name, today in done.items()})
-        for name, today in done.items():
-            try:
-                _write(today, folders[name])
-            except InputError as error:
-                found[name] = error
-    return found
-
-
-def _worded(result: "Result") -> "tuple[Result, Words, Words]":
-    """Put a result's summary and advice into each language."""
-    from orecast.report import decisions, update_words
-    from orecast.report.notebook import ShownResult
-    from orecast.store.journal import in_each_language
-
-    shown = ShownResult.of(result)
-    words = in_each_language(lambda: "\n".join(update_words.call_lines(shown)))
-    return shown, words, in_each_language(lambda: " ".join(decisions.actions(shown)))
-
-
-def _send(updates: "Mapping[Path, UpdateResult]") -> None:
-    """Send one message for the updates of these stores. What goes wrong joins the notes of each."""
-    from orecast.live import notify
-    from orecast.report.update_words import chat_lines
-
-    try:
-        failures = notify.deliver(updates, lambda owed: chat_lines(owed, list(updates.values())))
-    except InputError as error:
-        # The forecasts are stored, so a store that cannot record the delivery must not cost them their reports.
-        failures = [error.message]
-    for today in updates.values():
-        today.notes.extend(failures)
-
-
-def _write(today: "UpdateResult", out: Place | None) -> None:
-    """Write an update's report. What goes wrong joins its notes."""
-    if out is not None:
-        from orecast.io.output import replace_results
-        from orecast.report.summary import write_summary
-        from orecast.report.update import update_files
-
-        today.notes.extend(replace_results(Path(out), update_files(today)))
-        write_summary(Path(out), today)
+        return updates.update_every_target(file, spec, out, None, progress)
 
 
 @public
@@ -477,46 +354,3 @@ def _store(study: Place, target: str | None) -> Path:
     spec = open_study(file, target=target)[0]
     _check_target(file, spec, target)
     return existing_store(file, spec) or store_of(file, spec)
-
-
-def _arrivals(
-    study: "Study",
-    sources: "Sources",
-    files: Sequence[Place],
-    quote: Quote | Mapping[str, Quote] | None,
-    on: str | date | None,
-    remove: Removals,
-    accept: "Accept",
-    named: bool = False,
-) -> "Arrivals":
-    """Gather what an update is given. Unless it must be `named`, a quote or removal with no series is the target's."""
-    from orecast.live.ingest import Arrivals
-    from orecast.runner.studies import accepted_series, source_named
-
-    def source(name: str) -> str:
-        if named and not name:
-            raise InputError("desk.whose_value", example=study.target)
-        return source_named(study, name)
-
-    quotes = {} if quote is None else quote if isinstance(quote, Mapping) else {"": quote}
-    # In the morning a quote may be yesterday's or today's, and a wrong guess would overwrite a good value.
-    if quote is not None and not on:
-        raise InputError("daily.quote_needs_date")
-    given = [remove] if isinstance(remove, str | date) else remove.items() if isinstance(remove, Mapping) else remove
-    removals = [each if isinstance(each, tuple) else ("", each) for each in given]
-    return Arrivals(
-        sources=sources,
-        refreshes=True,
-        files=[Path(files)] if isinstance(files, str | PathLike) else [Path(each) for each in files],
-        quotes={(source(name), _day(study, on)): value for name, value in quotes.items() if on},
-        removals=[(source(name), _day(study, day)) for name, day in removals],
-        accept=True if accept is True else accepted_series(study, accept),
-    )
-
-
-def _day(study: "Study", given: str | date) -> date:
-    """Read a date, or the word for today."""
-    from orecast.live.gate import local_now
-    from orecast.runner.studies import as_date
-
-    return local_now(study, study.target).date() if given in ("today", "今天") else as_date(given) or date.min

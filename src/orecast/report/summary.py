@@ -65,8 +65,8 @@ class SummaryText(BaseModel):
 class Summary(BaseModel):
     """An update's first screen in both languages."""
 
-    # The store's update and the report that this describes. Once either is replaced, it no longer holds.
-    update: tuple[int, str, int]
+    # The number and time of the store's update that this describes. After a later one, it no longer holds.
+    update: tuple[int, str]
     written_in: Language
     tick: float
     # The series of which something is held back.
@@ -115,7 +115,7 @@ def read_yard_summary(file: Path, briefings: Mapping[str, Briefing | None]) -> Y
     except (OSError, ValidationError):
         return None
     covered = {*summary.updates, *(name for text in summary.words.values() for name in text.refused)}
-    latest = {name: (each.entry.id, each.entry.at) for name, each in briefings.items() if each}
+    latest = {name: _stamp(each) for name, each in briefings.items() if each}
     return summary if covered == set(briefings) and summary.updates.items() <= latest.items() else None
 
 
@@ -138,35 +138,33 @@ def write_yard_summary(folder: Path, found: Mapping[str, UpdateResult | InputErr
             ]
             refused = {name: str(error) for name, error in found.items() if name not in done}
             worded[each] = YardText(orders=orders, refused=refused)
-    updates = {name: (today.briefing.entry.id, today.briefing.entry.at) for name, today in done.items()}
+    updates = {name: _stamp(today.briefing) for name, today in done.items()}
     write_files(folder, {YARD_SUMMARY_FILE: YardSummary(updates=updates, words=worded).model_dump_json().encode()})
 
 
 def read_summary(file: Path, briefing: Briefing) -> Summary | None:
-    """Read the kept first screen, unless a later update or report has outdated it."""
+    """Read the kept first screen, unless a later update has outdated it."""
     try:
         summary = Summary.model_validate_json(file.read_bytes())
-        return summary if summary.update == _stamp(file.parent, briefing) else None
+        return summary if summary.update == _stamp(briefing) else None
     except (OSError, ValidationError):
         return None
 
 
-def _stamp(folder: Path, briefing: Briefing) -> tuple[int, str, int]:
-    """Identify the update and the report that a first screen describes."""
-    return briefing.entry.id, briefing.entry.at, (folder / "report.html").lstat().st_mtime_ns
+def _stamp(briefing: Briefing) -> tuple[int, str]:
+    """Identify the update that a first screen describes."""
+    return briefing.entry.id, briefing.entry.at
 
 
 def write_summary(folder: Path, today: UpdateResult) -> None:
     """Write an update's first screen beside its report."""
-    if not (folder / "report.html").exists():
-        return
     worded = {}
     for each in get_args(Language):
         with use_language(each):
             worded[each] = _words(today)
     held = [(each.series, each.date) for each in today.result.timeline.findings if each.kind == "held"]
     summary = Summary(
-        update=_stamp(folder, today.briefing),
+        update=_stamp(today.briefing),
         written_in=language(),
         tick=today.result.tick,
         held=list(dict.fromkeys(series for series, _ in held)),

@@ -12,6 +12,11 @@ from typing import ParamSpec, TypeVar
 from orecast.config.text import nearest
 from orecast.messages import InputError, Message
 
+Place = str | PathLike[str]
+Quote = float | str
+Stocks = Quote | Mapping[str, Quote] | None
+Removals = str | date | Mapping[str, str | date] | Sequence[str | date | tuple[str, str | date]]
+
 P = ParamSpec("P")
 R = TypeVar("R")
 

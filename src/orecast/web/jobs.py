@@ -24,6 +24,8 @@ from orecast.io.fetch.registry import only_agreed
 from orecast.io.output import write_files
 from orecast.messages import InputError, Language, language, translate, use_app_wording, use_language
 from orecast.report import renderer
+from orecast.runner.places import results_folder
+from orecast.runner.updates import on_first_screens
 from orecast.store import journal
 from orecast.store.database import opened
 from orecast.web.forms import Failure
@@ -78,6 +80,10 @@ class Job(JobRecord):
     done: int = 0
     total: int = 0
     answer: Answer | None = None
+    # How often it has written its first screens: once with the forecast, and again if its report had more to tell.
+    showings: int = 0
+    # Set when there is a forecast to show, or when the job has ended.
+    ready: Event = field(default_factory=Event)
     ended: Event = field(default_factory=Event)
 
     @property
@@ -92,6 +98,8 @@ class Job(JobRecord):
             return self.answer.words[language()] if self.answer else str(self.failure)
         if self.state != "running":
             return translate(f"web.job_{self.state}")
+        if self.showings:
+            return translate("web.job_reporting")
         stage = "reading" if not self.total else "fitting" if self.done < self.total else "writing"
         return translate(f"web.job_{stage}", done=self.done, total=self.total)
 
@@ -144,6 +152,12 @@ class Jobs:
         latest = max((job.queued_at for job in updates if job.state != "cancelled"), default=0)
         return [*(job for job in updates if job.failure and job.ended_at >= latest), *self.under_way(study)]
 
+    def wait_for_reports(self, study: Path) -> None:
+        """Wait until the reports of the forecast that a study's pages show have been written."""
+        for job in self.under_way(study):
+            if job.showings:
+                job.ended.wait()
+
     def forget(self, study: Path) -> None:
         """Forget the jobs of a study that is gone, so that none is told of another in its place."""
         with self._lock:
@@ -189,6 +203,7 @@ class Jobs:
         job.failure = failure
         job.ended_at = time.time()
         job.state = state
+        job.ready.set()
         job.ended.set()
         self._record()
 
@@ -240,8 +255,12 @@ class Jobs:
 
     def _follow(self, job: Job) -> None:
         """Take in a job's progress from the worker, and then its outcome."""
-        while (news := self._pipe.recv())[0] == "progress":
-            job.done, job.total = news[1]
+        while (news := self._pipe.recv())[0] in ("progress", "shown"):
+            if news[0] == "progress":
+                job.done, job.total = news[1]
+            else:
+                job.showings += 1
+                job.ready.set()
         with self._lock:
             self._end(job, news[0], *news[1])
 
@@ -296,6 +315,9 @@ def _outcome(
     task: Task, workspace: Workspace, send: Callable[[Any], None]
 ) -> tuple[State, tuple[Answer | None, Failure | None]]:
     """Run a task, send its progress, and return how it ended."""
+    # A page offers the files that are there, so the first update is shown only once it has written them.
+    has_files = results_folder(task.study).is_dir()
+    hook = on_first_screens.set(lambda: send(("shown", ())) if has_files else None)
     try:
         began = time.time()
         with only_agreed(workspace.preferences.of(workspace.key(task.study)).agreed):
@@ -309,3 +331,5 @@ def _outcome(
     except Exception as error:
         log.exception("A run of %s failed", task.study)
         return "failed", (None, Failure.of(InputError("web.crashed", why=repr(error)[:300])))
+    finally:
+        on_first_screens.reset(hook)

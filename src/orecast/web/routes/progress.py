@@ -1,6 +1,6 @@
 """Following a job, and cancelling it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import RedirectResponse, Response
@@ -32,6 +32,8 @@ class JobSummary(BaseModel):
     # The page that shows what it did, and where the study's forms would mend its failure.
     page: str
     refusal: Refusal | None
+    # From 1 on, the pages show its forecast, though its files are written only once it is done. At 2 they say more.
+    showings: int
 
 
 def _result_page(workspace: Workspace, job: Job) -> str:
@@ -52,11 +54,14 @@ def job_progress(workspace: TheWorkspace, jobs: TheJobs, job: TheJob) -> Respons
 
 @router.get("/api/jobs/{job}", tags=["jobs"])
 def progress(
-    workspace: TheWorkspace, job: TheJob, wait: Annotated[float, Query(ge=0, le=LONGEST_WAIT_SECONDS)] = 0
+    workspace: TheWorkspace,
+    job: TheJob,
+    wait: Annotated[float, Query(ge=0, le=LONGEST_WAIT_SECONDS)] = 0,
+    until: Literal["ended", "shown"] = "ended",
 ) -> JobSummary:
-    """Tell how far a job has come, and how it ended. The answer comes as soon as it ends, or after `wait` seconds."""
+    """Tell how far a job has come, and how it ended. The answer comes at `until`, or after `wait` seconds."""
     if job.active:
-        job.ended.wait(wait)
+        (job.ready if until == "shown" else job.ended).wait(wait)
     # Read first, since the rest of an outcome is set before it.
     state = job.state
     failure = job.failure
@@ -68,6 +73,7 @@ def progress(
         text=job.text,
         what_if=records(job.answer.forecast) if job.answer else None,
         page=_result_page(workspace, job),
+        showings=job.showings,
         refusal=Refusal(detail=str(failure), text=str(failure), fields=failure.fields, page=failure.page)
         if failure
         else None,

@@ -50,8 +50,9 @@ def chart(workspace: TheWorkspace, path: StudyFile, target: OneTarget) -> Respon
 
 
 @router.get("/studies/{study}/files/{name}", include_in_schema=False)
-def result_file(workspace: TheWorkspace, path: StudyFile, target: TheTarget, name: str) -> Response:
-    """Send one of the files that the last update wrote."""
+def result_file(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTarget, name: str) -> Response:
+    """Send one of the files that the last update wrote, or is about to."""
+    jobs.wait_for_reports(path)
     folder = target_folder(path, target)
     if name not in DOWNLOADS + YARD_DOWNLOADS or not (file := workspace.inside(result_path(folder, name))).is_file():
         raise Missing("web.no_result")
@@ -61,9 +62,9 @@ def result_file(workspace: TheWorkspace, path: StudyFile, target: TheTarget, nam
 
 
 @router.get("/studies/{study}/report", include_in_schema=False)
-def report(workspace: TheWorkspace, path: StudyFile, target: OneTarget) -> Response:
+def report(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: OneTarget) -> Response:
     """Show the report, under a bar that leads back to the study."""
-    content = bytes(result_file(workspace, path, target, "report.html").body)
+    content = bytes(result_file(workspace, jobs, path, target, "report.html").body)
     return with_way_back(content, study_status(workspace, path, target))
 
 

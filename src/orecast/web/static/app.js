@@ -107,8 +107,9 @@ for (const kind of all("select[data-key='[\"kind\"]']")) {
 
 for (const notice of all("[data-follows]")) {
   const stage = notice.querySelector(".stage");
-  ended(notice.dataset.follows, stage, notice.querySelector("progress")).then((job) => {
-    if (document.querySelector(".dropped li, form[aria-busy=true]")) stage.textContent = job.text;
+  follow(notice.dataset.follows, "ended", stage, notice.querySelector("progress")).then((job) => {
+    if (job.state === "done" && job.showings && job.showings === Number(notice.dataset.showings)) notice.remove();
+    else if (document.querySelector(".dropped li, form[aria-busy=true]")) stage.textContent = job.text;
     else go("");
   });
 }

@@ -199,11 +199,13 @@ async function restore(form) {
 
 const isActive = (job) => ["waiting", "running"].includes(job.state);
 
-async function ended(key, stage, bar) {
+// With `until` as "shown", it does not wait for the reports of a forecast that the pages can already show.
+async function follow(key, until, stage, bar) {
   for (;;) {
-    const job = await ask(`/api/jobs/${key}?wait=0.5`).catch((refusal) => refusal);
+    const job = await ask(`/api/jobs/${key}?wait=0.5&until=${until}`).catch((refusal) => refusal);
     // It has ended, or the server no longer knows it.
     if (job.detail || (job.state && !isActive(job))) return job;
+    if (until === "shown" && job.showings) return job;
     stage.textContent = job.text;
     if (bar && job.total) Object.assign(bar, { max: job.total + 1, value: job.done });
     if (!job.state) await new Promise((wake) => setTimeout(wake, 2000));
@@ -216,8 +218,8 @@ async function seeThrough(form, key) {
   const working = fromTemplate(".working");
   form.querySelector(".fault").after(working);
   working.querySelector("button").addEventListener("click", () => ask(`/api/jobs/${key}/cancel`, { method: "POST" }));
-  const job = await ended(key, working.querySelector("b"), working.querySelector("progress"));
-  if (job.state === "done") return job;
+  const job = await follow(key, "shown", working.querySelector("b"), working.querySelector("progress"));
+  if (job.state === "done" || isActive(job)) return job;
   working.remove();
   return Promise.reject(job.refusal ?? { text: job.detail ?? words.dataset.not_stored });
 }
