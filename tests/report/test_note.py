@@ -407,3 +407,19 @@ def test_no_other_file_is_touched_and_an_open_or_edited_note_is_kept(desk, tmp_p
         orecast.note(desk.study, out=out, comment="new")
     assert files()["note.docx"] == b"my own edits"
     assert files()["note.html"] != first["note.html"]
+
+
+def test_many_targets_look_a_week_of_steps_ahead_over_a_holiday():
+    market = led_market(300).round(1)
+    market.index = pd.bdate_range(end="2023-12-29", periods=len(market))
+    study = study_of(market, members=["ridge"], targets=["price", "noise"], horizons=[1, 5], calendar="XNYS")
+    assert "Horizon: in 5 " in orecast.note(study, data=market).html
+
+
+def test_the_sender_is_told_that_the_forecast_has_stopped_working():
+    market = led_market(600)
+    moves = market.price.diff().fillna(0)
+    moves.iloc[-60:] *= -1
+    market = market.assign(price=market.price.iloc[0] + moves.cumsum()).round(1)
+    note = orecast.note(study_of(market, members=["ridge"], horizons=[1]), data=market)
+    assert any("forecast has stopped working" in notice for notice in note.notices)

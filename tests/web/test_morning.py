@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
+from markets import led_market
 from yards import GRADES, PRICES, STORED, write_yard
 
 import orecast
@@ -121,3 +122,25 @@ def test_an_export_of_any_one_grade_in_the_watched_folder_updates_the_yard(clien
     assert job.task.files
     wait(client.get(f"/api/jobs/{job.key}"))
     assert orecast.latest(path, target="轻废").issue.origin == PRICES.index[STORED].date()
+
+
+@pytest.mark.slow
+def test_a_yard_shows_its_hedges_and_total_savings_and_offers_only_an_undo_that_works(client, home, wait):
+    hedge = "'rebar' = { file = 'rebar.csv' }\n[hedge]\nside = 'buy'\nquantity = 100\nfutures.rebar.lot = 10"
+    path = write_yard(home, plans=f"{hedge}\n[outlook]\nbudget = 1e7")
+    led_market(STORED + 6).leader.iloc[:STORED].to_csv(home / "rebar.csv")
+    study = f"/studies/{listing(client)['id']}"
+    assert wait(client.post(f"/api{study}/update"))["state"] == "done"
+    screen = text_of(client, study)
+    assert screen.count("lots of rebar") == len(GRADES)
+    assert "Check the budget" in text_of(client, f"{study}/outlook")
+    assert "orecast run" not in text_of(client, f"{study}/report")
+    assert 'id="undo"' not in screen + text_of(client, f"{study}/data")
+    assert client.post(f"/api{study}/undo").status_code == 422
+    assert "did not finish" not in text_of(client, study)
+
+    day = PRICES.iloc[STORED - 1]
+    orecast.update_all(path, bought=[(name, 100, day[name] - 6) for name in GRADES[:2]], on=day.name)
+    deals = text_of(client, f"{study}/deals")
+    assert "+1,200" in deals.partition('id="yard-savings"')[2]
+    assert 'id="undo"' in deals

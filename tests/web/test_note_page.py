@@ -36,7 +36,9 @@ def test_the_note_is_written_and_its_letterhead_remembered(client, home, wait):
 
     desk.configure('title = "Changed"')
     assert "note-outdated" in client.get(pages).text
+    assert "has changed since" in client.get(f"{pages}/view").text
     wait(client.post(f"/api{pages}", data=typed))
+    assert "changed since" not in client.get(f"{pages}/view").text
     assert "data:image/png" in client.get(f"{pages}/view").text
     wait(client.post(f"/api{pages}", data=typed | {"remove_logo": "true"}))
     assert "data:image/png" not in client.get(f"{pages}/view").text

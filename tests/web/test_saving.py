@@ -186,3 +186,32 @@ def test_a_study_that_shares_its_folder_is_deleted_and_restored_without_touching
 def test_long_names_lose_the_parts_in_which_they_agree():
     names = [f"废钢：厚度≥6mm：{grade}：市场价：江阴：不含税（日）" for grade in ("重废", "中废")] + ["Rebar: Shanghai"]
     assert list(short_names(names).values()) == ["废钢…重废…", "废钢…中废…", "Rebar: Shanghai"]
+
+
+def test_a_new_target_takes_over_the_data_but_not_the_deals_or_stock_of_the_old(client, home):
+    desk = Desk(home, rows=120, keys="[buying]\n" + "\n".join(f"{key} = {value}" for key, value in MILL.items()))
+    tomorrow = desk.market.iloc[desk.rows]
+    quotes = {"price": tomorrow.price, "leader": tomorrow.leader}
+    desk.update()
+    desk.update(quote=quotes, on=tomorrow.name, stock=120, bought=[(20, tomorrow.price)])
+    before = desk.ledger()
+
+    assert client.patch(address(client), json={"targets": ["leader"]}).is_success
+    assert not desk.update().briefing.stocks
+    assert orecast.deals(desk.study).empty
+    assert {name: orecast.values(desk.study, series=name).value[0] for name in quotes} == quotes
+
+    assert client.patch(address(client), json={"targets": ["price"]}).is_success
+    assert desk.update().briefing.stocks["buying"].stock == 120
+    assert orecast.deals(desk.study).quantity.tolist() == [20]
+    assert desk.ledger().origin.tolist() == before.origin.tolist()
+
+
+def test_a_what_if_that_looks_like_a_new_price_is_asked_for_its_sign(client, home):
+    desk = Desk(home, rows=120)
+    level = desk.market.leader[desk.today] - 7
+    for typed in (f"{level:.1f}", f"{level:.1f} @ 3"):
+        reply = client.post(f"{address(client)}/what-if", json={"changes": {"leader": typed}}).json()
+        assert (reply["fields"], "-7 takes it to" in reply["text"]) == ([["changes", "leader"]], True)
+    for typed in (f"+{level:.1f}", "7", "90%"):
+        assert client.post(f"{address(client)}/what-if", json={"changes": {"leader": typed}}).is_success

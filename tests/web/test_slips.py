@@ -218,6 +218,9 @@ def test_a_derived_series_is_added_changed_and_removed(page, served):
     field(page, "parts", 2, "weight").fill("-1")
     go(page, "#add")
     assert load_study(desk.study).series["basis"].sum == {"price": 1, "leader": -1}
+    # This basis foretells the price so well that the leak audit holds it back by a day.
+    basis = (desk.market.price - desk.market.leader).iloc[desk.rows - 2]
+    assert float(page.inner_text(".derived .last").split()[-1].replace("−", "-")) == pytest.approx(basis)
     page.select_option(".derived select >> nth=0", "ratio")
     go(page, ".derived button >> nth=0")
     assert load_study(desk.study).series["basis"].ratio == ("price", "leader")
@@ -258,3 +261,17 @@ def test_a_source_is_tried_added_and_its_consent_withdrawn(page, served):
     assert list(load_study(desk.study).remotes) == ["重废"]
     go(page, "#agree")
     expect(page.locator("#consent .badge")).to_have_class("badge warning")
+
+
+def test_a_second_tab_undoes_nothing_that_the_first_has_saved(page, served):
+    plan = "[buying]\nuse = 10\nmax_purchase = 30\nstock = 100\nmin_stock = 50\nmax_stock = 200"
+    desk = Desk(served[0] / "tabs", keys=plan)
+    open_study(page, served, desk.study, "/plans/buying")
+    desk.edit("max_stock = 200", "max_stock = 300")
+    field(page, "buying", "use").fill("12")
+    page.click("#save")
+    go(page, ".fault a")
+    expect(field(page, "buying", "use")).to_have_value("12")
+    go(page, "#save")
+    saved = tomllib.loads(desk.study.read_text(encoding="utf-8"))["buying"]
+    assert (saved["use"], saved["max_stock"]) == (12, 300)

@@ -189,7 +189,7 @@ def health_conditions(result: Result, ledger: pd.DataFrame) -> list[AlertConditi
         *_data(result),
         *_sudden(result),
         *_failed(result),
-        *_stopped(result),
+        *stopped_working(result),
     ]
 
 
@@ -252,7 +252,7 @@ def _failed(result: Result) -> Iterator[AlertCondition]:
             yield AlertCondition("model", name, Message("daily.member_failed", name=name, why=folds[-1].failure))
 
 
-def _stopped(result: Result) -> Iterator[AlertCondition]:
+def stopped_working(result: Result) -> Iterator[AlertCondition]:
     """Warn if skill or coverage has lately failed, at the shortest horizon, which has the most outcomes."""
     horizon = min(result.timeline.horizons)
     rows = result.evaluation.ensemble.table("ensemble", [horizon]).dropna(subset="actual")

@@ -273,13 +273,16 @@ def _save(
     )
 
 
+def last_change(store: Path) -> JournalEntry | None:
+    """Find the update that an undo would take back in a store. The first never is."""
+    with opened(store) as database:
+        entry = journal.last_undoable(database)
+    return entry if entry and entry.id > 1 else None
+
+
 def _undoable(stores: Mapping[str, Path], asked: Sequence[str]) -> dict[str, JournalEntry]:
     """Find the last update that changed the data of the targets asked for, in each store that it reached."""
-    found = {}
-    for target in asked:
-        with opened(stores[target]) as database:
-            if (entry := journal.last_undoable(database)) and entry.id > 1:
-                found[target] = entry
+    found = {target: entry for target in asked if (entry := last_change(stores[target]))}
     if not found:
         raise InputError("daily.nothing_to_undo", file=stores[asked[0]].name)
     batch = max(entry.batch for entry in found.values())

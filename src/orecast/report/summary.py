@@ -9,6 +9,8 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from orecast.backtest.result import Result
+from orecast.config.yard import PLANS
+from orecast.decisions.registry import DECISIONS
 from orecast.io.output import records, write_files
 from orecast.live.briefing import Briefing
 from orecast.live.update import UpdateResult
@@ -60,6 +62,8 @@ class SummaryText(BaseModel):
     chart: str
     outlook: SummaryOutlook | None = None
     morning_call: list[str] = []
+    # Of the decisions that neither the morning call nor a yard's totals speak for, such as a hedge.
+    other_advice: list[str] = []
 
 
 class Summary(BaseModel):
@@ -207,6 +211,7 @@ def _words(today: UpdateResult) -> SummaryText:
         chart=str(svg(themed(charts.fan(result)))),
         outlook=_outlook(result),
         morning_call=call_advice(result),
+        other_advice=decisions.actions(result, DECISIONS.keys() - {*PLANS, "call"}),
     )
 
 

@@ -74,6 +74,13 @@ def review_study(path: Path, study: Study) -> Review:
     return review
 
 
+def latest_values(path: Path, study: Study, target: str) -> dict[str, float]:
+    """Give each series' value as a target's next forecast would see it. A stale one's is NaN."""
+    if not (timeline := review_study(path, study).timelines.get(target)):
+        return {}
+    return dict(zip(timeline.panel.names, timeline.panel.quoted[-1].tolist(), strict=True))
+
+
 def _check_keys(study: Study) -> None:
     """Refuse what is wrong whatever the data."""
     parts_first(study)

@@ -24,8 +24,9 @@ from orecast.io.sources import Sources
 from orecast.messages import InputError
 from orecast.panel.timings import Timings
 from orecast.web.checking import check_change
+from orecast.web.forms import StalePage
 from orecast.web.renaming import carry_stores, implied_columns, new_names, renamed_text
-from orecast.web.workspace import Workspace
+from orecast.web.workspace import Workspace, revision
 
 _ONE_EDIT_AT_A_TIME = Lock()
 # The keys whose values are dates, which JSON can only send as text.
@@ -36,7 +37,9 @@ class Whole(dict[str, Any]):
     """A table among the changes that takes the place of the file's, and is not merged with it."""
 
 
-def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any], busy: bool = False) -> Study:
+def edit_study(
+    workspace: Workspace, path: Path, changes: Mapping[str, Any], busy: bool = False, seen: str | None = None
+) -> Study:
     """Lay `changes` over the study's keys, table by table, and check the whole. A refused edit changes nothing.
 
     Args:
@@ -44,8 +47,11 @@ def edit_study(workspace: Workspace, path: Path, changes: Mapping[str, Any], bus
         path: The study file.
         changes: Keys as the file has them, where None removes one; and under `names`, series' new names by their old.
         busy: A job of the study is under way, so its stores cannot be moved.
+        seen: The revision of the file that the form showed. A form sends all its fields, so it would undo a later one.
     """
     with _ONE_EDIT_AT_A_TIME:
+        if seen and seen != revision(path):
+            raise StalePage
         before = workspace.load(path)
         text = _text(path)
         merged = _with_targets({key: changes[key] for key in changes if key != "names"}, before, tomllib.loads(text))

@@ -49,6 +49,8 @@ class Refusal(BaseModel):
     page: str | None = None
     # Values to put in the form, by the names of their fields.
     fill: dict[str, str] = {}
+    # It is mended by loading the page again.
+    stale: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,13 @@ class DayHasChanged(InputError):
         self.today = today
 
 
+class StalePage(InputError):
+    """A form shows settings that have since been changed elsewhere."""
+
+    def __init__(self) -> None:
+        super().__init__("web.stale_page")
+
+
 def check_day(on: str | None, opened_on: str | None, today: date) -> None:
     """Refuse once a date that the user did not choose, and that has become an earlier day's."""
     if on and on == opened_on != today.isoformat():
@@ -93,7 +102,8 @@ def refusal_of(error: InputError) -> Refusal:
     text = str(failure)
     detail = translate("web.in_field", name=field_label(error.at), why=text) if error.at else text
     fill = dict.fromkeys(("on", "opened_on"), error.today.isoformat()) if isinstance(error, DayHasChanged) else {}
-    return Refusal(detail=detail, text=text, fields=failure.fields, page=failure.page, fill=fill)
+    stale = isinstance(error, StalePage)
+    return Refusal(detail=detail, text=text, fields=failure.fields, page=failure.page, fill=fill, stale=stale)
 
 
 def as_input_error(error: RequestValidationError) -> InputError:

@@ -119,12 +119,11 @@ def carry_stores(path: Path, before: Study, after: Study, names: Mapping[str, st
         for database in databases:
             stack.enter_context(transaction(database))
             _rename_stored(database, names, batch)
-    for old, store in stores.items():
+    staying = after.targets or (after.target,)
+    # A target that goes takes its deals, stocks and ledger with it. It moves first, since another may need its place.
+    for old, store in sorted(stores.items(), key=lambda pair: names.get(pair[0], pair[0]) in staying):
         new = names.get(old, old)
-        if new in (after.targets or (after.target,)):
-            place = store_of(path, for_target(after, new))
-        else:
-            place = target_store(path, new) if after.targets or store == target_store(path, old) else store
+        place = store_of(path, for_target(after, new)) if new in staying else target_store(path, new)
         if not place.exists():
             move_store(store, place)
         with suppress(OSError):  # Results are written anew by the next update.

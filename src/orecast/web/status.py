@@ -11,6 +11,7 @@ from orecast.api.daily import latest
 from orecast.config.study import Study, file_name, for_target
 from orecast.live.briefing import Briefing
 from orecast.live.gate import local_now
+from orecast.live.update import last_change
 from orecast.messages import InputError, language, use_app_wording
 from orecast.messages.units import Units
 from orecast.report.summary import (
@@ -27,7 +28,7 @@ from orecast.runner.places import results_folder
 from orecast.runner.studies import existing_store
 from orecast.store import vintages
 from orecast.store.database import opened
-from orecast.web.workspace import Workspace, is_study, target_folder
+from orecast.web.workspace import Workspace, is_study, revision, target_folder
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,19 @@ class StudyStatus:
     def folder(self) -> Path:
         """Where its results are written."""
         return target_folder(self.path, self.target)
+
+    @property
+    def revision(self) -> str:
+        """What its file says, as a hash."""
+        return revision(self.path)
+
+    @property
+    def can_undo(self) -> bool:
+        """Whether any update since the first has changed the data of any of its targets."""
+        if not (study := self.study):
+            return False
+        stores = (existing_store(self.path, for_target(study, name)) for name in study.targets or (study.target,))
+        return any(last_change(store) for store in stores if store)
 
     @property
     def has_run(self) -> bool:

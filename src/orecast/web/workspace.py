@@ -208,3 +208,11 @@ def unused(folder: Path, name: str, promised: Iterable[Path] = ()) -> Path:
     suffix = Path(name).suffix
     tried = (name if number == 1 else f"{stem} ({number}){suffix}" for number in count(1))
     return folder / next(each for each in tried if each.casefold() not in taken)
+
+
+def revision(path: Path) -> str:
+    """Identify what a study file now says. One that cannot be read has no revision."""
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError:
+        return ""

@@ -10,6 +10,7 @@ import pandas as pd
 from orecast.backtest.result import Result
 from orecast.config.yard import PLANS
 from orecast.decisions.registry import DECISIONS
+from orecast.io.frequencies import SPECS
 from orecast.messages import translate
 from orecast.panel.periods import days, period_end
 from orecast.report import charts, drawing, words
@@ -119,8 +120,11 @@ def chosen_call(result: Result, among_many: bool) -> ShownForecast:
     """Choose the forecast to lead with: the report's own, or in a table of many the one nearest to a week ahead."""
     if not among_many:
         return words.leading_forecast(result)
-    wanted = result.timeline.panel.origins[-1] + WEEK
-    return min((call for call in words.all_forecasts(result) if call.horizon), key=lambda call: abs(call.date - wanted))
+    # Counted in steps: over a holiday, the next working day may be the nearest by its date.
+    week = SPECS[result.timeline.panel.step].per_year / SPECS["weekly"].per_year
+    return min(
+        (call for call in words.all_forecasts(result) if call.horizon), key=lambda call: abs(call.horizon - week)
+    )
 
 
 def direction(call: ShownForecast) -> str:

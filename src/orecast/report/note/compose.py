@@ -9,6 +9,7 @@ import pandas as pd
 
 from orecast.backtest.result import Result
 from orecast.config.study import for_target
+from orecast.live.alerts import stopped_working
 from orecast.live.desk import Desk
 from orecast.messages import InputError, language, translate, use_language
 from orecast.report import words
@@ -139,8 +140,10 @@ def _issued(desk: Desk, result: Result) -> pd.DataFrame:
 def _notices(results: Mapping[str, Result], refused: Mapping[str, InputError]) -> list[str]:
     """Gather what the sender should check before sending."""
     lines = [words.labelled(name, str(error)) for name, error in refused.items()]
-    for result in results.values():
+    for name, result in results.items():
         lines += [*words.left_out(result), *words.leaks(result), *words.unmarked_rolls(result)]
         lines += words.trust_in_all([call for call in words.all_forecasts(result) if call.verdict == "too_few"])
+        stopped = [str(each.message) for each in stopped_working(result) if each.strong]
+        lines += [words.labelled(name, line) if len(results) > 1 else line for line in stopped]
         lines += map(str, (*result.decisions.skipped, *result.failures))
     return list(dict.fromkeys(lines))

@@ -64,7 +64,7 @@ def today(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTa
         "today",
         it=found,
         jobs=jobs.to_tell(path),
-        downloads=[name for name in DOWNLOADS if (found.folder / name).exists()],
+        downloads=[name for name in DOWNLOADS if found.briefing and (found.folder / name).exists()],
         typable=study.sources,
         views=_open_views(found),
     )
@@ -234,5 +234,6 @@ def remove(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheT
 @router.post("/api/studies/{study}/undo", tags=["jobs"])
 def undo(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: TheTarget) -> Made:
     """Take back the values, stocks and views of the last update that changed any."""
-    workspace.load(path)
+    if not (jobs.under_way(path) or opened_study(workspace, path, target).can_undo):
+        raise InputError("daily.nothing_to_undo", file=path.name)
     return job_page(jobs.submit(Undo(path, target)))

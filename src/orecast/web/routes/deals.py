@@ -12,6 +12,7 @@ from orecast.config.decisions import typed_number
 from orecast.config.study import Study, for_target
 from orecast.io.output import csv_bytes, records
 from orecast.live.gate import local_now
+from orecast.live.savings import yard_savings
 from orecast.messages import InputError, at_field
 from orecast.report.deals import savings_html
 from orecast.runner.deals import deal_entries
@@ -59,6 +60,7 @@ def deals_page(
     study = _turned_to(workspace, path, target)
     listed = deals(path, target=target).sort_values("status", key=lambda status: status != "held", kind="stable")
     saved = savings(path, target=target)
+    total = yard_savings(savings(path)) if study.targets[1:] else saved[:0]
     return page(
         "deals",
         it=opened_study(workspace, path, target),
@@ -67,6 +69,7 @@ def deals_page(
         rows=listed[:rows],
         more=min(10 * rows, MOST_DEAL_ROWS) if rows < min(len(listed), MOST_DEAL_ROWS) else None,
         savings=savings_html(saved) if len(saved) else None,
+        total=savings_html(total) if len(total) else None,
     )
 
 

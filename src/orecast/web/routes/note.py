@@ -8,13 +8,13 @@ from fastapi import APIRouter, File, Form, UploadFile
 from fastapi.responses import Response
 
 from orecast.io.output import result_path
-from orecast.messages import InputError, Language, at_field, language
+from orecast.messages import InputError, Language, at_field, language, translate
 from orecast.report.note.document import MAX_LOGO_MB, PAGE, WORD_FILE, Letterhead, decode_logo
 from orecast.runner.places import results_folder
 from orecast.web.context import Made, StudyFile, TheJobs, TheWorkspace, job_page, page
 from orecast.web.note import NoteFolder, Sender, WriteNote
 from orecast.web.routes.results import INERT, with_way_back
-from orecast.web.status import opened_study, study_status
+from orecast.web.status import StudyStatus, opened_study, study_status
 from orecast.web.workspace import Missing
 
 router = APIRouter()
@@ -27,18 +27,23 @@ def note_page(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Respon
     """Show the last note, and the form for the next as it was last filled in."""
     found = opened_study(workspace, path)
     folder = NoteFolder(workspace, path)
-    written = folder.written
-    changed = max(path.stat().st_mtime, found.updated_at.timestamp() if found.has_run else 0)
     return page(
         "note_form",
         it=found,
         jobs=jobs.to_tell(path),
         sender=folder.sender,
         logo=b64encode(folder.logo.read_bytes()).decode() if folder.logo else None,
-        written=written,
-        outdated=written and changed > written.at.timestamp(),
+        written=folder.written,
+        outdated=_is_outdated(folder, found),
         today=date.today(),
     )
+
+
+def _is_outdated(folder: NoteFolder, found: StudyStatus) -> bool:
+    """Tell whether the study has been changed or updated since the app wrote its note."""
+    changed = max(found.path.stat().st_mtime, found.updated_at.timestamp() if found.has_run else 0)
+    written = folder.written
+    return written is not None and changed > written.at.timestamp()
 
 
 @router.post("/api/studies/{study}/note", tags=["jobs"])
@@ -81,7 +86,9 @@ def write_note(
 @router.get("/studies/{study}/note/view", include_in_schema=False)
 def note_view(workspace: TheWorkspace, path: StudyFile) -> Response:
     """Show the note's page, under a bar that leads back to the study."""
-    return with_way_back(bytes(note_file(workspace, path, PAGE).body), study_status(workspace, path))
+    found = study_status(workspace, path)
+    warning = translate("note.outdated_badge") if _is_outdated(NoteFolder(workspace, path), found) else None
+    return with_way_back(bytes(note_file(workspace, path, PAGE).body), found, warning)
 
 
 @router.get("/studies/{study}/note/{name}", include_in_schema=False)

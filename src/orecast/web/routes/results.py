@@ -1,5 +1,8 @@
 """What a study has found: its report and files, its ledger, its outlook, and what-ifs."""
 
+import re
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +13,15 @@ from pydantic import Field
 
 from orecast.api import daily
 from orecast.config.base import Config
-from orecast.config.study import MOST_SCENARIOS, with_today
+from orecast.config.study import MOST_SCENARIOS, Study, with_today
+from orecast.config.text import normalised
 from orecast.io.output import csv_bytes, records, result_path
-from orecast.messages import InputError, at_field, translate
+from orecast.messages import InputError, at_field, figure, translate
 from orecast.panel.ticks import decimals, price_step
 from orecast.report.parts import heading, render
 from orecast.report.update_words import ledger_rows
 from orecast.report.views import record_tables
-from orecast.web.checking import review_study
+from orecast.web.checking import latest_values
 from orecast.web.context import Made, OneTarget, StudyFile, TheJobs, TheTarget, TheWorkspace, job_page, page
 from orecast.web.status import StudyStatus, opened_study, study_status
 from orecast.web.tasks import WhatIf
@@ -28,6 +32,9 @@ router = APIRouter()
 DOWNLOADS = ("report.html", "report.xlsx", "forecast.png", "summary.txt", "forecast.csv", "backtest.csv", "outlook.csv")
 YARD_DOWNLOADS = ("plan.csv", "selling_plan.csv", "overview.csv")
 LEDGER_ROWS = 300
+# A what-if's change with no sign that is within this share of the latest value was probably meant as a new value.
+LIKE_A_LEVEL = 0.5
+_UNSIGNED = re.compile(r"(\d[\d,]*(?:\.\d+)?)\s*(?:@.*)?")
 # What lies in the user's folder is shown, but never trusted to run.
 INERT = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"}
 
@@ -65,12 +72,13 @@ def result_file(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target:
 def report(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, target: OneTarget) -> Response:
     """Show the report, under a bar that leads back to the study."""
     content = bytes(result_file(workspace, jobs, path, target, "report.html").body)
-    return with_way_back(content, study_status(workspace, path, target))
+    found = study_status(workspace, path, target)
+    return with_way_back(content, found, translate("web.settings_changed") if found.outdated else None)
 
 
-def with_way_back(content: bytes, found: StudyStatus) -> Response:
+def with_way_back(content: bytes, found: StudyStatus, warning: str | None) -> Response:
     """Send a page that was written to be read offline, with a bar at its top that leads back to its study."""
-    bar = bytes(page("way_back", it=found).body)
+    bar = bytes(page("way_back", it=found, warning=warning).body)
     return Response(content.replace(b"<body>", b"<body>" + bar, 1), headers=INERT, media_type="text/html")
 
 
@@ -143,9 +151,7 @@ def what_if_page(
     study = workspace.load(path)
     asked = jobs.find(job) if job else None
     numbers = [name for name, spec in study.series.items() if spec.kind == "number"]
-    latest = {}
-    if timeline := review_study(path, study).timelines.get(target or study.target):
-        latest = dict(zip(timeline.panel.names, timeline.panel.quoted[-1].tolist(), strict=True))
+    latest = latest_values(path, study, target or study.target)
     stale = [name for name in numbers if np.isnan(latest.get(name, 0))]
     return page(
         "what_if",
@@ -169,6 +175,18 @@ def what_if(
     for name, change in changes.items():
         with at_field("changes", name):
             with_today(study, changes={name: change})
+    _check_not_levels(path, study, target or study.target, changes)
     if scenario.name and len({*(study.scenarios or ()), scenario.name}) > MOST_SCENARIOS:
         raise InputError("web.many_scenarios", most=MOST_SCENARIOS).within("name")
     return job_page(jobs.submit(WhatIf(path, changes, target, scenario.name)))
+
+
+def _check_not_levels(path: Path, study: Study, target: str, changes: Mapping[str, float | str]) -> None:
+    """Refuse a typed change that has no sign, and is about as large as the series' value."""
+    matches = {name: _UNSIGNED.fullmatch(normalised(text)) for name, text in changes.items() if isinstance(text, str)}
+    unsigned = {name: float(match[1].replace(",", "")) for name, match in matches.items() if match}
+    latest = latest_values(path, study, target) if unsigned else {}
+    for name, typed in unsigned.items():
+        if abs(move := typed - (now := latest.get(name, np.nan))) < LIKE_A_LEVEL * now:
+            error = InputError("web.level_not_change", typed=figure(typed), move=f"{round(move, 6):+.10g}")
+            raise error.within("changes", name)

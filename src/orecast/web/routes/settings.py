@@ -4,7 +4,7 @@ from functools import cache
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Header
 from fastapi.responses import Response
 
 from orecast.config.base import Config
@@ -14,6 +14,7 @@ from orecast.forecasters.registry import ALWAYS, MODELS
 from orecast.messages import InputError, at_field, translate
 from orecast.panel.derived import parts_first
 from orecast.panel.futures import marks_rolls
+from orecast.web.checking import latest_values
 from orecast.web.context import Made, StudyFile, TheJobs, TheWorkspace, job_page, page, study_page
 from orecast.web.drafts import Draft
 from orecast.web.editing import Whole, edit_study, keys_to_ask, timings, written_plans
@@ -107,20 +108,28 @@ def _possible_futures(study: Study) -> list[str]:
 
 @router.patch("/api/studies/{study}", tags=["studies"])
 def edit(
-    workspace: TheWorkspace, jobs: TheJobs, path: StudyFile, keys: Annotated[dict[str, Any], Body()], run: bool = False
+    workspace: TheWorkspace,
+    jobs: TheJobs,
+    path: StudyFile,
+    keys: Annotated[dict[str, Any], Body()],
+    run: bool = False,
+    revision: Annotated[str | None, Header(include_in_schema=False)] = None,
 ) -> Made:
     """Lay keys over the study file's, as a JSON merge patch: null removes one. `run` then starts an update.
 
     `names` gives series new names, by their old ones. The whole study is checked against its data first.
     """
-    edit_study(workspace, path, keys, busy=bool(jobs.under_way(path)))
+    edit_study(workspace, path, keys, busy=bool(jobs.under_way(path)), seen=revision)
     return job_page(jobs.submit(Update(path))) if run else study_page(workspace, path)
 
 
 @router.get("/studies/{study}/derived", include_in_schema=False)
 def derived_page(workspace: TheWorkspace, jobs: TheJobs, path: StudyFile) -> Response:
     """Show the form of each derived series, and one for another."""
-    return page("derived", it=opened_study(workspace, path), jobs=jobs.to_tell(path))
+    found = opened_study(workspace, path)
+    study = workspace.load(path)
+    latest = latest_values(path, study, study.target) if any(spec.derived for spec in study.series.values()) else {}
+    return page("derived", it=found, jobs=jobs.to_tell(path), latest=latest)
 
 
 @router.post("/api/studies/{study}/derived", tags=["studies"])

@@ -70,7 +70,8 @@ function jsonOf(form, pressed) {
 
 function requestOf(form, pressed) {
   const method = form.dataset.method ?? "POST";
-  if (!("files" in form.dataset)) return { method, body: jsonOf(form, pressed), headers: { "content-type": "application/json" } };
+  const { revision } = document.querySelector("main").dataset;
+  if (!("files" in form.dataset)) return { method, body: jsonOf(form, pressed), headers: { "content-type": "application/json", revision } };
   const body = new FormData(form);
   if (!form.elements.files?.files.length) body.delete("files");
   return { method, body };
@@ -131,6 +132,7 @@ function refuse(form, refusal, control = controlAt(form, refusal.fields ?? [])) 
   if (study && refusal.page && study + refusal.page !== location.pathname) {
     note.append(" ", make("a", { href: study + refusal.page, textContent: words.dataset.go_there }));
   }
+  if (refusal.stale) note.append(" ", make("a", { href: location.pathname + location.search, textContent: words.dataset.load_again }));
   if (control) {
     control.ariaInvalid = "true";
     control.setAttribute("aria-describedby", note.id);
