@@ -197,6 +197,7 @@ def test_a_new_target_takes_over_the_data_but_not_the_deals_or_stock_of_the_old(
     before = desk.ledger()
 
     assert client.patch(address(client), json={"targets": ["leader"]}).is_success
+    assert "Update once" in client.patch(address(client), json={"series": {"price": None}}).json()["text"]
     assert not desk.update().briefing.stocks
     assert orecast.deals(desk.study).empty
     assert {name: orecast.values(desk.study, series=name).value[0] for name in quotes} == quotes

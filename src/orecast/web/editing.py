@@ -25,7 +25,7 @@ from orecast.messages import InputError
 from orecast.panel.timings import Timings
 from orecast.web.checking import check_change
 from orecast.web.forms import StalePage
-from orecast.web.renaming import carry_stores, implied_columns, new_names, renamed_text
+from orecast.web.renaming import carry_stores, check_data_is_handed_over, implied_columns, new_names, renamed_text
 from orecast.web.workspace import Workspace, revision
 
 _ONE_EDIT_AT_A_TIME = Lock()
@@ -60,6 +60,7 @@ def edit_study(
         if set(study.remotes.values()) - set(before.remotes.values()):
             workspace.check_may_add_sources()
         check_change(path, before, study, changes)
+        check_data_is_handed_over(path, before, study)
         if names := new_names(path, study, changes.get("names") or {}):
             edited = renamed_text(_merged(path, edited, {"series": implied_columns(study, names)}), study, names)
             study = _stated_by(workspace, path, edited)

@@ -106,11 +106,24 @@ def _values(keys: Any, place: tuple[str, ...]) -> list[Any]:
     return [value for key in keys if place[0] in ("*", key) for value in _values(keys[key], place[1:])]
 
 
+def _stores(path: Path, study: Study) -> dict[str, Path]:
+    """Find the store of each series that is or was a target."""
+    current = {name: existing_store(path, for_target(study, name)) for name in study.targets or (study.target,)}
+    kept = {name: target_store(path, name) for name in study.series} | {n: s for n, s in current.items() if s}
+    return {name: store for name, store in kept.items() if store.exists()}
+
+
+def check_data_is_handed_over(path: Path, before: Study, after: Study) -> None:
+    """Refuse to remove a former target while no present one has a store: only its own has the drivers' later values."""
+    stores = _stores(path, before) if before.series.keys() - after.series.keys() else {}
+    gone = [name for name in stores if name not in after.series]
+    if gone and stores.keys().isdisjoint(after.targets or (after.target,)):
+        raise InputError("web.update_before_removing", name=gone[0])
+
+
 def carry_stores(path: Path, before: Study, after: Study, names: Mapping[str, str]) -> None:
     """Rename the series in a study's stores, and move each store to where the changed study looks for it."""
-    former = {name: existing_store(path, for_target(before, name)) for name in before.targets or (before.target,)}
-    kept = {name: target_store(path, name) for name in before.series} | {n: s for n, s in former.items() if s}
-    stores = {name: store for name, store in kept.items() if store.exists()}
+    stores = _stores(path, before)
     with ExitStack() as stack:
         for store in sorted(stores.values()) if names else ():
             stack.enter_context(locked(store))
