@@ -3,7 +3,8 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from traceback import format_exception
@@ -15,7 +16,7 @@ import orecast
 from orecast.cli.common import Accept, Lang, Out, plainly, progress_bar
 from orecast.config.text import resolve_name
 from orecast.messages import InputError, translate
-from orecast.runner.places import result_file, results_folder
+from orecast.runner.places import result_file, results_folder, showing_first
 from orecast.runner.targets import TargetJob, by_study, jobs
 
 if TYPE_CHECKING:
@@ -129,16 +130,19 @@ def _for_each(
     statuses = []
     for study, own in by_study(list(folders)).items():
         outcomes: list[UpdateResult | Exception]
+        printer = _Printer(named=len(folders) > 1)
         try:
-            with progress_bar() as progress:
+            with ExitStack() as bar:
+                progress = bar.enter_context(progress_bar())
                 if len(own) > 1:
                     outcomes = [*every(study, out=folders[own[0]].parent, progress=progress).values()]
                 else:
-                    outcomes = [one(study, target=own[0].target, out=folders[own[0]], progress=progress)]
+                    with showing_first(partial(printer.early, own[0], bar)):
+                        outcomes = [one(study, target=own[0].target, out=folders[own[0]], progress=progress)]
         except Exception as error:  # Not even a fault of ours in one study may stop the others.
             statuses.append(_failed(own[0].label if len(own) == 1 else str(study), len(folders) > 1, error))
             continue
-        statuses += [_print(job, folders[job], len(folders) > 1, each) for job, each in zip(own, outcomes, strict=True)]
+        statuses += [printer.finished(job, folders[job], each) for job, each in zip(own, outcomes, strict=True)]
         if len(own) > 1:
             _print_yards(outcomes, folders[own[0]].parent)
         elif own[0].target and _has_orders(parent := folders[own[0]].parent):
@@ -154,17 +158,37 @@ def _folders(studies: list[Path], out: Path | None) -> list[tuple[TargetJob, Pat
     return [(job, results_folder(study) / job.place) for study in studies for job in jobs([study])]
 
 
-def _print(job: TargetJob, folder: Path, named: bool, today: "UpdateResult | Exception") -> int:
-    """Print what an update did for one target, and return its exit status."""
-    from orecast.report.update_words import update_lines
+@dataclass
+class _Printer:
+    """Prints one study's updates. A lone target's forecast comes before its report is drawn, and is not repeated."""
 
-    if isinstance(today, Exception):
-        return _failed(job.label, named, today)
-    if named:
-        typer.secho(f"[{job.label}]", bold=True)
-    for line in (*update_lines(today), translate("output.written", file=result_file(folder))):
-        typer.echo(line)
-    return 0
+    # Each target's lines stand under its name.
+    named: bool
+    printed: dict[TargetJob, list[str]] = field(default_factory=dict)
+
+    def early(self, job: TargetJob, bar: ExitStack, updates: "Mapping[str, UpdateResult]") -> None:
+        """Take the progress bar away, and print what is known so far."""
+        bar.close()
+        self._print(job, *updates.values())
+
+    def finished(self, job: TargetJob, folder: Path, today: "UpdateResult | Exception") -> int:
+        """Print what an update did for one target, and return its exit status."""
+        if isinstance(today, Exception):
+            return _failed(job.label, self.named, today)
+        self._print(job, today)
+        typer.echo(translate("output.written", file=result_file(folder)))
+        return 0
+
+    def _print(self, job: TargetJob, today: "UpdateResult") -> None:
+        """Print an update's lines past those already printed. Later notes only ever join their end."""
+        from orecast.report.update_words import update_lines
+
+        if self.named and job not in self.printed:
+            typer.secho(f"[{job.label}]", bold=True)
+        lines = update_lines(today)
+        for line in lines[len(self.printed.get(job, ())) :]:
+            typer.echo(line)
+        self.printed[job] = lines
 
 
 def _has_orders(folder: Path) -> bool:

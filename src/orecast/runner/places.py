@@ -1,14 +1,32 @@
 """Which files are studies, and where their results go."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from orecast.live.update import UpdateResult
     from orecast.report.overview import OverviewRow
+
+FirstScreens = Callable[[Mapping[str, "UpdateResult"]], object]
+on_first_screens: ContextVar[FirstScreens] = ContextVar("on_first_screens", default=lambda _: None)
+
+
+@contextmanager
+def showing_first(show: FirstScreens) -> Iterator[None]:
+    """Within this block, hand each update to `show`, by target, once it is stored and before its reports are drawn.
+
+    It is called again if sending or writing adds a note, and not at all if any target was refused.
+    """
+    token = on_first_screens.set(show)
+    try:
+        yield
+    finally:
+        on_first_screens.reset(token)
 
 
 def is_toml(path: Path) -> bool:

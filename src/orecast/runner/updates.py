@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from contextvars import ContextVar
 from dataclasses import replace
 from datetime import date
 from os import PathLike
@@ -26,7 +25,7 @@ from orecast.report.overview import refused_row, updated_row
 from orecast.report.summary import write_summary, write_yard_summary
 from orecast.report.update import update_files
 from orecast.runner.arguments import Place, Quote, Removals, Stocks
-from orecast.runner.places import write_overview
+from orecast.runner.places import on_first_screens, write_overview
 from orecast.runner.studies import (
     Accept,
     accepted_series,
@@ -42,10 +41,6 @@ from orecast.store.journal import Words, in_each_language
 
 # By target: its update, or the error that stopped it alone.
 Outcomes = dict[str, UpdateResult | InputError]
-
-# Called whenever an update in which no target was refused has written its first screens. The app shows the forecast
-# then, and does not wait for the reports.
-on_first_screens: ContextVar[Callable[[], object]] = ContextVar("on_first_screens", default=lambda: None)
 
 
 def checked_stocks(study: Study, stock: Stocks, sale_stock: Stocks, named: bool = False) -> dict[str, dict[str, float]]:
@@ -200,8 +195,8 @@ def _show(found: Outcomes, folders: Mapping[str, Path], yard: Path | None) -> No
         # Writing the overview meets the same error, once the chat has had its message.
         with suppress(InputError):
             write_yard_summary(yard, found)
-    if folders and _done(found).keys() == found.keys():
-        on_first_screens.get()()
+    if folders and (done := _done(found)).keys() == found.keys():
+        on_first_screens.get()(done)
 
 
 def _send(updates: Mapping[Path, UpdateResult]) -> None:

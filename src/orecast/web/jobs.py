@@ -24,8 +24,7 @@ from orecast.io.fetch.registry import only_agreed
 from orecast.io.output import write_files
 from orecast.messages import InputError, Language, language, translate, use_app_wording, use_language
 from orecast.report import renderer
-from orecast.runner.places import results_folder
-from orecast.runner.updates import on_first_screens
+from orecast.runner.places import results_folder, showing_first
 from orecast.store import journal
 from orecast.store.database import opened
 from orecast.web.forms import Failure
@@ -317,10 +316,12 @@ def _outcome(
     """Run a task, send its progress, and return how it ended."""
     # A page offers the files that are there, so the first update is shown only once it has written them.
     has_files = results_folder(task.study).is_dir()
-    hook = on_first_screens.set(lambda: send(("shown", ())) if has_files else None)
     try:
         began = time.time()
-        with only_agreed(workspace.preferences.of(workspace.key(task.study)).agreed):
+        with (
+            only_agreed(workspace.preferences.of(workspace.key(task.study)).agreed),
+            showing_first(lambda _: send(("shown", ())) if has_files else None),
+        ):
             answer = task.run(workspace, lambda *counts: send(("progress", counts)))
         # Settings that were saved meanwhile are not in these results, so they must count as newer.
         if task.study.stat().st_mtime > began:
@@ -331,5 +332,3 @@ def _outcome(
     except Exception as error:
         log.exception("A run of %s failed", task.study)
         return "failed", (None, Failure.of(InputError("web.crashed", why=repr(error)[:300])))
-    finally:
-        on_first_screens.reset(hook)
