@@ -5,13 +5,15 @@ Usage: python benchmarks/desks.py STUDY...
 Each study has `targets`, all in one tidy CSV file, and a `[backtest]` start and end. The peer is one LightGBM model
 with its defaults over all targets' changes, with ten lags and two rolling means, and no drivers. Its
 `cross_validation` forecasts every step up to the longest horizon from each origin. Both sides run in this process with
-their imports done, on both cores, and times are the least of several runs. The whole command also writes every report.
+their imports done, and the peer has the faster of one thread and two. Times are the least of several runs. The whole
+command also writes every report.
 """
 
 import sys
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -24,12 +26,12 @@ from processes import command
 import orecast
 from orecast.config.study import load_study
 
-REPEATS = 3
+REPEATS = 2
 
 
-def seconds(work):
+def seconds(work, repeats=REPEATS):
     times = []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)
@@ -43,11 +45,11 @@ def peer(path: Path):
     scored = evaluation.schedule.scored
     steps = evaluation.dataset.steps
 
-    def cross_validate():
+    def cross_validate(threads):
         wide = pd.read_csv(study.series[study.target].file)[list(study.targets)].ffill()
         long = wide.iloc[: scored.stop + steps].rename_axis("ds").reset_index().melt("ds", None, "unique_id", "y")
         model = MLForecast(
-            LGBMRegressor(verbose=-1),
+            LGBMRegressor(verbose=-1, n_jobs=threads),
             freq=1,
             lags=range(1, 11),
             lag_transforms={1: [RollingMean(5), RollingMean(20)]},
@@ -60,7 +62,8 @@ def peer(path: Path):
 
 
 def main(path: Path, folder: Path) -> None:
-    theirs = seconds(peer(path))
+    cross_validate = peer(path)
+    theirs = min(seconds(partial(cross_validate, threads), 1) for threads in (1, 2))
     ours = seconds(lambda: orecast.run_all(path))
     whole = min(command("run", path, "--out", folder).seconds for _ in range(REPEATS))
     print(f"{path.stem}: mlforecast {theirs:.1f} s")
