@@ -339,3 +339,14 @@ def test_a_count_ten_times_too_large_is_held_back_until_it_is_confirmed(yard):
     assert orecast.undo(yard.study).held == slip.held
     assert stock(yard.update(stock=8500)) == 8500
     assert not yard.update(stock=850).held
+
+
+def test_another_target_has_none_of_the_first_one_s_deals_and_stock_until_it_is_the_target_again(tmp_path):
+    desk = Desk(tmp_path, keys="[buying]\nuse = 10\nmax_purchase = 30\nstock = 100\nmin_stock = 50\nmax_stock = 200")
+    desk.update(bought=(20, desk.market.price[desk.today]), on=desk.today, stock=120)
+    desk.edit('target = "price"', 'target = "leader"')
+    assert not desk.update().briefing.stocks
+    assert orecast.deals(desk.study).empty
+    desk.edit('target = "leader"', 'target = "price"')
+    assert desk.update().briefing.stocks["buying"].stock == 120
+    assert orecast.deals(desk.study).quantity.tolist() == [20]

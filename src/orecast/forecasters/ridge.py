@@ -69,11 +69,13 @@ def regress(sample: Sample, ahead: np.ndarray) -> Arrays:
     roots = np.sqrt(sample.weights * sample.known(1))[:, None]
     y = zero_unless_finite(sample.moves[:, ahead - 1]) * roots
     varies = x.any(axis=0)
-    x = x[:, varies] * roots
-    x *= deviations[varies]
-    strengths, axes = np.linalg.eigh(x.T @ x)
+    # The signals have single precision, and in that their products take half the time.
+    x = x.astype(np.float32).compress(varies, axis=1)
+    x *= roots.astype(np.float32)
+    x *= deviations[varies].astype(np.float32)
+    strengths, axes = np.linalg.eigh((x.T @ x).astype(float))
     found = [np.zeros(len(axes))]
-    for step, xty, yty in zip(ahead, y.T @ x @ axes, np.sum(y**2, axis=0), strict=True):
+    for step, xty, yty in zip(ahead, y.T.astype(np.float32) @ x @ axes, np.sum(y**2, axis=0), strict=True):
         # Moves over `step` origins overlap, so each holds that many times less evidence.
         count = sample.weights @ sample.known(step) / step
         found.append(posterior_mean(strengths.clip(0) / step, xty / step, yty / step, count, found[-1]))

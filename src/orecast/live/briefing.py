@@ -44,11 +44,10 @@ class Briefing:
         # That a level may be crossed is no news once it has been.
         overtaken = {alert.about.removesuffix(CROSSED) for alert in alerts if alert.about.endswith(CROSSED)}
         shown = [alert for alert in alerts if alert.about not in overtaken]
-        undone = journal.undone_updates(database)
-        stocks = journal.stock_counts(database, undone)
-        return cls(
-            entry, issue, history, ledger.changes(database, issue.id), shown, stocks, deals.positions(database, undone)
-        )
+        set_aside = journal.undone_updates(database) | ledger.updates_of_other_targets(database, issue.subject)
+        stocks = journal.stock_counts(database, set_aside)
+        lots = deals.positions(database, set_aside)
+        return cls(entry, issue, history, ledger.changes(database, issue.id), shown, stocks, lots)
 
     @property
     def lines(self) -> list[str]:

@@ -174,7 +174,9 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
     origin = target.point_in_time.dates[-1].item()
     given = arrivals.stocks.get(study.target, {})
     vouched = arrivals.accept is True and (bool(given) or not arrivals.brings_data)
-    counts = take_in_counts(database, study, given, origin, undone, vouched)
+    # The deals and stocks of an earlier target wait in the store until it is the target again.
+    set_aside = undone | catalogue.updates_of_other_targets
+    counts = take_in_counts(database, study, given, origin, set_aside, vouched)
     stored_views = ledger.views(database, merger.catalogue.subject, origin, undone)
     withdrawn = _withdrawn(stored_views, arrivals.withdrawn_views)
     views, new_views = _views([each for each in stored_views if each.horizon not in withdrawn], arrivals.views, origin)
@@ -197,7 +199,7 @@ def take_in(database: Database, study: Study, arrivals: Arrivals) -> Intake:
         views=views,
         new_views=new_views,
         withdrawn_views=list(withdrawn.values()),
-        record=take_in_deals(database, MarketPrices(study, target), entries, undone, arrivals.accept is True),
+        record=take_in_deals(database, MarketPrices(study, target), entries, set_aside, arrivals.accept is True),
     )
 
 
@@ -238,7 +240,7 @@ def _accepted(
     }
     for hold in earlier:
         since[hold.series] = max(hold.since, since.get(hold.series, 0))
-    deals_since, deals = last_held(database, undone)
+    deals_since, deals = last_held(database, undone | catalogue.updates_of_other_targets)
     latest = max([deals_since, *since.values()])
     series = set(catalogue.study.sources) - {name for name, update in since.items() if update < latest}
     return series, deals if deals_since == latest else []

@@ -20,7 +20,7 @@ from orecast.io.sources import Sources, fits
 from orecast.live.corrections import as_versions
 from orecast.live.gate import is_another_series
 from orecast.messages import InputError
-from orecast.store import vintages
+from orecast.store import ledger, vintages
 from orecast.store.database import Database
 from orecast.store.vintages import Description, StoredSeries
 
@@ -48,6 +48,12 @@ class SeriesCatalogue:
     def subject(self) -> str:
         """Identify what is forecast. Forecasts of different subjects never supersede or score one another."""
         return json.dumps([self.study.average, self._formula(self.study.target)])
+
+    @property
+    def updates_of_other_targets(self) -> set[int]:
+        """The updates that were made while the study had another target. None, while this one has no values."""
+        has_values = self.series.keys() >= set(self.study.target_sources)
+        return ledger.updates_of_other_targets(self._database, self.subject) if has_values else set()
 
     def source(self, name: str) -> dict[str, object]:
         """Give the study's keys that say where a series' rows are, without the folder, which may be moved."""

@@ -177,3 +177,20 @@ def add_views(database: Database, update: int, issue: int, entered: Iterable[Vie
 def add_marks(database: Database, update: int, marks: pd.DataFrame) -> None:
     """Note which issues started from a price that has since been corrected, withdrawn or restored."""
     append(database, "marks", marks[["issue", "mark"]].assign(update_id=update))
+
+
+def updates_of_other_targets(database: Database, subject: str) -> set[int]:
+    """List the updates that were made while the study forecast another series.
+
+    A change of the target's average or weights leaves it the same goods, so only the series that dates it is compared.
+    """
+    rows = database.execute("SELECT updates.id, subject FROM updates JOIN issues ON issues.id = updates.issue")
+    return {update for update, then in rows if then != subject and _first_series(then) != _first_series(subject)}
+
+
+def _first_series(subject: str) -> int:
+    """Find the lineage of the first series in a subject's formula."""
+    formula = json.loads(subject)[-1]
+    while isinstance(formula, list):
+        formula = formula[-1][0]
+    return formula
