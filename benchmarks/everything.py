@@ -1,8 +1,8 @@
-"""Every feature through the command line, Python and the web app, cold and warm, with peak memory.
+"""Every feature through the command line, Python and the web app, with peak memory.
 
     python benchmarks/everything.py [STUDY.toml ...] [--only startup,studies,sizes,scaling,desk]
 
-Cold is with no compiled network on disk. Your own studies are copied before they are run; the others are simulated.
+Your own studies are copied before they are run; the others are simulated.
 """
 
 import argparse
@@ -20,7 +20,7 @@ SIZES = {
     "60 steps": (3000, 5, 60),
 }
 TENFOLD = {"30,000 rows": (3000, 5, 20), "150 drivers": (2000, 15, 20)}
-TARGETS = 50
+TARGETS = 20
 
 # Prints the seconds that each call takes within one process.
 IN_PYTHON = """
@@ -60,8 +60,8 @@ def startup(folder):
 def interfaces(name, study):
     print(name)
     compiled, out = study.parent / "compiled", study.parent / "out"
-    show("run, cold", command("run", study, "--out", out, compiled=compiled))
-    show("run, warm", command("run", study, "--out", out, compiled=compiled))
+    show("run", command("run", study, "--out", out, compiled=compiled))
+    show("note", command("note", study, "--out", out, compiled=compiled))
     print(f"  {'':18}{show('Python', python('-c', IN_PYTHON, study, compiled=compiled)).output}")
     for label in ("update, first", "update, again"):
         show(label, command("update", study, "--out", out, compiled=compiled))
@@ -79,9 +79,9 @@ def scaling(folder):
 
 def desk(folder):
     print("Many targets")
-    for count in (1, TARGETS):
-        study = simulated_study(folder / f"desk-{count}", 1000, 4, 5, count)
-        show(f"{count}, cold", command("run", study, "--out", study.parent / "out", compiled=study.parent / "compiled"))
+    study = simulated_study(folder / "desk", 1000, 4, 5, TARGETS)
+    for label in ("run", "update", "update", "note"):
+        show(f"{TARGETS}, {label}", command(label, study, "--out", study.parent / "out"))
 
 
 def main(folder):

@@ -63,6 +63,17 @@ def test_targets_shared_among_processes_give_the_numbers_and_language_of_one(fol
         assert (folder / "shared" / file).read_bytes() == (folder / "one" / file).read_bytes()
 
 
+@pytest.mark.slow
+def test_an_update_s_reports_are_the_same_from_other_processes(folder, monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    orecast.update_all("desk.toml")
+    orecast.update_all("desk.toml", out="one", lang="zh")
+    monkeypatch.setattr(targets, "FEWEST_PER_PROCESS", 1)
+    orecast.update_all("desk.toml", out="shared", lang="zh")
+    for file in ("north/backtest.csv", "north/summary.txt", "north/report.html"):
+        assert (folder / "shared" / file).read_bytes() == (folder / "one" / file).read_bytes()
+
+
 def test_a_long_list_is_fitted_in_pools_and_its_reports_are_drawn_on_request(folder, monkeypatch):
     monkeypatch.setattr(study_file, "POOL_SIZE", 2)
     random_walks(200, "abcde").round(1).to_csv("walks.csv")

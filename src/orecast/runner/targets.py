@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, compress
+from multiprocessing import current_process
 from operator import not_
 from os import PathLike
 from pathlib import Path
@@ -107,15 +108,18 @@ def finish_all(work: Sequence[Work]) -> "Iterator[Finished]":
     goes_whole = [each.is_piece and not on_cluster.get() for each in work]
     pieces = list(compress(work, goes_whole))
     tasks = [partial(_run_whole, each, language()) for each in pieces]
-    yield from chain.from_iterable(_shared_out(tasks, sum(len(each.jobs) for each in pieces)))
+    yield from chain.from_iterable(shared_out(tasks, sum(len(each.jobs) for each in pieces)))
     for each in compress(work, map(not_, goes_whole)):
         results = zip(each.jobs, _results(each.run, len(each.jobs)), strict=True)
         finishes = [partial(_finish, job, result, each.with_reports, language()) for job, result in results]
-        yield from _shared_out(finishes, len(finishes) * each.with_reports)
+        yield from shared_out(finishes, len(finishes) * each.with_reports)
 
 
-def _shared_out(tasks: Sequence[Callable[[], T]], targets: int) -> Iterator[T]:
+def shared_out(tasks: Sequence[Callable[[], T]], targets: int) -> Iterator[T]:
     """Do the tasks: in processes if they hold enough targets' work, most of which needs the interpreter's lock."""
+    # The app's worker is a daemon, which may start no pool of processes.
+    if not on_cluster.get() and (targets < 2 * FEWEST_PER_PROCESS or current_process().daemon):
+        return (task() for task in tasks)
     from joblib import Parallel, cpu_count, delayed
 
     jobs = (delayed(task)() for task in tasks)

@@ -1,9 +1,10 @@
 """An update of a study file: gathering what it is given, storing it under the locks, and publishing the results."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from orecast.live import notify
 from orecast.live.gate import local_now
 from orecast.live.ingest import Arrivals
 from orecast.live.update import UpdateResult, update_targets
-from orecast.messages import InputError, Message
+from orecast.messages import InputError, Language, Message, language, or_raise, use_language
 from orecast.report import decisions, update_words
 from orecast.report.notebook import ShownResult
 from orecast.report.overview import refused_row, updated_row
@@ -35,7 +36,7 @@ from orecast.runner.studies import (
     source_named,
     store_of,
 )
-from orecast.runner.targets import jobs
+from orecast.runner.targets import jobs, shared_out
 from orecast.store.database import locked, move_store
 from orecast.store.journal import Words, in_each_language
 
@@ -155,7 +156,7 @@ def _update(
 
         told = _told(found)
         _send({stores[name]: today for name, today in done.items()})
-        _write_each(found, folders, _write_report)
+        _report(found, folders)
         if _told(found) != told:
             _show(found, folders, yard)
     return found
@@ -190,7 +191,9 @@ def _worded(result: Result) -> tuple[Result, Words, Words]:
 
 def _show(found: Outcomes, folders: Mapping[str, Path], yard: Path | None) -> None:
     """Write the first screens that the app reads: each target's, and the yard's."""
-    _write_each(found, folders, write_summary)
+    for name in _done(found).keys() & folders:
+        with _as_outcome(found, name) as today:
+            write_summary(folders[name], today)
     if yard:
         # Writing the overview meets the same error, once the chat has had its message.
         with suppress(InputError):
@@ -210,16 +213,28 @@ def _send(updates: Mapping[Path, UpdateResult]) -> None:
         today.notes.extend(failures)
 
 
-def _write_each(found: Outcomes, folders: Mapping[str, Path], write: Callable[[Path, UpdateResult], None]) -> None:
-    """Write something of each update in its folder. A folder that cannot be written becomes that target's error."""
-    for name, today in _done(found).items():
+def _report(found: Outcomes, folders: Mapping[str, Path]) -> None:
+    """Draw and write each update's report. A file that cannot be replaced joins its notes."""
+    tasks = [partial(_drawn, name, today, language()) for name, today in _done(found).items() if name in folders]
+    for name, files in shared_out(tasks, len(tasks)):
+        with _as_outcome(found, name) as today:
+            today.notes.extend(replace_results(folders[name], or_raise(files)))
+
+
+def _drawn(name: str, today: UpdateResult, lang: Language) -> tuple[str, dict[str, bytes | None] | InputError]:
+    """Build one update's files, in whichever process."""
+    with use_language(lang):
         try:
-            if name in folders:
-                write(folders[name], today)
+            return name, update_files(today)
         except InputError as error:
-            found[name] = error
+            return name, error
 
 
-def _write_report(folder: Path, today: UpdateResult) -> None:
-    """Write an update's report. A file that cannot be replaced joins its notes."""
-    today.notes.extend(replace_results(folder, update_files(today)))
+@contextmanager
+def _as_outcome(found: Outcomes, name: str) -> Iterator[UpdateResult]:
+    """Give a target's update. A refusal within the block, such as of its folder, becomes its outcome."""
+    today = or_raise(found[name])
+    try:
+        yield today
+    except InputError as error:
+        found[name] = error
