@@ -282,6 +282,15 @@ def test_a_renamed_study_keeps_its_store_and_a_copy_begins_its_own(desk):
     assert not desk.store.exists()
 
 
+def test_accepting_an_old_correction_does_not_accept_the_newest_slip(desk):
+    day = desk.market.index[desk.rows]
+    desk.update(quote=desk.market.price[day] + 6000, on=day)
+    old = desk.market.index[desk.rows - 30]
+    today = desk.update(quote=desk.market.price[old] + 1, on=old, accept=True)
+    assert today.briefing.issue.origin == desk.today.date()
+    assert today.held
+
+
 class Mornings(RuleBasedStateMachine):
     """A user who mistypes, and sooner or later mends it. `known` is what a careful user would have had by then."""
 

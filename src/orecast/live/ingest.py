@@ -300,6 +300,8 @@ class _Merger:
 
     def take_by_hand(self, arrivals: Arrivals) -> None:
         """Take in files under any name, removals and typed quotes, and whatever the user has accepted."""
+        # A bare "accept" that comes with a quote or a file answers for that alone, and not for a series' newest value.
+        named = set(self._accept)
         if not (arrivals.handed or arrivals.quotes):
             for hold in [hold for hold in self._waiting if hold.series in self._accept]:
                 about = self.catalogue.series[hold.series].description
@@ -312,7 +314,7 @@ class _Merger:
         for (name, day), quote in arrivals.quotes.items():
             typed = stored_series.typed_series(name, quote, day, self._stored(name))
             self._offer_by_hand(name, typed, "typed", arrivals)
-        for name in self._accept & set(self.catalogue.series):
+        for name in named & set(self.catalogue.series):
             standing = self.catalogue.series[name].standing
             self._vouch_for(name, [standing.date.max()])
 
@@ -386,6 +388,8 @@ class _Merger:
         if arrivals.accept is True:
             self._accept.add(name)
         self._offer(name, offered, via)
+        if arrivals.accept is True and name in self.catalogue.series:
+            self._vouch_for(name, [offered.rows.date.max()])
         self.unread.pop(name, None)
 
     def _offer(self, name: str, offered: Series, via: Via = "file", whole: bool = False) -> None:
