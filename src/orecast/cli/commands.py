@@ -24,7 +24,6 @@ from orecast.cli.common import (
     plainly,
     progress_bar,
 )
-from orecast.config.remote import keys_for_address
 from orecast.messages import InputError, translate
 from orecast.runner.places import demo_folder, result_file, results_folder
 from orecast.runner.targets import jobs
@@ -43,6 +42,8 @@ def inspect(
     lang: Lang = None,
 ) -> None:
     """Run `orecast inspect`."""
+    from orecast.config.remote import keys_for_address
+
     with plainly(lang):
         table = orecast.inspect(
             file, **pairs(reading, keys_for_address(file, bool(sql)) | ({"sql": sql} if sql else {}))

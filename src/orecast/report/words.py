@@ -1,7 +1,6 @@
 """The forecast as it is told to people: dated, rounded as the market quotes, and with its verdict in plain words."""
 
 from dataclasses import dataclass
-from datetime import date
 from functools import reduce
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 from orecast.backtest.result import Result
 from orecast.io.series import Finding
+from orecast.live.gate import local_now
 from orecast.messages import translate
 from orecast.panel.calendars import Calendar
 from orecast.panel.ticks import decimals, round_to_tick
@@ -267,7 +267,7 @@ def ended(result: Result) -> list[str]:
     """Warn that the data ended so long ago that the first date forecast is well past."""
     origin = result.timeline.panel.origins[-1]
     first = result.timeline.ahead["date"].to_numpy("datetime64[D]")[0]
-    today = np.datetime64(result.as_of or date.today())
+    today = np.datetime64(result.as_of or local_now(result.study, result.study.target).date())
     if result.study.simulated or today - first <= max(GRACE, GRACE_STEPS * (first - origin)):
         return []
     age = int((today - origin) / np.timedelta64(1, "D"))

@@ -6,7 +6,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, compress
-from multiprocessing import current_process
 from operator import not_
 from os import PathLike
 from pathlib import Path
@@ -117,6 +116,8 @@ def finish_all(work: Sequence[Work]) -> "Iterator[Finished]":
 
 def shared_out(tasks: Sequence[Callable[[], T]], targets: int) -> Iterator[T]:
     """Do the tasks: in processes if they hold enough targets' work, most of which needs the interpreter's lock."""
+    from multiprocessing import current_process
+
     # The app's worker is a daemon, which may start no pool of processes.
     if not on_cluster.get() and (targets < 2 * FEWEST_PER_PROCESS or current_process().daemon):
         return (task() for task in tasks)
