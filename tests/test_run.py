@@ -106,6 +106,17 @@ def test_models_are_refitted_without_a_driver_that_has_gone_stale():
     assert "weekly" in result.quality.query("kind == 'stale'").series.tolist()
 
 
+@pytest.mark.parametrize("model", ["ridge", "trees", "sticky"])
+def test_a_driver_that_goes_stale_in_the_warm_up_costs_no_fit_and_is_gone_from_the_first_scored_origin(model):
+    data = {"price": MARKET.price, "driver": MARKET.price.shift(-1).iloc[:520]}
+    keys = {"target": "price", "horizons": [1], "series": {"price": {}, "driver": {"lag_days": 0}}}
+    result = orecast.run(keys | {"backtest": {"start": MARKET.index[580].date()}}, data=data, models=model)
+    assert np.isnan(result.timeline.panel.level[579, 1])
+    splits = [fold.split for fold in result.evaluation.folds[model]]
+    assert [(split.first, split.usable) for split in splits if split.refit == 500] == [(500, (1,)), (580, ())]
+    assert not result.failures
+
+
 @pytest.mark.parametrize(("every", "refits"), [(0, 1), (1, 11)])
 def test_static_modelling_fits_once_and_dynamic_at_every_origin(every, refits):
     result = run(MARKET, backtest={"start": MARKET.index[-11].date(), "refit_every": every})

@@ -53,7 +53,8 @@ def make_schedule(panel: Panel, backtest: BacktestConfig, steps: int, usual_star
     every = pace.refit_every if backtest.refit_every is None else backtest.refit_every
     scored = _scored(panel, backtest, usual_start)
     refits = _refits(scored.start, count, every, pace, min(FEWEST_TRAINING_ROWS + steps, count - 1))
-    splits = [part for refit, stop in pairwise([*refits, count]) for part in _splits(panel, refit, stop)]
+    shown = min(scored.start, count - 1)
+    splits = [part for refit, stop in pairwise([*refits, count]) for part in _splits(panel, refit, stop, shown)]
     return Schedule(scored, every, tuple(splits), None if backtest.start else usual_start)
 
 
@@ -151,10 +152,14 @@ def _refits(start: int, count: int, every: int, pace: FrequencySpec, earliest: i
     return sorted({max(row, earliest) for row in (*warm_up, *range(first, count, every))})
 
 
-def _splits(panel: Panel, refit: int, stop: int) -> list[Split]:
-    """Split the rows between two refits wherever a driver goes stale, so that the fit after does without it."""
+def _splits(panel: Panel, refit: int, stop: int, shown: int) -> list[Split]:
+    """Split the rows between two refits wherever a driver goes stale, so that the fit after does without it.
+
+    Forecasts before row `shown` only warm up the weights and ranges, which is not worth another fit.
+    """
     known = np.isfinite(panel.level[refit:stop, 1:])
-    usable = known & known[0]
+    warming_up = np.arange(refit, stop)[:, None] < shown
+    usable = (known | warming_up) & known[0]
     edges = [0, *(np.flatnonzero((usable[1:] != usable[:-1]).any(axis=1)) + 1).tolist(), stop - refit]
     return [
         Split(refit, refit + first, refit + last, tuple((np.flatnonzero(usable[first]) + 1).tolist()))
