@@ -11,7 +11,7 @@ from orecast.backtest.result import Result
 from orecast.messages import translate
 from orecast.report import charts
 from orecast.report.drawing import themed
-from orecast.report.parts import Part, Section, heading, render, table
+from orecast.report.parts import Deferred, Part, Section, heading, table
 from orecast.report.text import number, p_value, percent
 from orecast.report.words import cautions, horizon_label, shown_horizons
 
@@ -67,18 +67,17 @@ def _backtest(result: Result, verdicts: pd.DataFrame, horizons: list[int]) -> Se
         horizon_label(result, h): (themed(charts.levels(result, h), 190), themed(charts.changes(result, h), 190))
         for h in sorted({horizons[0], horizons[-1]})
     }
-    body = render(
-        "backtest.html",
-        origins=result.ensemble_backtest.origin.drop_duplicates(),
-        cautions=cautions(result),
-        verdicts=verdicts.assign(when=[horizon_label(result, horizon) for horizon in verdicts.horizon]),
-        scores={horizon_label(result, horizon): _scores(result, horizon) for horizon in horizons},
-        directions={horizon_label(result, horizon): _directions(result, horizon) for horizon in horizons},
-        drawn=drawn,
-        recent=charts.RECENT_CHANGES,
-        yearly={horizon_label(result, horizon): _years(result, horizon) for horizon in horizons},
-    )
-    return Section("backtest", translate("analysis.backtest"), body)
+    values = {
+        "origins": result.ensemble_backtest.origin.drop_duplicates(),
+        "cautions": cautions(result),
+        "verdicts": verdicts.assign(when=[horizon_label(result, horizon) for horizon in verdicts.horizon]),
+        "scores": {horizon_label(result, horizon): _scores(result, horizon) for horizon in horizons},
+        "directions": {horizon_label(result, horizon): _directions(result, horizon) for horizon in horizons},
+        "drawn": drawn,
+        "recent": charts.RECENT_CHANGES,
+        "yearly": {horizon_label(result, horizon): _years(result, horizon) for horizon in horizons},
+    }
+    return Section("backtest", translate("analysis.backtest"), Deferred("backtest.html", values))
 
 
 def _scores(result: Result, horizon: int) -> Markup:
@@ -114,11 +113,10 @@ def _years(result: Result, horizon: int) -> list[tuple[str, float, str]]:
 def _calibration(result: Result, horizon: int) -> Section:
     """Render the section on how often stated quantiles and chances came true."""
     grouped = len(charts.chance_groups(result, horizon))
-    body = render(
-        "calibration.html",
-        when=horizon_label(result, horizon),
-        quantiles=themed(charts.quantile_reliability(result), 240),
-        chances=themed(charts.chance_reliability(result, horizon), 240) if grouped else None,
-        smallest=charts.SMALLEST_GROUP,
-    )
-    return Section("calibration", translate("analysis.calibration"), body)
+    values = {
+        "when": horizon_label(result, horizon),
+        "quantiles": themed(charts.quantile_reliability(result), 240),
+        "chances": themed(charts.chance_reliability(result, horizon), 240) if grouped else None,
+        "smallest": charts.SMALLEST_GROUP,
+    }
+    return Section("calibration", translate("analysis.calibration"), Deferred("calibration.html", values))

@@ -1,6 +1,8 @@
 """The files of a run, as bytes, put together from the report's parts."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import asdict
 from typing import Any
 
@@ -47,16 +49,22 @@ def run_files(result: Result, extra: Sequence[Part] = ()) -> dict[str, bytes | N
     """Build every file of a run, by name. None stands for one that this run does not have."""
     parts = report_parts(result, extra)
     sheets = {title: table for part in parts for title, table in part.sheets.items()}
+    book = (sheets, words.workbook_opening(result), words.simulated(result), result.units)
+    # The workbook is written while this thread waits for the charts.
+    with ThreadPoolExecutor(1) as thread:
+        workbook = thread.submit(copy_context().run, workbook_bytes, *book)
+        picture = picture_bytes(result)
+        page = render_html(result, parts)
     return {
         "backtest.csv": csv_bytes(result.backtest),
         "forecast.csv": csv_bytes(result.forecast),
         "quality.csv": csv_bytes(result.quality),
         "rolls.csv": csv_bytes(result.rolls) if len(result.rolls) else None,
         "summary.json": json_bytes(summary(result)),
-        "report.html": render_html(result, parts).encode(),
-        "report.xlsx": workbook_bytes(sheets, words.workbook_opening(result), words.simulated(result), result.units),
+        "report.html": page.encode(),
+        "report.xlsx": workbook.result(),
         "summary.txt": chat.text_file(chat.target_lines(chat.digest(result))),
-        "forecast.png": picture_bytes(result),
+        "forecast.png": picture,
         **{name: content for part in parts for name, content in part.files.items()},
     }
 

@@ -37,12 +37,23 @@ class Card:
 
 
 @dataclass(frozen=True)
+class Deferred:
+    """A template that is filled only when a page takes it in, since its charts take long to draw."""
+
+    template: str
+    values: Mapping[str, Any]
+
+    def __html__(self) -> str:
+        return render(self.template, **self.values)
+
+
+@dataclass(frozen=True)
 class Section:
     """A section for the analyst, below the first screen."""
 
     anchor: str
     title: str
-    body: Markup
+    body: Markup | Deferred
 
 
 @dataclass(frozen=True)
