@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
+from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -279,7 +280,7 @@ def run_all(
                 work += [
                     Work(
                         [by_target[name] for name in group],
-                        prepared_run(path, spec, group, sources, day, accept, models),
+                        partial(prepared_run, path, spec, group, sources, day, accept, models),
                         with_reports,
                         is_piece=len(groups) > 1 or len(own) == 1,
                     )

@@ -1,7 +1,8 @@
 """The targets of many studies as jobs, and sharing them among processes."""
 
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -92,7 +93,8 @@ class Work:
     """Targets that are forecast together, and the run that does it."""
 
     jobs: list[TargetJob]
-    run: "Run"
+    # Reads their data, and gives the run.
+    prepare: "Callable[[], Run]"
     with_reports: bool
     # It is one of several pieces of about its size, so that each may go whole to a process.
     is_piece: bool
@@ -106,45 +108,62 @@ def finish_all(work: Sequence[Work]) -> "Iterator[Finished]":
     """
     goes_whole = [each.is_piece and not on_cluster.get() for each in work]
     pieces = list(compress(work, goes_whole))
-    tasks = [partial(_run_whole, each, language()) for each in pieces]
-    yield from chain.from_iterable(shared_out(tasks, sum(len(each.jobs) for each in pieces)))
+    # The first pieces are being fitted while the later ones are read.
+    tasks = (partial(_run_whole, each.jobs, _prepared(each), each.with_reports, language()) for each in pieces)
+    yield from chain.from_iterable(shared_out(tasks, [len(each.jobs) for each in pieces]))
     for each in compress(work, map(not_, goes_whole)):
-        results = zip(each.jobs, _results(each.run, len(each.jobs)), strict=True)
+        results = zip(each.jobs, _results(_prepared(each), len(each.jobs)), strict=True)
         finishes = [partial(_finish, job, result, each.with_reports, language()) for job, result in results]
-        yield from shared_out(finishes, len(finishes) * each.with_reports)
+        yield from shared_out(finishes, [each.with_reports] * len(finishes))
 
 
-def shared_out(tasks: Sequence[Callable[[], T]], targets: int) -> Iterator[T]:
-    """Do the tasks: in processes if they hold enough targets' work, most of which needs the interpreter's lock."""
+def shared_out(tasks: Iterable[Callable[[], T]], sizes: Sequence[int]) -> Iterator[T]:
+    """Do the tasks: in processes if they hold enough targets' work, most of which needs the interpreter's lock.
+
+    `sizes` has the number of targets in each task.
+    """
     from multiprocessing import current_process
 
+    targets = sum(sizes)
     # The app's worker is a daemon, which may start no pool of processes.
     if not on_cluster.get() and (targets < 2 * FEWEST_PER_PROCESS or current_process().daemon):
         return (task() for task in tasks)
     from joblib import Parallel, cpu_count, delayed
 
     jobs = (delayed(task)() for task in tasks)
-    if on_cluster.get() and tasks:
-        return Parallel(-1, return_as="generator_unordered", batch_size=1)(jobs)
-    workers = min(cpu_count(), len(tasks), targets // FEWEST_PER_PROCESS, MOST_PROCESSES)
+    # With "all", the tasks are made in this thread, and not in one of joblib's.
+    parallel = partial(Parallel, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+    if on_cluster.get() and sizes:
+        return parallel(-1)(jobs)
+    workers = min(cpu_count(), len(sizes), targets // FEWEST_PER_PROCESS, MOST_PROCESSES)
     if workers < 2:
         return (task() for task in tasks)
-    return Parallel(workers, "loky", return_as="generator_unordered", batch_size=1)(jobs)
+    # Loky replaces a worker whose memory has grown, between two tasks. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    return parallel(workers, "loky")(jobs)
 
 
-def _results(run: "Run", count: int) -> "list[Result | InputError]":
+def _prepared(work: Work) -> "Run | InputError":
+    """Read the data for a run, or say why it cannot be read."""
+    try:
+        return work.prepare()
+    except InputError as error:
+        return error
+
+
+def _results(run: "Run | InputError", count: int) -> "list[Result | InputError]":
     """Make a run of so many targets. What stops the whole study is each one's error."""
     try:
-        return list(run(progress=None).values())
+        return list(or_raise(run)(progress=None).values())
     except InputError as error:
         return [error] * count
 
 
-def _run_whole(work: Work, lang: Language) -> "list[Finished]":
+def _run_whole(todo: list[TargetJob], run: "Run | InputError", with_reports: bool, lang: Language) -> "list[Finished]":
     """Make a run, and finish its targets."""
     with use_language(lang):
-        results = zip(work.jobs, _results(work.run, len(work.jobs)), strict=True)
-        return [_finish(job, result, work.with_reports, lang) for job, result in results]
+        results = zip(todo, _results(run, len(todo)), strict=True)
+        return [_finish(job, result, with_reports, lang) for job, result in results]
 
 
 def _finish(job: TargetJob, result: "Result | InputError", with_report: bool, lang: Language) -> "Finished":

@@ -216,7 +216,7 @@ def _send(updates: Mapping[Path, UpdateResult]) -> None:
 def _report(found: Outcomes, folders: Mapping[str, Path]) -> None:
     """Draw and write each update's report. A file that cannot be replaced joins its notes."""
     tasks = [partial(_drawn, name, today, language()) for name, today in _done(found).items() if name in folders]
-    for name, files in shared_out(tasks, len(tasks)):
+    for name, files in shared_out(tasks, [1] * len(tasks)):
         with _as_outcome(found, name) as today:
             today.notes.extend(replace_results(folders[name], or_raise(files)))
 
