@@ -2,8 +2,10 @@
 
 import functools
 import hashlib
+import os
 import platform
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
@@ -203,13 +205,16 @@ def _plan_pools(
             timelines[name] = timeline
         except InputError as error:
             refused[name] = error
+    # Unlike a timeline, the features are long array operations, which leave the interpreter's lock free.
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        datasets = {name: threads.submit(make_dataset, studies[name], each) for name, each in timelines.items()}
     pools: dict[str, dict[str, TargetPlan]] = {step: {} for step in starts}
     for name, timeline in timelines.items():
         step = timeline.panel.step
         try:
             members = own_models or choose_members(study)
             schedule = make_schedule(timeline.panel, study.backtest, max(timeline.horizons), starts[step])
-            pools[step][name] = TargetPlan(timeline, make_dataset(studies[name], timeline), schedule, members)
+            pools[step][name] = TargetPlan(timeline, datasets[name].result(), schedule, members)
         except InputError as error:
             refused[name] = error
     return list(pools.values()), refused

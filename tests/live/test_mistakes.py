@@ -308,13 +308,13 @@ class Mornings(RuleBasedStateMachine):
     def change(self, edit, **options):
         self.before = self.known.copy()
         edit(self.known)
+        self.known = self.known.sort_index()
         self.today = self.desk.update(**options)
         self.before = None if self.before.equals(self.known) else self.before
 
     def type(self, day, value, **options):
         def edit(known):
             known.loc[day, "price"] = value
-            known.sort_index(inplace=True)
 
         self.change(edit, quote=value, on=day, **options)
 

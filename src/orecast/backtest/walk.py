@@ -136,13 +136,13 @@ def walk_targets(
     Returns:
         For each target, each member's folds in the order of `refits`.
     """
-    fit_cache = FitCache({} if cache is None else cache, datasets, refits, seed)
-    results = [fit_cache.folds(refit) for refit in refits]
+    fit_cache = None if cache is None else FitCache(cache, datasets, refits, seed)
+    results = [fit_cache.folds(refit) if fit_cache else {} for refit in refits]
     todo = {place: refit for place, refit in enumerate(refits) if not results[place]}
     # Models share a split's window, so that its screen is run once.
     needed = {each for refit in todo.values() for each in refit.splits.items()}
     windows = {(target, split): datasets[target].window(split.refit, split.usable) for target, split in needed}
-    fits = {place: fit_cache.fits(refit) for place, refit in todo.items()}
+    fits = {place: fit_cache.fits(refit) if fit_cache else {} for place, refit in todo.items()}
     jobs = [
         partial(
             _run,
@@ -161,7 +161,8 @@ def walk_targets(
         finished = (job() for job in jobs) if all(fits.values()) else _in_parallel(jobs)
         for done, (place, folds) in enumerate(finished, 1):
             results[place] = folds
-            fit_cache.keep(refits[place], folds)
+            if fit_cache:
+                fit_cache.keep(refits[place], folds)
             if progress:
                 progress(done, len(todo))
     by_target: list[dict[str, list[Fold]]] = [{} for _ in datasets]

@@ -67,7 +67,7 @@ def granger_p_values(following: np.ndarray, own: np.ndarray, others: np.ndarray,
     width = common.shape[1]
     squares = (used @ (common[:, :, None] * common[:, None]).reshape(len(own), width**2)).reshape(-1, width, width)
     cross = tested @ common
-    xtx = np.block([[squares, cross.mT], [cross, tested @ tested.mT]])
+    xtx = np.block([[squares, cross.mT], [cross, np.vecdot(tested[:, :, None], tested[:, None])]])
     outcome = width - 1
     own_rank = _sweep(xtx, range(outcome))
     small = xtx[:, outcome, outcome].clip(0)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.linalg import solve_toeplitz
 
 from orecast.features.screen import lagged
 from orecast.features.signals import Features
@@ -82,6 +81,7 @@ def _trust(model: "ARIMA", coefficients: np.ndarray) -> float:
 
 def _weights(ar: np.ndarray, ma: np.ndarray, steps: int) -> np.ndarray:
     """Find the weights on past changes, oldest first, that best forecast the sum of the next 1 to `steps`."""
+    from scipy.linalg import solve_toeplitz
     from statsmodels.tsa.arima_process import arma_acovf
 
     covariance = arma_acovf(np.append(1, -ar), np.append(1, ma), MEMORY + steps)

@@ -75,6 +75,8 @@ def run_desk(
     own_models: Mapping[str, Model] | None = None,
 ) -> dict[str, Result | InputError]:
     """Forecast these targets with any stored fits, and keep no new ones."""
+    if not any(desk.stores.values()):
+        return desk.forecast(asked, as_of, None, progress, own_models)
     with desk.cache(write=False) as cache:
         results = desk.forecast(asked, as_of, cache, progress, own_models)
     for note in cache.notes:

@@ -163,9 +163,10 @@ def _filled_in(driver: Prepared, origins: np.ndarray, target: np.ndarray, cutoff
     point_in_time = driver.point_in_time
     name = driver.column.name
     filling = driver.filling
+    latest = point_in_time.latest(cutoffs)
 
     def at_origins(verdicts: np.ndarray) -> np.ndarray:
-        return _from_the_start(take_or_fill(verdicts, point_in_time.latest(cutoffs), False))
+        return _from_the_start(take_or_fill(verdicts, latest, False))
 
     for period, repeated in filling.repeated.items():
         days, _ = REPEATS[period]
@@ -191,6 +192,8 @@ def _follows_means(driver: np.ndarray, target: np.ndarray, periods: np.ndarray) 
     levels = np.column_stack([driver[starts], np.where(np.isclose(means, target[starts]), np.nan, means)])
     moves = _standardised_moves(levels)
     both = moves.all(axis=1)
+    if both.sum() < _BLOCK:
+        return np.zeros(len(target), bool)
     x, y = moves.T * both
     count = both.cumsum()
 

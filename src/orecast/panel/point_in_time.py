@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -94,9 +95,12 @@ class PointInTimeSeries:
 
     def stale(self, positions: np.ndarray, moments: np.ndarray) -> np.ndarray:
         """Mark the rows that are too old to use at these instants."""
-        return moments > take_or_fill(
-            self.released + _STALE_AFTER[self.frequencies], positions, np.datetime64("NaT", "s")
-        )
+        return moments > take_or_fill(self._fresh_until, positions, np.datetime64("NaT", "s"))
+
+    @cached_property
+    def _fresh_until(self) -> np.ndarray:
+        """The last instant at which each row may be used."""
+        return self.released + _STALE_AFTER[self.frequencies]
 
 
 def round_significant(prices: np.ndarray) -> np.ndarray:
@@ -107,7 +111,7 @@ def round_significant(prices: np.ndarray) -> np.ndarray:
 
 def take_or_fill(values: np.ndarray, positions: np.ndarray, missing: object) -> np.ndarray:
     """Take `values[positions]`, with `missing` for a negative position."""
-    return np.append(values, np.array([missing], values.dtype))[np.maximum(positions, -1)]
+    return np.concatenate([values, np.array([missing], values.dtype)])[np.maximum(positions, -1)]
 
 
 def combined(

@@ -12,7 +12,7 @@ RUN_HALF_LIVES = 500
 LONGEST_RUN = 4096
 
 
-def fading_sum(values: np.ndarray, half_life: float, counted: np.ndarray | None = None) -> np.ndarray:
+def fading_sum(values: np.ndarray, half_life: float, clock: np.ndarray | None = None) -> np.ndarray:
     """Sum each column up to each row, with weights that halve every `half_life` rows.
 
     It is a cumulative sum under growing weights, so a row's result is the same to the last bit whatever rows follow.
@@ -20,7 +20,7 @@ def fading_sum(values: np.ndarray, half_life: float, counted: np.ndarray | None 
     Args:
         values: Finite numbers, with the rows first.
         half_life: In rows.
-        counted: Of the same shape, the rows by which each column ages. The default is all.
+        clock: Of the same shape, the running count of the rows by which each column ages. The default counts all.
     """
     growth = _growth(half_life)
     sums = np.empty(values.shape)
@@ -28,8 +28,10 @@ def fading_sum(values: np.ndarray, half_life: float, counted: np.ndarray | None 
     for start in range(0, len(values), len(growth) - 1):
         rows = slice(start, start + len(growth) - 1)
         run = sums[rows]
-        every_row = growth[1 : len(run) + 1].reshape(-1, *[1] * (values.ndim - 1))
-        weights = every_row if counted is None else growth[counted[rows].cumsum(axis=0)]
+        if clock is None:
+            weights = growth[1 : len(run) + 1].reshape(-1, *[1] * (values.ndim - 1))
+        else:
+            weights = growth.take(clock[rows] - clock[start - 1] if start else clock[rows])
         np.multiply(values[rows], weights, out=run)
         run[0] += carried
         run.cumsum(axis=0, out=run)
@@ -48,11 +50,17 @@ def _growth(half_life: float) -> np.ndarray:
 def ewma(values: np.ndarray, half_life: float) -> np.ndarray:
     """Compute the exponentially weighted mean of each column up to each row, passing over NaN."""
     known = np.isfinite(values)
-    # By the count of values so far: the sum of their weights.
-    weights = np.append(np.nan, fading_sum(np.ones(len(values)), half_life))
+    weights = _total_weights(len(values), half_life)
     if known.all():
         return (fading_sum(values, half_life).T / weights[1:]).T
-    return fading_sum(np.where(known, values, 0), half_life, known) / weights[known.cumsum(axis=0)]
+    count = known.cumsum(axis=0)
+    return fading_sum(np.where(known, values, 0), half_life, count) / weights.take(count)
+
+
+@lru_cache(maxsize=64)
+def _total_weights(rows: int, half_life: float) -> np.ndarray:
+    """List, by the count of values so far, the sum of their weights."""
+    return np.append(np.nan, fading_sum(np.ones(rows), half_life))
 
 
 def zero_unless_finite(values: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ _locks: dict[Hashable, Lock] = {}
 def run(function: Callable[..., Any], fixed: Hashable, *arrays: Any) -> Any:
     """Call `function(fixed, *arrays)` compiled, and return NumPy arrays.
 
-    `function(fixed, *arrays)`, compiled, as NumPy arrays. A thread waits for a compilation that another began.
+    A thread waits for a compilation that another began.
     """
     leaves, tree = jax.tree.flatten(arrays)
     key = function, fixed, tree, tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
