@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from orecast.backtest.result import Result
@@ -49,10 +50,10 @@ def run_files(result: Result, extra: Sequence[Part] = ()) -> dict[str, bytes | N
     """Build every file of a run, by name. None stands for one that this run does not have."""
     parts = report_parts(result, extra)
     sheets = {title: table for part in parts for title, table in part.sheets.items()}
-    book = (sheets, words.workbook_opening(result), words.simulated(result), result.units)
+    book = partial(workbook_bytes, sheets, words.workbook_opening(result), words.simulated(result), result.units)
     # The workbook is written while this thread waits for the charts.
     with ThreadPoolExecutor(1) as thread:
-        workbook = thread.submit(copy_context().run, workbook_bytes, *book)
+        workbook = thread.submit(copy_context().run, book)
         picture = picture_bytes(result)
         page = render_html(result, parts)
     return {
