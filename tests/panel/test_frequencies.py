@@ -48,11 +48,13 @@ PATTERNS = [
 def test_every_frequency_has_its_defaults_and_its_words():
     assert get_args(Frequency) == FREQUENCIES
     for name in FREQUENCIES:
-        assert (
-            translate(f"frequency.{name}")
-            != translate(f"report.next_{name}")
-            != translate(f"report.ahead_{name}", count=2)
-        )
+        # A daily step is named after its calendar's kind of day.
+        for step in ("trading_day", "working_day", "quoting_day", "every_day") if name == "daily" else (name,):
+            assert (
+                translate(f"frequency.{name}")
+                != translate(f"report.next_{step}")
+                != translate(f"report.ahead_{step}", count=2)
+            )
 
 
 @pytest.mark.parametrize(("frequency", "dates"), PATTERNS)
