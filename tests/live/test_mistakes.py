@@ -291,6 +291,16 @@ def test_accepting_an_old_correction_does_not_accept_the_newest_slip(desk):
     assert today.held
 
 
+def test_new_rows_at_the_old_level_are_taken_in_after_two_slips_that_confirmed_each_other(desk):
+    new = desk.market[["price", "leader"]][desk.rows :][:4].copy()
+    new.loc[new.index[:2], "leader"] += 6000
+    desk.update(data=new[:1])
+    desk.update(data=new[1:2])
+    today = desk.update(data=new[2:])
+    assert not today.held
+    assert today.result.timeline.panel.quoted[-1, 1] == new.leader.iloc[-1]
+
+
 class Mornings(RuleBasedStateMachine):
     """A user who mistypes, and sooner or later mends it. `known` is what a careful user would have had by then."""
 

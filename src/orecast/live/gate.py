@@ -239,7 +239,9 @@ def _jumps(path: pd.Series, offered: pd.Series) -> bool:
         return False
     earlier = offered.index[-1] < path.index[0]
     edge = offered.tail(3) if earlier else offered.head(3)
-    nearest = path.iloc[np.argsort(np.abs(path.index - edge.index[-1 if earlier else 0]), kind="stable")[:3]]
+    nearest = path.iloc[np.argsort(np.abs(path.index - edge.index[-1 if earlier else 0]), kind="stable")]
     steps = np.abs(edge.index - nearest.index[0]).max() / path.index.to_series().diff().median()
     limit = JUMP_LIMIT * _typical_move(path) * np.sqrt(max(steps / 5, 1))
-    return bool((edge - nearest.median()).abs().min() > max(limit, BELIEVED_JUMP * abs(nearest.median())))
+    # The very nearest values may themselves be slips, which these rows leave behind.
+    levels = [nearest.iloc[:rows].median() for rows in (3, MOST_CORRECTED_ROWS)]
+    return all((edge - level).abs().min() > max(limit, BELIEVED_JUMP * abs(level)) for level in levels)
